@@ -1,0 +1,133 @@
+ACLOCAL_AMFLAGS = -I config
+
+AM_CPPFLAGS = -D_GNU_SOURCE -DRESIL_SYSCONFDIR='"$(sysconfdir)"' \
+	-I$(srcdir)/include $(FABRIC_CFLAGS) $(RDMACM_CFLAGS)
+AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wundef \
+	-Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
+	-Wno-missing-field-initializers $(WERROR)
+
+rdmaincludedir = $(includedir)/rdma
+rdmainclude_HEADERS = include/rdma/fi_ext_resil.h
+
+# What makes no fabric calls, for the provider, its tools and the unit tests.
+noinst_LTLIBRARIES = libpolicy.la
+libpolicy_la_SOURCES = \
+	include/resil.h \
+	include/resil_backoff.h \
+	include/resil_cause.h \
+	include/resil_choice.h \
+	include/resil_host.h \
+	include/resil_report.h \
+	include/resil_settings.h \
+	include/resil_text.h \
+	prov/host/clock.c \
+	prov/host/config.c \
+	prov/host/file.c \
+	prov/host/hardware.c \
+	prov/host/job.c \
+	prov/policy/backoff.c \
+	prov/policy/causes.c \
+	prov/policy/choice.c \
+	prov/policy/settings.c \
+	prov/policy/settings_table.c \
+	prov/policy/site_file.c \
+	prov/policy/span.c \
+	prov/policy/text.c \
+	prov/policy/values.c \
+	prov/report/events.c \
+	prov/report/history.c \
+	prov/report/message.c \
+	prov/report/report.c \
+	prov/report/report.h
+
+lib_LTLIBRARIES = libresil.la
+libresil_la_SOURCES = \
+	include/resil_abi.h \
+	include/resil_backend.h \
+	include/resil_info.h \
+	include/resil_link.h \
+	include/resil_tap.h \
+	include/resil_xfer.h \
+	prov/common/abi.c \
+	prov/common/addr.c \
+	prov/common/backend.c \
+	prov/common/info.c \
+	prov/common/tap.c \
+	prov/front/domain.c \
+	prov/front/fabric.c \
+	prov/front/front.h \
+	prov/front/getinfo.c \
+	prov/front/provider.c \
+	prov/front/rxm_ep.c \
+	prov/link/cq.c \
+	prov/link/cq_backlog.c \
+	prov/link/cq_read.c \
+	prov/link/cq_shard.c \
+	prov/link/dial.c \
+	prov/link/dial.h \
+	prov/link/domain.c \
+	prov/link/drain.c \
+	prov/link/early_recv.c \
+	prov/link/ep.c \
+	prov/link/ep_cm.c \
+	prov/link/ep_options.c \
+	prov/link/eq.c \
+	prov/link/eq_events.c \
+	prov/link/fabric.c \
+	prov/link/flow_ctrl.c \
+	prov/link/flow_ctrl.h \
+	prov/link/forward.c \
+	prov/link/gate.c \
+	prov/link/link.h \
+	prov/link/peer.c \
+	prov/link/peer.h \
+	prov/link/pep.c \
+	prov/link/poll.c \
+	prov/link/provider.c \
+	prov/link/replay.c \
+	prov/link/replay.h \
+	prov/link/rxm_conn.c \
+	prov/link/rxm_conn.h \
+	prov/link/rxm_wire.h \
+	prov/link/rxm_xfer.c \
+	prov/link/verdict.c \
+	prov/link/wait.c \
+	prov/link/xfer.c \
+	prov/link/xfer.h \
+	prov/tcp/socket.c \
+	prov/verbs/probe.h \
+	prov/verbs/transport.c
+if HAVE_RDMACM
+libresil_la_SOURCES += prov/verbs/probe.c
+endif
+libresil_la_LIBADD = libpolicy.la $(FABRIC_LIBS) $(RDMACM_LIBS)
+libresil_la_LDFLAGS = -version-info 0:0:0
+
+# libfabric loads every "*-fi.so" in its folder.  Each finds the library beside
+# itself in the build tree, or one level up wherever an install is moved to.
+moduledir = $(libdir)/libfabric
+module_LTLIBRARIES = libresil-fi.la libofi_resil-fi.la
+MODULE_LDFLAGS = -module -avoid-version -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
+libresil_fi_la_SOURCES = prov/link/module.c
+libresil_fi_la_LIBADD = libresil.la
+libresil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
+libofi_resil_fi_la_SOURCES = prov/front/module.c
+libofi_resil_fi_la_LIBADD = libresil.la
+libofi_resil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
+
+# Installing a module links it again, against the installed library.
+install_modules = install-moduleLTLIBRARIES
+$(install_modules): install-libLTLIBRARIES
+
+noinst_PROGRAMS = man/tables
+man_tables_SOURCES = man/tables.c
+man_tables_LDADD = libpolicy.la
+
+man_MANS = man/fi_resil.7
+man/fi_resil.7: $(srcdir)/man/fi_resil.7.in man/tables$(EXEEXT)
+	$(AM_V_GEN)man/tables <$(srcdir)/man/fi_resil.7.in >$@.tmp && mv $@.tmp $@
+
+CLEANFILES = $(man_MANS)
+EXTRA_DIST = README.md autogen.sh contrib docs man/fi_resil.7.in
+
+include test/Makefile.include

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Every fact about libfabric that its installed headers do not give, apart
+ * from rxm's wire format.  Checked against 1.15.2, 1.17, 1.22 and 2.6;
+ * test/integration/abi.c holds the running library to the flags.
+ */
+#ifndef RESIL_ABI_H
+#define RESIL_ABI_H
+
+#include <rdma/fabric.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+
+#include "resil.h"
+
+/* fi_getinfo: do not apply FI_PROVIDER to the results. */
+#define RESIL_GETINFO_INTERNAL (UINT64_C(1) << 58)
+/* fi_getinfo: ask core providers only.  rxm and rxd set it. */
+#define RESIL_CORE_PROV_ONLY (UINT64_C(1) << 59)
+/* fi_getinfo: ask the providers that FI_PROVIDER hides, too. */
+#define RESIL_GETINFO_HIDDEN (UINT64_C(1) << 60)
+/* fi_getinfo: rxm's search for a provider of collectives. */
+#define RESIL_OFFLOAD_PROV_ONLY (UINT64_C(1) << 61)
+
+#define RESIL_PRIVATE_GETINFO_FLAGS                      \
+	(RESIL_GETINFO_INTERNAL | RESIL_CORE_PROV_ONLY | \
+	 RESIL_GETINFO_HIDDEN | RESIL_OFFLOAD_PROV_ONLY)
+
+/* Before this release, verbs resolves the peer's address inside fi_endpoint. */
+#define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
+
+/* What rxm asks of its core's domain through fi_open_ops. */
+#define RESIL_OPS_FLOW_CTRL "ofix_flow_ctrl_v1"
+
+typedef ssize_t resil_send_credits_fn(struct fid_ep *ep, uint64_t credits);
+
+struct resil_ops_flow_ctrl {
+	size_t size;
+	bool (*available)(struct fid_ep *ep);
+	int (*enable)(struct fid_ep *ep, uint64_t threshold);
+	void (*add_credits)(struct fid_ep *ep, uint64_t credits);
+	void (*set_send_handler)(struct fid_domain *domain,
+				 resil_send_credits_fn *handler);
+};
+
+/* A newer library writes fields that our headers do not know of. */
+struct resil_cq_err_entry {
+	struct fi_cq_err_entry entry;
+	uint64_t newer_fields[8];
+};
+
+/*
+ * The running library's own versions of these calls.  The ones that we were
+ * linked against would drop the fields of fi_info that are newer than our
+ * headers.  For the same reason, only resil_dupinfo may make an fi_info.
+ */
+int resil_getinfo(uint32_t version, const char *node, const char *service,
+		  uint64_t flags, const struct fi_info *hints,
+		  struct fi_info **info);
+struct fi_info *resil_dupinfo(const struct fi_info *info);
+void resil_freeinfo(struct fi_info *info);
+
+#endif

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the link needs to know of a backend beyond libfabric's interface. */
+#ifndef RESIL_BACKEND_H
+#define RESIL_BACKEND_H
+
+#include "resil_info.h"
+
+enum resil_stage {
+	/* fi_endpoint, binding and enabling. */
+	RESIL_STAGE_OPEN,
+	/* fi_connect's own return. */
+	RESIL_STAGE_CONNECT,
+	/* An error event, or what a probe found. */
+	RESIL_STAGE_EVENT,
+};
+
+/* Why an attempt to connect failed. */
+struct resil_failure {
+	enum resil_stage stage;
+	/* Positive. */
+	int err;
+	int prov_errno;
+	/* The peer's process said no. */
+	bool rejected;
+	/* Waiting may mend it. */
+	bool passing;
+};
+
+enum resil_pulse {
+	/* The peer's host holds our request. */
+	RESIL_PULSE_ALIVE,
+	/* A new question went out just now. */
+	RESIL_PULSE_ASKED,
+	RESIL_PULSE_SILENT,
+};
+
+struct resil_probe;
+
+/* What lies under one lower endpoint. */
+struct resil_wire {
+	/* Borrowed from the lower endpoint; -1 if there is none. */
+	int sock;
+	struct resil_probe *probe;
+};
+
+struct resil_route {
+	struct resil_addr source;
+	struct resil_addr dest;
+};
+
+/* Any call may be NULL. */
+struct resil_transport {
+	/* RDM is rxm over the link, even if the backend has its own. */
+	bool rdm_by_rxm;
+	/* An event queue can be waited on even with FI_WAIT_NONE. */
+	bool always_waitable;
+	/* An overrun of the device's completion queue is fatal. */
+	bool fixed_size_cq;
+	/* An empty RMA write needs no key, and completes after earlier sends.
+	 */
+	bool empty_write_flushes;
+
+	/* Finds what lies under an endpoint that is connecting or connected. */
+	void (*attach)(struct resil_wire *wire, struct fid_ep *lower,
+		       const struct resil_addr *peer);
+	/* Corrects the general verdict on a failure. */
+	void (*judge)(const struct resil_wire *wire,
+		      struct resil_failure *failure);
+	/*
+	 * Does ahead of time, without blocking, what would block fi_endpoint.
+	 * Returns 0, an error, or -FI_EAGAIN to be called again.
+	 */
+	int (*resolve)(struct resil_probe **probe,
+		       const struct resil_route *route);
+	/* Called again and again while a request goes unanswered. */
+	enum resil_pulse (*pulse)(struct resil_wire *wire, struct fid_ep *lower,
+				  const struct resil_route *route);
+	void (*probe_free)(struct resil_probe *probe);
+};
+
+extern const struct resil_transport resil_tcp_transport, resil_verbs_transport;
+
+const struct resil_transport *resil_transport_of(const char *backend);
+
+/* fi_getinfo and fi_fabric on the backend itself, though FI_PROVIDER hides it.
+ */
+int resil_backend_getinfo(const char *backend, uint32_t version,
+			  const char *node, const char *service, uint64_t flags,
+			  const struct fi_info *hints, struct fi_info **info);
+int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
+			 struct fid_fabric **fabric, void *context);
+
+struct resil_sock_state {
+	bool established;
+	/* Written, but not yet acknowledged by the peer's host. */
+	uint64_t unacked;
+	uint64_t acked;
+	uint64_t received;
+};
+
+int resil_sock_state(int sock, struct resil_sock_state *state);
+/* Closes an endpoint and its socket without resetting the connection. */
+int resil_sock_close_gently(int sock, struct fid_ep *lower);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What resil reads from the host and from the process that it runs in. */
+#ifndef RESIL_HOST_H
+#define RESIL_HOST_H
+
+#include <sys/types.h>
+
+#include "resil_settings.h"
+
+/* Monotonic, and never 0. */
+uint64_t resil_now(void);
+/* Differs between processes that start together, and after a fork. */
+uint32_t resil_random(void);
+/* For poll(): the milliseconds left until a time, rounded up; -1 for never. */
+int resil_ms_until(uint64_t time);
+/* The time at which a libfabric timeout (negative: none) runs out. */
+uint64_t resil_timeout_end(int timeout_ms);
+
+/* The pointers are NULL where no launcher says. */
+struct resil_job {
+	char host[128];
+	pid_t pid;
+	const char *id;
+	const char *step;
+	const char *rank;
+};
+
+void resil_job_identify(struct resil_job *job);
+
+/* The settings in force, read at the first call. */
+const struct resil_settings *resil_settings(void);
+/* Reports what is wrong with them, once.  False if the job must not start. */
+bool resil_settings_check(void);
+
+/* The backends that a bare "resil" stands for on this host. */
+void resil_host_backends(struct resil_backend_list *list);
+
+/* Reads a regular file of less than "size" bytes; the length, or -errno. */
+ssize_t resil_read_file(const char *path, char *buf, size_t size);
+/* A write that raises no SIGPIPE or SIGXFSZ; 0, or -errno. */
+int resil_write_quietly(int fd, const char *buf, size_t len);
+
+#endif

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Addresses, and fi_info as it passes from one layer to the next. */
+#ifndef RESIL_INFO_H
+#define RESIL_INFO_H
+
+#include <netinet/in.h>
+
+#include "resil_abi.h"
+#include "resil_text.h"
+
+#define RESIL_PROV_VERSION FI_VERSION(RESIL_MAJOR, RESIL_MINOR)
+
+/* Unused bytes are zero, so that two can be compared or hashed whole. */
+struct resil_addr {
+	union {
+		struct sockaddr sa;
+		struct sockaddr_in sin;
+		struct sockaddr_in6 sin6;
+		unsigned char bytes[FI_NAME_MAX];
+	};
+	uint32_t len;
+	uint32_t is_sockaddr;
+};
+
+/* len is needed only if the format is no sockaddr.  NULL gives an empty one. */
+int resil_addr_set(struct resil_addr *addr, uint32_t format, const void *raw,
+		   size_t len);
+bool resil_addr_is_ip(const struct resil_addr *addr);
+uint16_t resil_addr_port(const struct resil_addr *addr);
+void resil_addr_set_port(struct resil_addr *addr, uint16_t port);
+void resil_text_addr(struct resil_text *text, const struct resil_addr *addr);
+
+/* Replaces prov_name; name may be NULL. */
+int resil_info_rename(struct fi_info *info, const char *name);
+/*
+ * A copy for the provider called "name", with that provider's own objects in
+ * place of ours.  info may be NULL.  Returns NULL without memory.
+ */
+struct fi_info *resil_info_for_lower(const struct fi_info *info,
+				     const char *name);
+/* Puts the application's fabric and domain, or none, in place of lower ones. */
+void resil_info_show_handles(struct fi_info *info);
+
+/* A fabric or domain that the application holds. */
+struct resil_handle {
+	struct fid *fid;
+	struct resil_handle *prev, *next;
+};
+
+void resil_handle_add(struct resil_handle *handle, struct fid *fid);
+/* Forgets it if "close", which may free the handle, succeeds. */
+int resil_handle_close(struct resil_handle *handle,
+		       int (*close)(struct fid *fid));
+
+/* What one of the link's objects wraps; any other object, or NULL, itself. */
+struct fid *resil_lower_fid(struct fid *fid);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The link provider, as the front sees it. */
+#ifndef RESIL_LINK_H
+#define RESIL_LINK_H
+
+#include <rdma/providers/fi_prov.h>
+
+#include "resil_abi.h"
+
+/* The entry points of the two modules.  "version" is the module's own. */
+struct fi_provider *resil_link_provider(const char *version);
+struct fi_provider *resil_front_provider(const char *version);
+
+struct resil_eq;
+
+/*
+ * The link answers rxm only while the front is calling rxm, and learns from
+ * the front what rxm does not pass on.
+ */
+struct resil_rxm_call {
+	const char *backend;
+	/* rxm sends its own packets, and not the application's bare data. */
+	bool framed;
+	/* Out: the event queue that a new rxm endpoint opened. */
+	struct resil_eq *eq;
+};
+
+/* Set by the front around each call, for the calling thread. */
+extern _Thread_local struct resil_rxm_call *resil_rxm_call;
+
+/* A fabric for the application's own use, which knows it as "name". */
+int resil_link_fabric(const char *backend, const char *name,
+		      const struct fi_fabric_attr *attr,
+		      struct fid_fabric **fabric, void *context);
+
+/*
+ * Readies the rxm endpoint that opened "eq" for closing: runs "progress" until
+ * rxm has nothing left to send, and has its connections drain as they close.
+ */
+void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
+			     void *arg);
+
+#endif

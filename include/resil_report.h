@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Telling people and programs what happened. */
+#ifndef RESIL_REPORT_H
+#define RESIL_REPORT_H
+
+#include "resil_host.h"
+
+#define RESIL_MESSAGE_SIZE 1024
+
+struct resil_event {
+	enum resil_cause cause;
+	const char *text;
+	/* NULL for the catalogue's. */
+	const char *fix;
+	/* The address of the peer concerned, or NULL. */
+	const char *peer;
+};
+
+/* Both return a prov_errno from which resil_strerror gives the text again. */
+int resil_report_event(const struct resil_event *event);
+RESIL_PRINTF(2, 3)
+int resil_report(enum resil_cause cause, const char *format, ...);
+
+/* Whether info causes go anywhere; if not, do not bother to word them. */
+bool resil_reports_info(void);
+
+/* NULL if prov_errno is not one of ours.  buf may be NULL. */
+const char *resil_strerror(int prov_errno, char *buf, size_t len);
+
+/* Answers fi_open_ops for the public header's table; false for other names. */
+bool resil_ext_ops_open(const char *name, void **ops);
+
+/* In the order of struct fi_resil_counters. */
+enum resil_counter {
+	RESIL_COUNT_ATTEMPTS,
+	RESIL_COUNT_FAILURES,
+	RESIL_COUNT_CONNECTIONS,
+	RESIL_COUNT_ERRORS,
+	RESIL_COUNT_WARNINGS,
+	RESIL_COUNTER_COUNT,
+};
+
+void resil_count(enum resil_counter counter);
+
+#endif

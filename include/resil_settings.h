@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The settings table, and reading values for it from text. */
+#ifndef RESIL_SETTINGS_H
+#define RESIL_SETTINGS_H
+
+#include "resil_backoff.h"
+#include "resil_cause.h"
+#include "resil_choice.h"
+
+#define RESIL_SETTING_PREFIX "FI_RESIL_"
+#define RESIL_VALUE_SIZE     1024
+#define RESIL_SITE_FILE_MAX  65536
+
+enum resil_setting {
+	RESIL_SET_BACKEND,
+	RESIL_SET_CONNECT_TIMEOUT,
+	RESIL_SET_BACKOFF_MIN,
+	RESIL_SET_BACKOFF_MAX,
+	RESIL_SET_PEER_TIMEOUT,
+	RESIL_SET_LOG,
+	RESIL_SET_EVENTS,
+	RESIL_SET_CONFIG,
+	RESIL_SETTING_COUNT,
+};
+
+enum resil_origin {
+	RESIL_FROM_DEFAULT,
+	RESIL_FROM_SITE_FILE,
+	RESIL_FROM_ENVIRONMENT,
+};
+
+struct resil_settings {
+	struct resil_backend_list backends;
+	struct resil_retry_policy retry;
+	uint64_t peer_timeout;
+	int log;
+	char events[RESIL_VALUE_SIZE];
+	char config[RESIL_VALUE_SIZE];
+	enum resil_origin origin[RESIL_SETTING_COUNT];
+};
+
+struct resil_setting_def;
+
+struct resil_value_type {
+	/* Leaves *field alone on failure, and may then say more in "why". */
+	bool (*parse)(const struct resil_setting_def *def,
+		      struct resil_span value, void *field,
+		      struct resil_text *why);
+	/* NULL where the setting lists its words. */
+	const char *allowed;
+	/* Otherwise an empty value means that the setting is not given. */
+	bool may_be_empty;
+};
+
+extern const struct resil_value_type resil_type_timeout, resil_type_wait,
+	resil_type_patience, resil_type_word, resil_type_path,
+	resil_type_backends;
+
+struct resil_setting_def {
+	/* Without RESIL_SETTING_PREFIX. */
+	const char *name;
+	const struct resil_value_type *type;
+	size_t offset;
+	/* For resil_type_word; the value is the word's index. */
+	const char *const *words;
+	const char *initial;
+	const char *help;
+};
+
+extern const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT];
+
+/* Everything wrong with the input, gathered so that each cause is told once. */
+struct resil_complaints {
+	struct resil_text invalid_environment;
+	struct resil_text invalid_site_file;
+	struct resil_text unknown;
+};
+
+void resil_setting_allowed(const struct resil_setting_def *def,
+			   struct resil_text *text);
+void resil_settings_init(struct resil_settings *settings);
+
+/*
+ * A value from the environment outranks one from the site file, in whichever
+ * order they come.  "place" starts each complaint, as in "resil.conf:3: ".
+ */
+void resil_settings_assign(struct resil_settings *settings,
+			   struct resil_span name, struct resil_span value,
+			   enum resil_origin origin, const char *place,
+			   struct resil_complaints *complaints);
+void resil_settings_read_environment(struct resil_settings *settings,
+				     char *const *environment,
+				     struct resil_complaints *complaints);
+/* May rewrite the content. */
+void resil_settings_read_site_file(struct resil_settings *settings,
+				   const char *path, char *content, size_t len,
+				   struct resil_complaints *complaints);
+/* Checks the settings against each other, once all are read. */
+void resil_settings_finish(struct resil_settings *settings,
+			   struct resil_complaints *complaints);
+
+/* Starts another complaint in the text. */
+RESIL_PRINTF(2, 3)
+void resil_complain(struct resil_text *text, const char *format, ...);
+
+#endif

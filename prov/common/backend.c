@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <string.h>
+
+#include "resil_backend.h"
+
+const struct resil_transport *resil_transport_of(const char *backend)
+{
+	static const struct resil_transport unknown;
+
+	if (!strcmp(backend, "verbs"))
+		return &resil_verbs_transport;
+	/* "net" is what some releases call their second tcp provider. */
+	if (!strcmp(backend, "tcp") || !strcmp(backend, "net"))
+		return &resil_tcp_transport;
+	return &unknown;
+}
+
+/* Hints that rule nothing out, so that only this backend need be asked. */
+static void allow_everything(struct fi_info *hints, uint32_t version)
+{
+	hints->mode = ~UINT64_C(0);
+	hints->domain_attr->mode = ~UINT64_C(0);
+	if (FI_VERSION_GE(version, FI_VERSION(1, 5)))
+		hints->domain_attr->mr_mode = ~(FI_MR_BASIC | FI_MR_SCALABLE);
+}
+
+int resil_backend_getinfo(const char *backend, uint32_t version,
+			  const char *node, const char *service, uint64_t flags,
+			  const struct fi_info *hints, struct fi_info **info)
+{
+	struct fi_info *lower_hints = resil_info_for_lower(hints, backend);
+	int ret;
+
+	if (!lower_hints)
+		return -FI_ENOMEM;
+	if (!hints)
+		allow_everything(lower_hints, version);
+
+	ret = resil_getinfo(version, node, service,
+			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,
+			    lower_hints, info);
+	resil_freeinfo(lower_hints);
+	return ret;
+}
+
+int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
+			 struct fid_fabric **fabric, void *context)
+{
+	struct fi_fabric_attr lower_attr = {
+		.name = attr->name,
+		.prov_name = (char *) backend,
+		.api_version = attr->api_version,
+	};
+
+	return fi_fabric(&lower_attr, fabric, context);
+}

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <stdlib.h>
+
+#include "resil_info.h"
+#include "resil_report.h"
+#include "resil_tap.h"
+
+int resil_tap_close(struct fid *fid)
+{
+	struct resil_tap *tap = resil_tap_of(fid);
+	int ret = tap->lower->close(fid);
+
+	if (!ret)
+		free(tap);
+	return ret;
+}
+
+int resil_tap_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
+{
+	struct resil_tap *tap = resil_tap_of(fid);
+
+	if (!tap->lower->bind)
+		return -FI_ENOSYS;
+	return tap->lower->bind(fid, resil_lower_fid(bfid), flags);
+}
+
+static int tap_ops_open(struct fid *fid, const char *name, uint64_t flags,
+			void **ops, void *context)
+{
+	struct resil_tap *tap = resil_tap_of(fid);
+
+	if (resil_ext_ops_open(name, ops))
+		return 0;
+	if (!tap->lower->ops_open)
+		return -FI_ENOSYS;
+	return tap->lower->ops_open(fid, name, flags, ops, context);
+}
+
+void resil_tap_install(struct resil_tap *tap, struct fid *fid)
+{
+	tap->lower = fid->ops;
+	RESIL_COPY_OPS(&tap->ops, tap->lower);
+	tap->ops.close = resil_tap_close;
+	tap->ops.bind = resil_tap_bind;
+	tap->ops.ops_open = tap_ops_open;
+	fid->ops = &tap->ops;
+}
+
+int resil_tap_or_close(struct fid *fid)
+{
+	struct resil_tap *tap = calloc(1, sizeof(*tap));
+
+	if (!tap) {
+		(void) fi_close(fid);
+		return -FI_ENOMEM;
+	}
+	resil_tap_install(tap, fid);
+	return 0;
+}

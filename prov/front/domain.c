@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The application's domain, tapped.  The link's needs nothing more.  rxm's, or
+ * the backend's own for DGRAM, must be given their own names and objects.
+ */
+#include "front.h"
+
+struct front_domain {
+	struct resil_tap tap;
+	struct fi_ops_domain ops;
+	struct fi_ops_domain *lower_ops;
+	struct resil_handle handle;
+	struct resil_stack stack;
+};
+
+static struct front_domain *domain_of(struct fid_domain *domain_fid)
+{
+	return resil_tap_of(&domain_fid->fid);
+}
+
+static int open_lower_ep(struct fid_domain *domain_fid, struct fi_info *info,
+			 struct fid_ep **ep, bool scalable, uint64_t flags,
+			 void *context)
+{
+	struct fi_ops_domain *ops = domain_of(domain_fid)->lower_ops;
+
+	if (scalable)
+		return ops->scalable_ep(domain_fid, info, ep, context);
+	if (!flags)
+		return ops->endpoint(domain_fid, info, ep, context);
+	if (!FI_CHECK_OP(ops, struct fi_ops_domain, endpoint2))
+		return -FI_ENOSYS;
+	return ops->endpoint2(domain_fid, info, ep, flags, context);
+}
+
+static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
+		   struct fid_ep **ep, bool scalable, uint64_t flags,
+		   void *context)
+{
+	const struct resil_stack *stack = &domain_of(domain_fid)->stack;
+	struct resil_rxm_call call = {.backend = stack->backend};
+	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
+	struct fi_info *inner;
+	int ret;
+
+	if (!info)
+		return -FI_EINVAL;
+	resil_stack_inner_name(stack, &name);
+	inner = resil_info_for_lower(info, name.buf);
+	if (!inner)
+		return -FI_ENOMEM;
+
+	resil_rxm_call = stack->rxm ? &call : NULL;
+	ret = open_lower_ep(domain_fid, inner, ep, scalable, flags, context);
+	resil_rxm_call = NULL;
+	resil_freeinfo(inner);
+	if (ret)
+		return ret;
+
+	return call.eq ? resil_front_adopt_rxm_ep(*ep, call.eq) :
+			 resil_tap_or_close(&(*ep)->fid);
+}
+
+static int front_endpoint(struct fid_domain *domain, struct fi_info *info,
+			  struct fid_ep **ep, void *context)
+{
+	return open_ep(domain, info, ep, false, 0, context);
+}
+
+static int front_endpoint2(struct fid_domain *domain, struct fi_info *info,
+			   struct fid_ep **ep, uint64_t flags, void *context)
+{
+	return open_ep(domain, info, ep, false, flags, context);
+}
+
+static int front_scalable_ep(struct fid_domain *domain, struct fi_info *info,
+			     struct fid_ep **sep, void *context)
+{
+	return open_ep(domain, info, sep, true, 0, context);
+}
+
+/* The next three may meet an event queue or wait set of the link's fabric. */
+static int native_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
+			  struct fid_av **av, void *context)
+{
+	int ret = domain_of(domain)->lower_ops->av_open(domain, attr, av,
+							context);
+
+	return ret ? ret : resil_tap_or_close(&(*av)->fid);
+}
+
+static struct fid_wait *lower_wait_set(enum fi_wait_obj wait_obj,
+				       struct fid_wait *wait_set)
+{
+	if (wait_obj != FI_WAIT_SET)
+		return wait_set;
+	return (struct fid_wait *) resil_lower_fid((struct fid *) wait_set);
+}
+
+static int native_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
+			  struct fid_cq **cq, void *context)
+{
+	struct fid_wait *own = attr->wait_set;
+	int ret;
+
+	attr->wait_set = lower_wait_set(attr->wait_obj, own);
+	ret = domain_of(domain)->lower_ops->cq_open(domain, attr, cq, context);
+	attr->wait_set = own;
+	return ret;
+}
+
+static int native_cntr_open(struct fid_domain *domain,
+			    struct fi_cntr_attr *attr, struct fid_cntr **cntr,
+			    void *context)
+{
+	struct fi_cntr_attr lower_attr;
+
+	if (attr) {
+		lower_attr = *attr;
+		lower_attr.wait_set =
+			lower_wait_set(attr->wait_obj, attr->wait_set);
+		attr = &lower_attr;
+	}
+	return domain_of(domain)->lower_ops->cntr_open(domain, attr, cntr,
+						       context);
+}
+
+static int domain_close(struct fid *fid)
+{
+	struct front_domain *domain = resil_tap_of(fid);
+
+	return resil_handle_close(&domain->handle, resil_tap_close);
+}
+
+static void take_over_ops(struct front_domain *domain,
+			  struct fid_domain *domain_fid)
+{
+	domain->lower_ops = domain_fid->ops;
+	RESIL_COPY_OPS(&domain->ops, domain->lower_ops);
+	domain->ops.endpoint = front_endpoint;
+	domain->ops.endpoint2 = front_endpoint2;
+	domain->ops.scalable_ep = front_scalable_ep;
+	if (!domain->stack.rxm) {
+		domain->ops.av_open = native_av_open;
+		domain->ops.cq_open = native_cq_open;
+		domain->ops.cntr_open = native_cntr_open;
+	}
+	domain_fid->ops = &domain->ops;
+}
+
+int resil_front_adopt_domain(const struct resil_stack *stack,
+			     struct fid_domain *domain_fid)
+{
+	struct front_domain *domain = calloc(1, sizeof(*domain));
+	struct fid *fid = &domain_fid->fid;
+
+	if (!domain) {
+		(void) fi_close(fid);
+		return -FI_ENOMEM;
+	}
+
+	domain->stack = *stack;
+	if (resil_lower_fid(fid) == fid)
+		take_over_ops(domain, domain_fid);
+	resil_tap_install(&domain->tap, fid);
+	domain->tap.ops.close = domain_close;
+	resil_handle_add(&domain->handle, fid);
+	return 0;
+}

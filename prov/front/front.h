@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The front provider: the application's way into a stack. */
+#ifndef RESIL_FRONT_H
+#define RESIL_FRONT_H
+
+#include <stdlib.h>
+
+#include "resil_backend.h"
+#include "resil_link.h"
+#include "resil_report.h"
+#include "resil_tap.h"
+
+#define RESIL_STACK_NAME_SIZE (RESIL_NAME_SIZE + 48)
+
+/* What lies beneath the front. */
+struct resil_stack {
+	char backend[RESIL_NAME_SIZE];
+	bool rxm;
+};
+
+/* The name that the provider just below the front is asked for by. */
+void resil_stack_inner_name(const struct resil_stack *stack,
+			    struct resil_text *name);
+
+int resil_front_getinfo(uint32_t version, const char *node, const char *service,
+			uint64_t flags, const struct fi_info *hints,
+			struct fi_info **info);
+int resil_front_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+		       void *context);
+
+/* Each takes over an object that was just opened, and closes it on failure. */
+int resil_front_adopt_domain(const struct resil_stack *stack,
+			     struct fid_domain *domain);
+int resil_front_adopt_rxm_ep(struct fid_ep *ep, struct resil_eq *link_eq);
+
+#endif

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* libofi_resil-fi.so, which libfabric loads. */
+#include "resil_link.h"
+
+RESIL_EXPORT struct fi_provider *fi_prov_ini(void);
+
+struct fi_provider *fi_prov_ini(void)
+{
+	return resil_front_provider(PACKAGE_VERSION);
+}

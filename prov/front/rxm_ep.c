@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* rxm's endpoint, tapped so that closing it loses no send. */
+#include "front.h"
+
+struct front_ep {
+	struct resil_tap tap;
+	struct resil_eq *link_eq;
+	/* Reading either drives rxm. */
+	struct fid_cq *cq;
+	struct fid_cntr *cntr;
+};
+
+static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
+{
+	struct front_ep *ep = resil_tap_of(fid);
+	int ret = resil_tap_bind(fid, bfid, flags);
+
+	if (!ret && bfid->fclass == FI_CLASS_CQ)
+		ep->cq = resil_container(bfid, struct fid_cq, fid);
+	if (!ret && bfid->fclass == FI_CLASS_CNTR)
+		ep->cntr = resil_container(bfid, struct fid_cntr, fid);
+	return ret;
+}
+
+/* Takes nothing from the application: a read of no entries only progresses. */
+static void progress(void *arg)
+{
+	struct front_ep *ep = arg;
+
+	if (ep->cq)
+		(void) fi_cq_read(ep->cq, NULL, 0);
+	else if (ep->cntr)
+		(void) fi_cntr_read(ep->cntr);
+}
+
+static int ep_close(struct fid *fid)
+{
+	struct front_ep *ep = resil_tap_of(fid);
+
+	resil_link_finish_sends(ep->link_eq, progress, ep);
+	return resil_tap_close(fid);
+}
+
+int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid, struct resil_eq *link_eq)
+{
+	struct front_ep *ep = calloc(1, sizeof(*ep));
+
+	if (!ep) {
+		(void) fi_close(&ep_fid->fid);
+		return -FI_ENOMEM;
+	}
+	ep->link_eq = link_eq;
+	resil_tap_install(&ep->tap, &ep_fid->fid);
+	ep->tap.ops.bind = ep_bind;
+	ep->tap.ops.close = ep_close;
+	return 0;
+}

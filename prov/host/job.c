@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Who this process is, in the words of whatever launched it. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "resil_host.h"
+
+static const char *const job_names[] = {
+	"SLURM_JOB_ID", "SLURM_JOBID",	  "PBS_JOBID",
+	"LSB_JOBID",	"FLUX_JOB_ID",	  "PALS_APID",
+	"ALPS_APP_ID",	"PMIX_NAMESPACE", NULL,
+};
+
+static const char *const step_names[] = {
+	"PMIX_NAMESPACE",
+	"PALS_APID",
+	"SLURM_STEP_ID",
+	NULL,
+};
+
+/* MPI's come first: under mpirun, Slurm's rank is that of the daemon. */
+static const char *const rank_names[] = {
+	"OMPI_COMM_WORLD_RANK", "PMIX_RANK",	"PMI_RANK",
+	"MV2_COMM_WORLD_RANK",	"PALS_RANKID",	"ALPS_APP_PE",
+	"FLUX_TASK_RANK",	"SLURM_PROCID", NULL,
+};
+
+static const char *first_set(const char *const *names)
+{
+	const char *value;
+
+	for (; *names; names++) {
+		value = getenv(*names);
+		if (value && *value)
+			return value;
+	}
+	return NULL;
+}
+
+void resil_job_identify(struct resil_job *job)
+{
+	*job = (struct resil_job){
+		.host = "unknown",
+		.pid = getpid(),
+		.id = first_set(job_names),
+		.step = first_set(step_names),
+		.rank = first_set(rank_names),
+	};
+	(void) gethostname(job->host, sizeof(job->host) - 1);
+}

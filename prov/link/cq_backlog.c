@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Completions that the link made itself, or took early from the backend. */
+#include "rxm_conn.h"
+
+struct resil_comp *resil_comp_alloc(struct resil_cq *cq)
+{
+	struct resil_comp *comp = cq->unused;
+
+	if (comp)
+		cq->unused = comp->next;
+	else
+		comp = malloc(sizeof(*comp));
+	if (comp)
+		memset(&comp->entry, 0, sizeof(comp->entry));
+	return comp;
+}
+
+void resil_comp_free(struct resil_cq *cq, struct resil_comp *comp)
+{
+	LL_PREPEND(cq->unused, comp);
+}
+
+void resil_cq_push(struct resil_cq *cq, struct resil_comp *comp)
+{
+	if (!cq->backlog) {
+		cq->attention++;
+		cq->has_backlog = true;
+	}
+	DL_APPEND(cq->backlog, comp);
+}
+
+struct resil_comp *resil_cq_pop(struct resil_cq *cq)
+{
+	struct resil_comp *comp = cq->backlog;
+
+	DL_DELETE(cq->backlog, comp);
+	if (!cq->backlog) {
+		cq->has_backlog = false;
+		cq->attention--;
+	}
+	return comp;
+}
+
+static void wake_reader(struct resil_cq *cq)
+{
+	if (cq->attr.wait_obj != FI_WAIT_NONE)
+		(void) fi_cq_signal(cq->first.lower);
+}
+
+void resil_cq_deliver(struct resil_cq *cq, struct resil_comp *comp)
+{
+	resil_cq_lock(cq);
+	resil_cq_push(cq, comp);
+	resil_cq_unlock(cq);
+	wake_reader(cq);
+}
+
+struct resil_marker *resil_marker_add(struct resil_cq *cq)
+{
+	struct resil_marker *marker = calloc(1, sizeof(*marker));
+
+	if (!marker)
+		return NULL;
+	resil_cq_lock(cq);
+	LL_PREPEND(cq->markers, marker);
+	cq->attention++;
+	resil_cq_unlock(cq);
+	return marker;
+}
+
+static void remove_marker(struct resil_cq *cq, struct resil_marker *marker)
+{
+	LL_DELETE(cq->markers, marker);
+	cq->attention--;
+	free(marker);
+}
+
+bool resil_marker_done(struct resil_cq *cq, const struct resil_marker *marker)
+{
+	bool done;
+
+	resil_cq_lock(cq);
+	done = marker->done;
+	resil_cq_unlock(cq);
+	return done;
+}
+
+void resil_marker_drop(struct resil_cq *cq, struct resil_marker *marker,
+		       bool may_complete)
+{
+	resil_cq_lock(cq);
+	if (may_complete && !marker->done)
+		marker->abandoned = true;
+	else
+		remove_marker(cq, marker);
+	resil_cq_unlock(cq);
+}
+
+bool resil_cq_sift(struct resil_cq *cq, void *entry,
+		   struct fi_cq_err_entry *err)
+{
+	void *context = ((struct fi_cq_entry *) entry)->op_context;
+	struct resil_marker *marker;
+
+	LL_FOREACH(cq->markers, marker) {
+		if (context != &marker->context)
+			continue;
+		marker->done = true;
+		if (marker->abandoned)
+			remove_marker(cq, marker);
+		return false;
+	}
+
+	if (cq->domain->framed && !err &&
+	    ((struct fi_cq_data_entry *) entry)->flags & FI_RECV)
+		resil_rxm_arrived(cq, resil_rxm_received(context));
+	return true;
+}
+
+static ssize_t read_lower_error(struct fid_cq *lower, struct resil_comp *comp)
+{
+	struct fi_cq_err_entry *entry = &comp->entry;
+	ssize_t ret;
+
+	entry->err_data = comp->err_data;
+	entry->err_data_size = sizeof(comp->err_data);
+	ret = fi_cq_readerr(lower, entry, 0);
+	if (ret <= 0)
+		return ret;
+
+	/* Under an old API version the fields are left as they were. */
+	entry->err_data_size =
+		RESIL_MIN(entry->err_data_size, sizeof(comp->err_data));
+	if (entry->err_data != comp->err_data)
+		entry->err_data_size = 0;
+	return ret;
+}
+
+int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
+		   bool is_error)
+{
+	struct resil_comp *comp = resil_comp_alloc(cq);
+	ssize_t ret = -FI_EAVAIL;
+
+	if (!comp)
+		return -FI_ENOMEM;
+
+	if (!is_error)
+		ret = fi_cq_read(shard->lower, &comp->entry, 1);
+	if (ret == -FI_EAVAIL)
+		ret = read_lower_error(shard->lower, comp);
+
+	if (ret > 0 && resil_cq_sift(cq, &comp->entry,
+				     comp->entry.err ? &comp->entry : NULL))
+		resil_cq_push(cq, comp);
+	else
+		resil_comp_free(cq, comp);
+
+	if (ret > 0)
+		return 0;
+	return ret ? (int) ret : -FI_EAGAIN;
+}
+
+void resil_cq_pump(struct resil_cq *cq)
+{
+	struct resil_shard *shard;
+	bool had_backlog;
+	int limit;
+
+	resil_cq_lock(cq);
+	had_backlog = cq->backlog;
+	for (shard = &cq->first; shard; shard = shard->next) {
+		/* Bounded, since other endpoints may keep the queue busy. */
+		for (limit = 1024; limit && !resil_cq_fetch(cq, shard, false);
+		     limit--)
+			;
+	}
+	resil_cq_unlock(cq);
+
+	if (!had_backlog && cq->has_backlog)
+		wake_reader(cq);
+}

@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Reading a completion queue.  With nothing to attend to, a read goes straight
+ * down. */
+#include "link.h"
+
+/* How often a thread that sleeps on completions looks after a connect. */
+#define DIAL_SLICE (50 * RESIL_MSEC)
+
+/* A program may wait for its first message without reading events. */
+static void advance_dials(struct resil_fabric *fabric)
+{
+	struct resil_eq *eq;
+
+	if (pthread_mutex_trylock(&fabric->lock))
+		return;
+	DL_FOREACH(fabric->eqs, eq) {
+		if (eq->dials)
+			(void) resil_eq_pump(eq);
+	}
+	resil_unlock(fabric);
+}
+
+/* The rest of the static functions here need resil_cq_lock. */
+static ssize_t take_backlog(struct resil_cq *cq, char *buf, size_t count)
+{
+	struct resil_comp *comp;
+	size_t taken = 0;
+
+	if (cq->backlog->entry.err)
+		return -FI_EAVAIL;
+
+	while (taken < count && cq->backlog && !cq->backlog->entry.err) {
+		comp = resil_cq_pop(cq);
+		memcpy(buf + taken++ * cq->entry_size, &comp->entry,
+		       cq->entry_size);
+		resil_comp_free(cq, comp);
+	}
+	return (ssize_t) taken;
+}
+
+/* Finishes a lower read that returned "ret". */
+static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
+			 char *buf, ssize_t ret)
+{
+	size_t size = cq->entry_size, kept = 0, i;
+	int fetched;
+
+	if (ret == -FI_EAVAIL) {
+		fetched = resil_cq_fetch(cq, shard, true);
+		return fetched ? fetched : -FI_EAGAIN;
+	}
+	if (ret <= 0)
+		return ret;
+
+	for (i = 0; i < (size_t) ret; i++) {
+		if (resil_cq_sift(cq, buf + i * size, NULL))
+			memmove(buf + kept++ * size, buf + i * size, size);
+	}
+	return kept ? (ssize_t) kept : -FI_EAGAIN;
+}
+
+/* The shards take turns, so that a busy one cannot starve the others. */
+static ssize_t read_shards(struct resil_cq *cq, void *buf, size_t count)
+{
+	struct resil_shard *start = cq->turn, *shard;
+	ssize_t ret;
+
+	do {
+		shard = cq->turn;
+		cq->turn = shard->next ? shard->next : &cq->first;
+		ret = sift_read(cq, shard, buf,
+				fi_cq_read(shard->lower, buf, count));
+	} while (ret == -FI_EAGAIN && !cq->backlog && cq->turn != start);
+	return ret;
+}
+
+ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count)
+{
+	ssize_t ret = -FI_EAGAIN;
+
+	if (cq->dialing)
+		advance_dials(cq->domain->fabric);
+
+	resil_cq_lock(cq);
+	/* A read of no entries asks only for progress. */
+	if (!cq->backlog || !count)
+		ret = read_shards(cq, buf, count);
+	if (ret == -FI_EAGAIN && cq->backlog)
+		ret = take_backlog(cq, buf, count);
+	resil_cq_unlock(cq);
+	return ret;
+}
+
+ssize_t resil_cq_read_rest(struct resil_cq *cq, void *buf, size_t count,
+			   ssize_t ret)
+{
+	resil_cq_lock(cq);
+	ret = sift_read(cq, &cq->first, buf, ret);
+	if (ret == -FI_EAGAIN && cq->backlog)
+		ret = take_backlog(cq, buf, count);
+	resil_cq_unlock(cq);
+	return ret;
+}
+
+static bool needs_attention(struct resil_cq *cq)
+{
+	return RESIL_UNLIKELY(
+		atomic_load_explicit(&cq->attention, memory_order_acquire));
+}
+
+static ssize_t cq_read(struct fid_cq *cq_fid, void *buf, size_t count)
+{
+	struct resil_cq *cq = resil_cq_of(cq_fid);
+	ssize_t ret;
+
+	if (needs_attention(cq))
+		return resil_cq_read_slow(cq, buf, count);
+
+	ret = fi_cq_read(cq->first.lower, buf, count);
+	/* Again: another thread may just have posted a marker. */
+	return needs_attention(cq) ? resil_cq_read_rest(cq, buf, count, ret) :
+				     ret;
+}
+
+/* Connected endpoints have no address vector to name a source from. */
+static ssize_t no_sources(fi_addr_t *sources, ssize_t count)
+{
+	ssize_t i;
+
+	for (i = 0; sources && i < count; i++)
+		sources[i] = FI_ADDR_NOTAVAIL;
+	return count;
+}
+
+static ssize_t cq_readfrom(struct fid_cq *cq_fid, void *buf, size_t count,
+			   fi_addr_t *sources)
+{
+	return no_sources(sources, fi_cq_read(cq_fid, buf, count));
+}
+
+static void copy_error(struct resil_cq *cq, const struct resil_comp *comp,
+		       struct fi_cq_err_entry *entry)
+{
+	size_t size = comp->entry.err_data_size;
+
+	memcpy(entry, &comp->entry, offsetof(struct fi_cq_err_entry, err_data));
+	/* Before 1.5 the entry ended at err_data. */
+	if (FI_VERSION_LT(cq->domain->fabric->fabric.api_version,
+			  FI_VERSION(1, 5))) {
+		entry->err_data = NULL;
+		return;
+	}
+
+	if (entry->err_data && entry->err_data_size)
+		size = RESIL_MIN(size, entry->err_data_size);
+	else
+		entry->err_data = size ? cq->err_data : NULL;
+	if (size)
+		memcpy(entry->err_data, comp->err_data, size);
+	entry->err_data_size = size;
+}
+
+static ssize_t cq_readerr(struct fid_cq *cq_fid, struct fi_cq_err_entry *entry,
+			  uint64_t flags)
+{
+	struct resil_cq *cq = resil_cq_of(cq_fid);
+	struct resil_shard *shard;
+	struct resil_comp *comp;
+	ssize_t ret = -FI_EAGAIN;
+
+	resil_cq_lock(cq);
+	for (shard = &cq->first; shard; shard = shard->next) {
+		while (!cq->backlog && !resil_cq_fetch(cq, shard, true))
+			;
+	}
+	if (cq->backlog && cq->backlog->entry.err) {
+		comp = resil_cq_pop(cq);
+		copy_error(cq, comp, entry);
+		resil_comp_free(cq, comp);
+		ret = 1;
+	}
+	resil_cq_unlock(cq);
+	return ret;
+}
+
+static ssize_t cq_sread(struct fid_cq *cq_fid, void *buf, size_t count,
+			const void *cond, int timeout)
+{
+	struct resil_cq *cq = resil_cq_of(cq_fid);
+	uint64_t end = resil_timeout_end(timeout), wake;
+	ssize_t ret;
+
+	/* We signal the lower queue too, so its -FI_EAGAIN may be ours. */
+	do {
+		wake = end;
+		if (needs_attention(cq)) {
+			ret = resil_cq_read_slow(cq, buf, count);
+			if (ret != -FI_EAGAIN)
+				return ret;
+			wake = RESIL_MIN(end, resil_now() + DIAL_SLICE);
+		}
+
+		ret = fi_cq_sread(cq->first.lower, buf, count, cond,
+				  resil_ms_until(wake));
+		if (needs_attention(cq))
+			ret = resil_cq_read_rest(cq, buf, count, ret);
+	} while (ret == -FI_EAGAIN && !atomic_exchange(&cq->signaled, false) &&
+		 resil_now() < end);
+	return ret;
+}
+
+static ssize_t cq_sreadfrom(struct fid_cq *cq_fid, void *buf, size_t count,
+			    fi_addr_t *sources, const void *cond, int timeout)
+{
+	return no_sources(sources, cq_sread(cq_fid, buf, count, cond, timeout));
+}
+
+static int cq_signal(struct fid_cq *cq_fid)
+{
+	struct resil_cq *cq = resil_cq_of(cq_fid);
+
+	cq->signaled = true;
+	return fi_cq_signal(cq->first.lower);
+}
+
+static const char *cq_strerror(struct fid_cq *cq_fid, int prov_errno,
+			       const void *err_data, char *buf, size_t len)
+{
+	const char *own = resil_strerror(prov_errno, buf, len);
+
+	return own ? own :
+		     fi_cq_strerror(resil_cq_of(cq_fid)->first.lower,
+				    prov_errno, err_data, buf, len);
+}
+
+struct fi_ops_cq resil_cq_ops = {
+	.size = sizeof(struct fi_ops_cq),
+	.read = cq_read,
+	.readfrom = cq_readfrom,
+	.readerr = cq_readerr,
+	.sread = cq_sread,
+	.sreadfrom = cq_sreadfrom,
+	.signal = cq_signal,
+	.strerror = cq_strerror,
+};

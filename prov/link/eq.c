@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Event queues, as the application sees them.  The wait descriptor joins the
+ * lower queue's with a timer, so that a sleeper wakes for a retry.
+ */
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "rxm_conn.h"
+
+/* Hold fabric->lock.  NULL with the reason in *ret. */
+static struct resil_eq_event *first_event(struct resil_eq *eq, ssize_t *ret)
+{
+	int pumped = resil_eq_pump(eq);
+
+	*ret = pumped ? pumped : -FI_EAGAIN;
+	return eq->events;
+}
+
+static void take_event(struct resil_eq *eq, struct resil_eq_event *event)
+{
+	DL_DELETE(eq->events, event);
+	resil_eq_set_timer(eq);
+}
+
+static ssize_t copy_event(const struct resil_eq_event *event, uint32_t *type,
+			  void *buf, size_t len)
+{
+	if (event->is_error)
+		return -FI_EAVAIL;
+	/* Connect data may be cut short, but not the objects before it. */
+	if (event->owner && len < sizeof(struct fi_eq_cm_entry))
+		return -FI_ETOOSMALL;
+
+	len = RESIL_MIN(len, event->len);
+	if (type)
+		*type = event->type;
+	if (buf)
+		memcpy(buf, event->data, len);
+	return (ssize_t) len;
+}
+
+static ssize_t eq_read(struct fid_eq *eq_fid, uint32_t *type, void *buf,
+		       size_t len, uint64_t flags)
+{
+	struct resil_eq *eq = resil_eq_of(eq_fid);
+	struct resil_eq_event *event;
+	ssize_t ret;
+
+	resil_lock(eq->fabric);
+	event = first_event(eq, &ret);
+	if (event)
+		ret = copy_event(event, type, buf, len);
+	if (event && ret >= 0 && !(flags & FI_PEEK)) {
+		if (eq->fabric->under_rxm)
+			resil_rxm_event_read(event);
+		take_event(eq, event);
+		free(event);
+	}
+	resil_unlock(eq->fabric);
+	return ret;
+}
+
+static void copy_error(const struct resil_eq *eq, struct resil_eq_event *event,
+		       struct fi_eq_err_entry *entry)
+{
+	/* Before 1.5 the entry ended at err_data. */
+	bool has_size =
+		FI_VERSION_GE(eq->fabric->fabric.api_version, FI_VERSION(1, 5));
+	size_t size = event->error.err_data_size;
+
+	memcpy(entry, &event->error,
+	       offsetof(struct fi_eq_err_entry, err_data));
+	if (has_size && entry->err_data && entry->err_data_size) {
+		size = RESIL_MIN(size, entry->err_data_size);
+		memcpy(entry->err_data, event->data, size);
+	} else {
+		entry->err_data = size ? event->data : NULL;
+	}
+	entry->err_data_size = size;
+}
+
+static ssize_t eq_readerr(struct fid_eq *eq_fid, struct fi_eq_err_entry *entry,
+			  uint64_t flags)
+{
+	struct resil_eq *eq = resil_eq_of(eq_fid);
+	struct resil_eq_event *event;
+	ssize_t ret;
+
+	resil_lock(eq->fabric);
+	event = first_event(eq, &ret);
+	if (event && event->is_error) {
+		copy_error(eq, event, entry);
+		ret = sizeof(*entry);
+		if (!(flags & FI_PEEK)) {
+			take_event(eq, event);
+			free(eq->last_error);
+			eq->last_error = event;
+		}
+	}
+	resil_unlock(eq->fabric);
+	return ret;
+}
+
+static ssize_t eq_write(struct fid_eq *eq_fid, uint32_t type, const void *buf,
+			size_t len, uint64_t flags)
+{
+	struct resil_eq *eq = resil_eq_of(eq_fid);
+	struct resil_eq_event *event = resil_eq_event_alloc(len);
+
+	if (!event)
+		return -FI_ENOMEM;
+	event->type = type;
+	event->len = len;
+	if (len)
+		memcpy(event->data, buf, len);
+
+	resil_lock(eq->fabric);
+	resil_eq_push(eq, event);
+	resil_unlock(eq->fabric);
+	return (ssize_t) len;
+}
+
+static ssize_t eq_sread(struct fid_eq *eq_fid, uint32_t *type, void *buf,
+			size_t len, int timeout, uint64_t flags)
+{
+	struct resil_eq *eq = resil_eq_of(eq_fid);
+	uint64_t end = resil_timeout_end(timeout);
+	struct fid *fid = &eq_fid->fid;
+	ssize_t ret;
+
+	if (eq->epoll_fd < 0)
+		return -FI_ENOSYS;
+
+	while ((ret = eq_read(eq_fid, type, buf, len, flags)) == -FI_EAGAIN &&
+	       resil_now() < end) {
+		ret = resil_trywait(&eq->fabric->fabric, &fid, 1);
+		if (!ret)
+			ret = resil_sleep_on(eq->epoll_fd, end);
+		if (ret && ret != -FI_EAGAIN)
+			return ret == -FI_EINTR ? -FI_EAGAIN : ret;
+	}
+	return ret;
+}
+
+static const char *eq_strerror(struct fid_eq *eq_fid, int prov_errno,
+			       const void *err_data, char *buf, size_t len)
+{
+	const char *own = resil_strerror(prov_errno, buf, len);
+
+	return own ? own :
+		     fi_eq_strerror(resil_eq_of(eq_fid)->lower, prov_errno,
+				    err_data, buf, len);
+}
+
+static int eq_control(struct fid *fid, int command, void *arg)
+{
+	struct resil_eq *eq = resil_eq_of(fid);
+
+	if (command != FI_GETWAIT && command != FI_GETWAITOBJ)
+		return resil_forward_control(fid, command, arg);
+	if (eq->wait_set)
+		return fi_control(&eq->wait_set->wait.fid, command, arg);
+	if (eq->epoll_fd < 0)
+		return -FI_ENODATA;
+	return resil_getwait(eq->epoll_fd, eq->wait_obj, command, arg);
+}
+
+static void eq_free(struct resil_eq *eq)
+{
+	struct resil_eq_event *event, *next;
+
+	if (eq->timer_fd >= 0 && eq->wait_set)
+		(void) epoll_ctl(eq->wait_set->epoll_fd, EPOLL_CTL_DEL,
+				 eq->timer_fd, NULL);
+	if (eq->timer_fd >= 0)
+		close(eq->timer_fd);
+	if (eq->epoll_fd >= 0)
+		close(eq->epoll_fd);
+	DL_FOREACH_SAFE(eq->events, event, next)
+		resil_eq_event_discard(event);
+	free(eq->spare);
+	free(eq->last_error);
+	free(eq);
+}
+
+static int eq_close(struct fid *fid)
+{
+	struct resil_eq *eq = resil_eq_of(fid);
+	struct resil_fabric *fabric = eq->fabric;
+	int ret;
+
+	resil_lock(fabric);
+	ret = eq->users ? -FI_EBUSY : fi_close(&eq->lower->fid);
+	if (!ret)
+		DL_DELETE(fabric->eqs, eq);
+	resil_unlock(fabric);
+	if (ret)
+		return ret;
+
+	eq_free(eq);
+	fabric->users--;
+	return 0;
+}
+
+static struct fi_ops eq_fi_ops = RESIL_WRAPPER_OPS(
+	eq_close, resil_forward_bind, eq_control, resil_forward_ops_open);
+
+static struct fi_ops_eq eq_ops = {
+	.size = sizeof(struct fi_ops_eq),
+	.read = eq_read,
+	.readerr = eq_readerr,
+	.write = eq_write,
+	.sread = eq_sread,
+	.strerror = eq_strerror,
+};
+
+static int open_descriptors(struct resil_eq *eq)
+{
+	int ret;
+
+	eq->timer_fd =
+		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	if (eq->timer_fd < 0)
+		return -errno;
+	if (eq->wait_set)
+		return resil_epoll_add(eq->wait_set->epoll_fd, eq->timer_fd);
+
+	eq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	if (eq->epoll_fd < 0)
+		return -errno;
+	ret = resil_epoll_add(eq->epoll_fd, eq->timer_fd);
+	return ret ? ret : resil_epoll_add_fid(eq->epoll_fd, &eq->lower->fid);
+}
+
+static int open_lower(struct resil_eq *eq, struct fi_eq_attr attr,
+		      void *context)
+{
+	switch (attr.wait_obj) {
+	case FI_WAIT_SET:
+		eq->wait_set = resil_wait_of(attr.wait_set);
+		if (!eq->wait_set)
+			return -FI_EINVAL;
+		attr.wait_set = eq->wait_set->lower;
+		break;
+	case FI_WAIT_MUTEX_COND:
+		return -FI_ENOSYS;
+	case FI_WAIT_NONE:
+		if (!eq->fabric->transport->always_waitable)
+			break;
+		eq->wait_obj = FI_WAIT_FD;
+		/* fall through */
+	case FI_WAIT_UNSPEC:
+	case FI_WAIT_POLLFD:
+	case FI_WAIT_YIELD:
+		attr.wait_obj = FI_WAIT_FD;
+		break;
+	default:
+		break;
+	}
+	return fi_eq_open(eq->fabric->lower, &attr, &eq->lower, context);
+}
+
+int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
+		  struct fid_eq **eq_fid, void *context)
+{
+	struct resil_fabric *fabric = resil_fabric_of(fabric_fid);
+	struct resil_eq *eq = calloc(1, sizeof(*eq));
+	int ret;
+
+	if (!eq)
+		return -FI_ENOMEM;
+	eq->fabric = fabric;
+	eq->wait_obj = attr->wait_obj;
+	eq->epoll_fd = eq->timer_fd = -1;
+	eq->dials_due = eq->timer_due = RESIL_NEVER;
+
+	ret = open_lower(eq, *attr, context);
+	if (ret)
+		goto free_eq;
+	ret = eq->wait_obj == FI_WAIT_NONE ? 0 : open_descriptors(eq);
+	if (ret)
+		goto close_lower;
+
+	resil_fid_init(&eq->eq.fid, FI_CLASS_EQ, &eq_fi_ops, context);
+	eq->eq.ops = &eq_ops;
+	fabric->users++;
+	resil_lock(fabric);
+	DL_APPEND(fabric->eqs, eq);
+	resil_unlock(fabric);
+
+	if (fabric->under_rxm && resil_rxm_call)
+		resil_rxm_call->eq = eq;
+	*eq_fid = &eq->eq;
+	return 0;
+
+close_lower:
+	(void) fi_close(&eq->lower->fid);
+free_eq:
+	eq_free(eq);
+	return ret;
+}

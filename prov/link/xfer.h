@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The sets of data transfer calls that an endpoint switches between. */
+#ifndef RESIL_LINK_XFER_H
+#define RESIL_LINK_XFER_H
+
+#include "link.h"
+#include "resil_xfer.h"
+
+struct resil_xfer_ops {
+	struct fi_ops_msg msg;
+	struct fi_ops_tagged tagged;
+	struct fi_ops_rma rma;
+	struct fi_ops_atomic atomic;
+};
+
+extern struct resil_xfer_ops resil_pass_ops, resil_gate_ops;
+
+int resil_atomic_writevalid(struct fid_ep *ep, enum fi_datatype type,
+			    enum fi_op op, size_t *count);
+int resil_atomic_readwritevalid(struct fid_ep *ep, enum fi_datatype type,
+				enum fi_op op, size_t *count);
+int resil_atomic_compwritevalid(struct fid_ep *ep, enum fi_datatype type,
+				enum fi_op op, size_t *count);
+
+/* clang-format off */
+#define RESIL_XFER_OPS(RECV_ENTRY, SEND_ENTRY) { \
+	.msg = { \
+		.size = sizeof(struct fi_ops_msg), \
+		RESIL_MSG_RECV_CALLS(RECV_ENTRY) \
+		RESIL_MSG_SEND_CALLS(SEND_ENTRY) \
+	}, \
+	.tagged = { \
+		.size = sizeof(struct fi_ops_tagged), \
+		RESIL_TAGGED_RECV_CALLS(RECV_ENTRY) \
+		RESIL_TAGGED_SEND_CALLS(SEND_ENTRY) \
+	}, \
+	.rma = { \
+		.size = sizeof(struct fi_ops_rma), \
+		RESIL_RMA_CALLS(SEND_ENTRY) \
+	}, \
+	.atomic = { \
+		.size = sizeof(struct fi_ops_atomic), \
+		RESIL_ATOMIC_CALLS(SEND_ENTRY) \
+		.writevalid = resil_atomic_writevalid, \
+		.readwritevalid = resil_atomic_readwritevalid, \
+		.compwritevalid = resil_atomic_compwritevalid, \
+	}, \
+}
+/* clang-format on */
+
+#endif

@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "resil_cause.h"
+
+const char *const resil_level_names[] = {"off", "error", "warn", "info", NULL};
+
+const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
+	[RESIL_SETTING_INVALID] =
+		{
+			.id = "setting-invalid",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "A setting in the environment has a value "
+				   "that is not allowed, so fi_getinfo fails.",
+			.fix = "correct the value, or unset the variable",
+		},
+	[RESIL_SETTING_UNKNOWN] =
+		{
+			.id = "setting-unknown",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A name looks like a setting of resil but "
+				   "is none. It is ignored.",
+			.fix = "correct the name; \"fi_info -g resil\" lists "
+			       "the settings",
+		},
+	[RESIL_CONFIG_INVALID] =
+		{
+			.id = "config-invalid",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A line of the site file is wrong. That "
+				   "line is ignored and the others hold.",
+			.fix = "correct that line of the site file",
+		},
+	[RESIL_CONFIG_UNREADABLE] =
+		{
+			.id = "config-unreadable",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "The site file cannot be read, or is too "
+				   "large. The defaults are used.",
+			.fix = "make it a readable text file, or correct "
+			       "FI_RESIL_CONFIG",
+		},
+	[RESIL_EVENTS_UNWRITABLE] =
+		{
+			.id = "events-unwritable",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "The events file cannot be written. The job "
+				   "goes on without it.",
+			.fix = "create the folder or free some space, or "
+			       "correct FI_RESIL_EVENTS",
+		},
+	[RESIL_BACKEND_UNUSABLE] =
+		{
+			.id = "backend-unusable",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "No allowed backend offers anything on this "
+				   "host.",
+			.fix = "see what \"fi_info -l\" lists, and name one of "
+			       "those in FI_PROVIDER, as in \"resil;tcp\"",
+		},
+	[RESIL_CONNECT_REFUSED] =
+		{
+			.id = "connect-refused",
+			.level = RESIL_ERROR,
+			.meaning = "The peer's host answered until the "
+				   "deadline that nothing listens on the port.",
+			.fix = "look for the peer's own error, since it has "
+			       "died or never started; if it only starts late, "
+			       "raise FI_RESIL_CONNECT_TIMEOUT",
+		},
+	[RESIL_CONNECT_UNREACHABLE] =
+		{
+			.id = "connect-unreachable",
+			.level = RESIL_ERROR,
+			.meaning = "Until the deadline there was no route from "
+				   "the local port to the peer.",
+			.fix = "put both ends on one subnet or add a route "
+			       "between them, and check that the local port is "
+			       "up",
+		},
+	[RESIL_CONNECT_NO_ANSWER] =
+		{
+			.id = "connect-no-answer",
+			.level = RESIL_ERROR,
+			.meaning = "The peer's host gave no answer of any kind "
+				   "until the deadline.",
+			.fix = "check that the peer's host and its port are "
+			       "up, and that no firewall drops the traffic",
+		},
+	[RESIL_CONNECT_REJECTED] =
+		{
+			.id = "connect-rejected",
+			.level = RESIL_ERROR,
+			.meaning = "The peer's RDM endpoint rejected every "
+				   "request until the deadline.",
+			.fix = "give all ranks the same FI_OFI_RXM_BUFFER_SIZE "
+			       "and FI_OFI_RXM_EAGER_LIMIT; if they have, look "
+			       "for the peer's own error, since it may be out "
+			       "of memory",
+		},
+	[RESIL_CONNECT_FAILED] =
+		{
+			.id = "connect-failed",
+			.level = RESIL_ERROR,
+			.meaning = "Connecting failed with an error that "
+				   "waiting cannot mend, or did not mend.",
+			.fix = "run again with FI_LOG_LEVEL=warn to see the "
+			       "backend's own account",
+		},
+	[RESIL_CLOSE_UNSENT] =
+		{
+			.id = "close-unsent",
+			.level = RESIL_WARN,
+			.meaning = "An endpoint was closed with sends that the "
+				   "peer had not taken after "
+				   "FI_RESIL_PEER_TIMEOUT. They may be lost.",
+			.fix = "have the peer receive everything before this "
+			       "side closes, or raise FI_RESIL_PEER_TIMEOUT",
+		},
+	[RESIL_CONNECTED] =
+		{
+			.id = "connected",
+			.level = RESIL_INFO,
+			.meaning = "A connection was made or accepted.",
+		},
+	[RESIL_PEER_BUSY] =
+		{
+			.id = "peer-busy",
+			.level = RESIL_INFO,
+			.meaning = "The peer's host holds our request but the "
+				   "process has not answered yet. resil goes "
+				   "on waiting.",
+		},
+	[RESIL_QUEUE_FITTED] =
+		{
+			.id = "queue-fitted",
+			.level = RESIL_INFO,
+			.meaning = "rxm asked for a completion queue larger "
+				   "than the device allows, and got a smaller "
+				   "one, or one more.",
+		},
+	[RESIL_RXM_UNKNOWN] =
+		{
+			.id = "rxm-unknown",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "This libfabric's rxm has a newer wire "
+				   "protocol than resil was checked against. "
+				   "Traffic passes untouched, but closing an "
+				   "endpoint does not wait for long messages.",
+			.fix = "install a resil that is at least as new as "
+			       "this libfabric",
+		},
+};

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The one table behind parsing, "fi_info -e" and the man page. */
+#include "resil_settings.h"
+
+#define FIELD(name) offsetof(struct resil_settings, name)
+
+const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
+	[RESIL_SET_BACKEND] =
+		{
+			.name = "BACKEND",
+			.type = &resil_type_backends,
+			.offset = FIELD(backends),
+			.initial = "",
+			.help = "The backends to try, in order, where "
+				"FI_PROVIDER or a hint names only \"resil\". "
+				"Unset: the fabric hardware that the host has, "
+				"or tcp on a host with none.",
+		},
+	[RESIL_SET_CONNECT_TIMEOUT] =
+		{
+			.name = "CONNECT_TIMEOUT",
+			.type = &resil_type_timeout,
+			.offset = FIELD(retry.timeout),
+			.initial = "60s",
+			.help = "The deadline for reaching one peer. 0 allows "
+				"one attempt, and inf sets no deadline.",
+		},
+	[RESIL_SET_BACKOFF_MIN] =
+		{
+			.name = "BACKOFF_MIN",
+			.type = &resil_type_wait,
+			.offset = FIELD(retry.min_wait),
+			.initial = "10ms",
+			.help = "The wait after the first failed attempt. It "
+				"doubles with each further one, and jitter "
+				"shortens it by up to half.",
+		},
+	[RESIL_SET_BACKOFF_MAX] =
+		{
+			.name = "BACKOFF_MAX",
+			.type = &resil_type_wait,
+			.offset = FIELD(retry.max_wait),
+			.initial = "1s",
+			.help = "The longest wait between two attempts.",
+		},
+	[RESIL_SET_PEER_TIMEOUT] =
+		{
+			.name = "PEER_TIMEOUT",
+			.type = &resil_type_patience,
+			.offset = FIELD(peer_timeout),
+			.initial = "30s",
+			.help = "How long closing an endpoint waits for a peer "
+				"that takes none of the sends still under way.",
+		},
+	[RESIL_SET_LOG] =
+		{
+			.name = "LOG",
+			.type = &resil_type_word,
+			.offset = FIELD(log),
+			.words = resil_level_names,
+			.initial = "warn",
+			.help = "Which messages go to standard error.",
+		},
+	[RESIL_SET_EVENTS] =
+		{
+			.name = "EVENTS",
+			.type = &resil_type_path,
+			.offset = FIELD(events),
+			.initial = "",
+			.help = "Where to record events as JSON Lines: syslog, "
+				"or a file. In its name %h is the host, %j the "
+				"job, %p the process, %r the rank and %% a "
+				"percent sign.",
+		},
+	[RESIL_SET_CONFIG] =
+		{
+			.name = "CONFIG",
+			.type = &resil_type_path,
+			.offset = FIELD(config),
+			.initial = RESIL_SYSCONFDIR "/resil.conf",
+			.help = "The site file, which holds defaults as "
+				"NAME=value lines. The environment outranks "
+				"it. Empty: read none.",
+		},
+};

@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <stdio.h>
+#include <string.h>
+
+#include "resil_text.h"
+
+struct resil_text resil_text_on(char *buf, size_t size)
+{
+	buf[0] = '\0';
+	return (struct resil_text){.buf = buf, .size = size};
+}
+
+void resil_text_addv(struct resil_text *text, const char *format, va_list args)
+{
+	size_t room = text->size - text->len;
+	int len = vsnprintf(text->buf + text->len, room, format, args);
+
+	if (len > 0)
+		text->len += RESIL_MIN((size_t) len, room - 1);
+}
+
+void resil_text_add(struct resil_text *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	resil_text_addv(text, format, args);
+	va_end(args);
+}
+
+/* The length of the character at str; 0 for a control code or broken UTF-8. */
+static int printable_len(const char *str)
+{
+	static const uint32_t least[] = {0, 0, 0xa0, 0x800, 0x10000};
+	const unsigned char *byte = (const unsigned char *) str;
+	uint32_t code;
+	int len, i;
+
+	if (byte[0] < 0x80)
+		return byte[0] >= ' ' && byte[0] != 0x7f;
+	if (byte[0] < 0xc0 || byte[0] > 0xf4)
+		return 0;
+
+	len = 2 + (byte[0] >= 0xe0) + (byte[0] >= 0xf0);
+	code = byte[0] & (0x7fU >> len);
+	for (i = 1; i < len; i++) {
+		if ((byte[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (byte[i] & 0x3fU);
+	}
+	if (code < least[len] || code > 0x10ffff ||
+	    (code >= 0xd800 && code <= 0xdfff))
+		return 0;
+	return len;
+}
+
+void resil_text_printable(struct resil_text *text, const char *str)
+{
+	int len;
+
+	while (*str && text->len + sizeof("\\xff") < text->size) {
+		len = printable_len(str);
+		if (len)
+			resil_text_add(text, "%.*s", len, str);
+		else
+			resil_text_add(text, "\\x%02x", (unsigned char) *str);
+		str += len ? len : 1;
+	}
+}
+
+void resil_text_json(struct resil_text *text, const char *str)
+{
+	int len;
+
+	if (!str) {
+		resil_text_add(text, "null");
+		return;
+	}
+
+	resil_text_add(text, "\"");
+	while (*str && text->len + sizeof("\\u00ff\"") < text->size) {
+		len = printable_len(str);
+		if (*str == '"' || *str == '\\')
+			resil_text_add(text, "\\%c", *str);
+		else if (len)
+			resil_text_add(text, "%.*s", len, str);
+		else
+			resil_text_add(text, "\\u%04x", (unsigned char) *str);
+		str += len ? len : 1;
+	}
+	resil_text_add(text, "\"");
+}
+
+/* By hand, because %f would follow the application's locale. */
+static void add_tenths(struct resil_text *text, uint64_t value, uint64_t unit,
+		       const char *suffix)
+{
+	uint64_t tenths =
+		value / unit * 10 + (value % unit * 10 + unit / 2) / unit;
+
+	resil_text_add(text, "%llu", (unsigned long long) (tenths / 10));
+	if (tenths % 10)
+		resil_text_add(text, ".%u", (unsigned) (tenths % 10));
+	resil_text_add(text, " %s", suffix);
+}
+
+void resil_text_duration(struct resil_text *text, uint64_t duration)
+{
+	if (duration == RESIL_NEVER)
+		resil_text_add(text, "inf");
+	else if (duration >= RESIL_SEC)
+		add_tenths(text, duration, RESIL_SEC, "s");
+	else
+		add_tenths(text, duration, RESIL_MSEC, "ms");
+}

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The kinds of value that a setting can have. */
+#include <string.h>
+
+#include "resil_settings.h"
+
+#define LONGEST_DURATION (RESIL_SEC * 3600 * 24 * 365)
+
+static const struct {
+	const char *names;
+	uint64_t length;
+} units[] = {
+	{",s,sec,secs,second,seconds", RESIL_SEC},
+	{"ms,msec", RESIL_MSEC},
+	{"us,usec", RESIL_USEC},
+	{"m,min,mins,minute,minutes", 60 * RESIL_SEC},
+	{"h,hour,hours", 3600 * RESIL_SEC},
+};
+
+static bool is_one_of(struct resil_span word, const char *names)
+{
+	struct resil_span rest = resil_span_of(names), name;
+
+	while (resil_span_next(&rest, ',', &name)) {
+		if (name.len == word.len &&
+		    !strncasecmp(name.ptr, word.ptr, word.len))
+			return true;
+	}
+	return false;
+}
+
+static bool is_digit(char c)
+{
+	return c >= '0' && c <= '9';
+}
+
+/* By hand, because strtod would follow the application's locale. */
+static bool scale_decimal(struct resil_span number, uint64_t unit,
+			  uint64_t *value)
+{
+	bool fraction = false, any = false;
+	size_t i;
+
+	*value = 0;
+	for (i = 0; i < number.len; i++) {
+		if (number.ptr[i] == '.' && !fraction) {
+			fraction = true;
+			continue;
+		}
+		if (!is_digit(number.ptr[i]))
+			return false;
+
+		if (fraction)
+			unit /= 10;
+		else
+			*value *= 10;
+		*value += (uint64_t) (number.ptr[i] - '0') * unit;
+		if (*value > LONGEST_DURATION)
+			return false;
+		any = true;
+	}
+	return any;
+}
+
+static bool parse_duration(struct resil_span value, uint64_t least,
+			   uint64_t most, uint64_t *field)
+{
+	struct resil_span number = {value.ptr, 0}, unit;
+	uint64_t duration = RESIL_NEVER;
+	size_t i = 0;
+
+	if (!is_one_of(value, "inf,infinite,infinity")) {
+		while (number.len < value.len &&
+		       (is_digit(value.ptr[number.len]) ||
+			value.ptr[number.len] == '.'))
+			number.len++;
+		unit = resil_span_trim((struct resil_span){
+			value.ptr + number.len, value.len - number.len});
+
+		while (i < RESIL_COUNT(units) &&
+		       !is_one_of(unit, units[i].names))
+			i++;
+		if (i == RESIL_COUNT(units) ||
+		    !scale_decimal(number, units[i].length, &duration))
+			return false;
+	}
+	if (duration < least || duration > most)
+		return false;
+
+	*field = duration;
+	return true;
+}
+
+static bool parse_timeout(const struct resil_setting_def *def,
+			  struct resil_span value, void *field,
+			  struct resil_text *why)
+{
+	return parse_duration(value, 0, RESIL_NEVER, field);
+}
+
+static bool parse_wait(const struct resil_setting_def *def,
+		       struct resil_span value, void *field,
+		       struct resil_text *why)
+{
+	return parse_duration(value, RESIL_USEC, LONGEST_DURATION, field);
+}
+
+static bool parse_patience(const struct resil_setting_def *def,
+			   struct resil_span value, void *field,
+			   struct resil_text *why)
+{
+	return parse_duration(value, RESIL_MSEC, RESIL_NEVER, field);
+}
+
+static bool parse_word(const struct resil_setting_def *def,
+		       struct resil_span value, void *field,
+		       struct resil_text *why)
+{
+	int i;
+
+	for (i = 0; def->words[i]; i++) {
+		if (resil_span_is(value, def->words[i])) {
+			*(int *) field = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool parse_path(const struct resil_setting_def *def,
+		       struct resil_span value, void *field,
+		       struct resil_text *why)
+{
+	char *path = field;
+
+	memcpy(path, value.ptr, value.len);
+	path[value.len] = '\0';
+	return true;
+}
+
+static bool parse_backends(const struct resil_setting_def *def,
+			   struct resil_span value, void *field,
+			   struct resil_text *why)
+{
+	struct resil_backend_list list = {0};
+	struct resil_span name;
+
+	while (resil_span_next(&value, ',', &name)) {
+		name = resil_span_trim(name);
+		if (name.len && !resil_backend_list_add(&list, name)) {
+			resil_text_add(why, "\"%.*s\" cannot be a backend",
+				       RESIL_SPAN_ARG(name));
+			return false;
+		}
+	}
+	*(struct resil_backend_list *) field = list;
+	return true;
+}
+
+const struct resil_value_type resil_type_timeout = {
+	.parse = parse_timeout,
+	.allowed = "a duration such as 30, 500ms or 2m, 0, or inf",
+};
+
+const struct resil_value_type resil_type_wait = {
+	.parse = parse_wait,
+	.allowed = "a duration above 0, such as 10ms or 2s",
+};
+
+const struct resil_value_type resil_type_patience = {
+	.parse = parse_patience,
+	.allowed = "a duration of 1ms or more, such as 30 or 2m, or inf",
+};
+
+const struct resil_value_type resil_type_word = {
+	.parse = parse_word,
+};
+
+const struct resil_value_type resil_type_path = {
+	.parse = parse_path,
+	.allowed = "a path of up to 1023 bytes",
+	.may_be_empty = true,
+};
+
+const struct resil_value_type resil_type_backends = {
+	.parse = parse_backends,
+	.allowed = "a comma list of up to 8 core providers, such as verbs,tcp",
+	.may_be_empty = true,
+};

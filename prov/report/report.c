@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <errno.h>
+#include <string.h>
+
+#include "report.h"
+
+bool resil_reports_info(void)
+{
+	return resil_settings()->log >= RESIL_INFO;
+}
+
+static void warn_unwritable(const struct resil_job *job, const char *path,
+			    int err)
+{
+	RESIL_TEXT(text, RESIL_MESSAGE_SIZE);
+	struct resil_event event = {
+		.cause = RESIL_EVENTS_UNWRITABLE,
+		.text = text.buf,
+		.fix = resil_causes[RESIL_EVENTS_UNWRITABLE].fix,
+	};
+
+	resil_text_add(&text, "cannot write the events file %s: %s", path,
+		       strerror(err));
+	resil_message_print(&event, job);
+}
+
+int resil_report_event(const struct resil_event *event)
+{
+	const struct resil_cause_def *def = &resil_causes[event->cause];
+	struct resil_event full = *event;
+	int prov_errno = 0, saved_errno = errno, ret;
+	struct resil_job job;
+	RESIL_TEXT(path, 2048);
+
+	if (def->level == RESIL_INFO && !resil_reports_info())
+		return 0;
+	if (!full.fix)
+		full.fix = def->fix;
+
+	if (def->level != RESIL_INFO) {
+		resil_count(def->level == RESIL_ERROR ? RESIL_COUNT_ERRORS :
+							RESIL_COUNT_WARNINGS);
+		prov_errno = resil_history_add(&full);
+	}
+
+	resil_job_identify(&job);
+	resil_message_print(&full, &job);
+	ret = resil_events_record(&full, &job, &path);
+	if (ret)
+		warn_unwritable(&job, path.buf, -ret);
+
+	errno = saved_errno;
+	return prov_errno;
+}
+
+int resil_report(enum resil_cause cause, const char *format, ...)
+{
+	RESIL_TEXT(text, RESIL_MESSAGE_SIZE);
+	va_list args;
+
+	va_start(args, format);
+	resil_text_addv(&text, format, args);
+	va_end(args);
+	return resil_report_event(
+		&(struct resil_event){.cause = cause, .text = text.buf});
+}

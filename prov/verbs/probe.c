@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A request to a busy process and one to a dead host look alike: nothing comes
+ * back.  But a live host's kernel refuses at once a request for a port where
+ * nobody listens.  So a knock on such a port tells the two apart.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <rdma/rdma_cma.h>
+#include <stdlib.h>
+
+#include "probe.h"
+#include "resil_backoff.h"
+
+/* Privileged and, as tcpmux, out of use. */
+#define KNOCK_PORT 1
+#define STEP_MS	   ((int) (RESIL_ANSWER_TIME / RESIL_MSEC))
+
+struct resil_probe {
+	struct rdma_cm_id *id;
+	bool has_news;
+	enum rdma_cm_event_type event;
+	int status;
+};
+
+/* One channel serves all probes, and is open only while there are some. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct rdma_event_channel *channel;
+static size_t users;
+
+/* Hold the lock for both. */
+static void channel_put(void)
+{
+	if (!--users) {
+		rdma_destroy_event_channel(channel);
+		channel = NULL;
+	}
+}
+
+static int channel_get(void)
+{
+	int ret;
+
+	if (users++)
+		return 0;
+
+	channel = rdma_create_event_channel();
+	if (!channel) {
+		users = 0;
+		return -errno;
+	}
+	ret = fcntl(channel->fd, F_SETFL, O_NONBLOCK) ? -errno : 0;
+	if (ret)
+		channel_put();
+	return ret;
+}
+
+void resil_verbs_probe_free(struct resil_probe *probe)
+{
+	pthread_mutex_lock(&lock);
+	(void) rdma_destroy_id(probe->id);
+	channel_put();
+	pthread_mutex_unlock(&lock);
+	free(probe);
+}
+
+static int probe_open(struct resil_probe *probe)
+{
+	int ret;
+
+	pthread_mutex_lock(&lock);
+	ret = channel_get();
+	if (!ret && rdma_create_id(channel, &probe->id, probe, RDMA_PS_TCP)) {
+		ret = -errno;
+		channel_put();
+	}
+	pthread_mutex_unlock(&lock);
+	return ret;
+}
+
+static int probe_start(struct resil_probe **out, struct resil_route route)
+{
+	struct resil_probe *probe = calloc(1, sizeof(*probe));
+	int ret;
+
+	if (!probe)
+		return -FI_ENOMEM;
+	ret = probe_open(probe);
+	if (ret) {
+		free(probe);
+		return ret;
+	}
+
+	resil_addr_set_port(&route.source, 0);
+	resil_addr_set_port(&route.dest, KNOCK_PORT);
+	if (rdma_resolve_addr(probe->id,
+			      route.source.len ? &route.source.sa : NULL,
+			      &route.dest.sa, STEP_MS)) {
+		ret = -errno;
+		resil_verbs_probe_free(probe);
+		return ret;
+	}
+	*out = probe;
+	return 0;
+}
+
+/* Hands every waiting event to its probe, and takes this probe's. */
+static bool take_news(struct resil_probe *probe, struct resil_probe *news)
+{
+	struct rdma_cm_event *event;
+	struct resil_probe *owner;
+
+	pthread_mutex_lock(&lock);
+	while (!rdma_get_cm_event(channel, &event)) {
+		owner = event->id->context;
+		owner->has_news = true;
+		owner->event = event->event;
+		owner->status = event->status;
+		(void) rdma_ack_cm_event(event);
+	}
+	*news = *probe;
+	probe->has_news = false;
+	pthread_mutex_unlock(&lock);
+	return news->has_news;
+}
+
+int resil_verbs_resolve(struct resil_probe **probe,
+			const struct resil_route *route)
+{
+	struct resil_probe news;
+	int ret;
+
+	if (FI_VERSION_GE(fi_version(), RESIL_VERBS_ASYNC_RESOLVE) ||
+	    !resil_addr_is_ip(&route->dest))
+		return 0;
+
+	if (!*probe) {
+		ret = probe_start(probe, *route);
+		if (ret)
+			return ret;
+	}
+	if (!take_news(*probe, &news))
+		return -FI_EAGAIN;
+
+	resil_verbs_probe_free(*probe);
+	*probe = NULL;
+	if (news.event == RDMA_CM_EVENT_ADDR_RESOLVED)
+		return 0;
+	return news.status < 0 && news.status != -EAGAIN ? news.status :
+							   -FI_ETIMEDOUT;
+}
+
+enum resil_pulse resil_verbs_pulse(struct resil_wire *wire,
+				   struct fid_ep *lower,
+				   const struct resil_route *route)
+{
+	/* No queue pair stands behind this number; the request is refused. */
+	struct rdma_conn_param param = {.qp_num = 2};
+	struct resil_probe news;
+	int failed;
+
+	if (!resil_addr_is_ip(&route->dest))
+		return RESIL_PULSE_SILENT;
+	if (!wire->probe)
+		return probe_start(&wire->probe, *route) ? RESIL_PULSE_SILENT :
+							   RESIL_PULSE_ASKED;
+	if (!take_news(wire->probe, &news))
+		return RESIL_PULSE_SILENT;
+
+	switch (news.event) {
+	case RDMA_CM_EVENT_ADDR_RESOLVED:
+		failed = rdma_resolve_route(news.id, STEP_MS);
+		break;
+	case RDMA_CM_EVENT_ROUTE_RESOLVED:
+		failed = rdma_connect(news.id, &param);
+		break;
+	case RDMA_CM_EVENT_REJECTED:
+	case RDMA_CM_EVENT_CONNECT_RESPONSE:
+		resil_verbs_probe_free(wire->probe);
+		wire->probe = NULL;
+		return RESIL_PULSE_ALIVE;
+	default:
+		failed = 1;
+	}
+	return failed ? RESIL_PULSE_SILENT : RESIL_PULSE_ASKED;
+}
