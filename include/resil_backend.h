@@ -54,6 +54,8 @@ struct resil_transport {
 	bool rdm_by_rxm;
 	/* An event queue can be waited on even with FI_WAIT_NONE. */
 	bool always_waitable;
+	/* It locks nothing between event and data threads unless told to. */
+	bool needs_safe_domain;
 	/* An overrun of the device's completion queue is fatal. */
 	bool fixed_size_cq;
 	/* An empty RMA write needs no key, and completes after earlier sends.

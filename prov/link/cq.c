@@ -45,6 +45,7 @@ static void cq_free(struct resil_cq *cq)
 		close(cq->epoll_fd);
 	pthread_mutex_destroy(&cq->lock);
 	free(cq->conns);
+	free(cq->retired);
 	free(cq);
 }
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Completions that the link made itself, or took early from the backend. */
+#include <sched.h>
+
 #include "rxm_conn.h"
 
 struct resil_comp *resil_comp_alloc(struct resil_cq *cq)
@@ -63,14 +65,23 @@ struct resil_marker *resil_marker_add(struct resil_cq *cq)
 		return NULL;
 	resil_cq_lock(cq);
 	LL_PREPEND(cq->markers, marker);
+	cq->marker_count++;
 	cq->attention++;
 	resil_cq_unlock(cq);
+
+	/* A reader that is still below could take the marker, or overtake us.
+	 */
+	if (cq->readers)
+		wake_reader(cq);
+	while (cq->readers)
+		(void) sched_yield();
 	return marker;
 }
 
 static void remove_marker(struct resil_cq *cq, struct resil_marker *marker)
 {
 	LL_DELETE(cq->markers, marker);
+	cq->marker_count--;
 	cq->attention--;
 	free(marker);
 }

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Reading a completion queue.  With nothing to attend to, a read goes straight
  * down. */
+#include <time.h>
+
 #include "link.h"
 
 /* How often a thread that sleeps on completions looks after a connect. */
 #define DIAL_SLICE (50 * RESIL_MSEC)
+#define MARKER_NAP (200 * RESIL_USEC)
 
 /* A program may wait for its first message without reading events. */
 static void advance_dials(struct resil_fabric *fabric)
@@ -102,24 +105,19 @@ ssize_t resil_cq_read_rest(struct resil_cq *cq, void *buf, size_t count,
 	return ret;
 }
 
-static bool needs_attention(struct resil_cq *cq)
-{
-	return RESIL_UNLIKELY(
-		atomic_load_explicit(&cq->attention, memory_order_acquire));
-}
-
 static ssize_t cq_read(struct fid_cq *cq_fid, void *buf, size_t count)
 {
 	struct resil_cq *cq = resil_cq_of(cq_fid);
 	ssize_t ret;
 
-	if (needs_attention(cq))
+	cq->readers++;
+	if (RESIL_UNLIKELY(cq->attention)) {
+		cq->readers--;
 		return resil_cq_read_slow(cq, buf, count);
-
+	}
 	ret = fi_cq_read(cq->first.lower, buf, count);
-	/* Again: another thread may just have posted a marker. */
-	return needs_attention(cq) ? resil_cq_read_rest(cq, buf, count, ret) :
-				     ret;
+	cq->readers--;
+	return ret;
 }
 
 /* Connected endpoints have no address vector to name a source from. */
@@ -183,6 +181,25 @@ static ssize_t cq_readerr(struct fid_cq *cq_fid, struct fi_cq_err_entry *entry,
 	return ret;
 }
 
+static ssize_t sleep_below(struct resil_cq *cq, void *buf, size_t count,
+			   const void *cond, uint64_t wake)
+{
+	ssize_t ret = -FI_EAGAIN;
+	bool marked;
+
+	cq->readers++;
+	marked = cq->marker_count;
+	if (!marked && !cq->has_backlog)
+		ret = fi_cq_sread(cq->first.lower, buf, count, cond,
+				  resil_ms_until(wake));
+	cq->readers--;
+
+	if (marked)
+		(void) nanosleep(&(struct timespec){.tv_nsec = MARKER_NAP},
+				 NULL);
+	return ret;
+}
+
 static ssize_t cq_sread(struct fid_cq *cq_fid, void *buf, size_t count,
 			const void *cond, int timeout)
 {
@@ -192,18 +209,14 @@ static ssize_t cq_sread(struct fid_cq *cq_fid, void *buf, size_t count,
 
 	/* We signal the lower queue too, so its -FI_EAGAIN may be ours. */
 	do {
+		ret = -FI_EAGAIN;
 		wake = end;
-		if (needs_attention(cq)) {
+		if (cq->attention) {
 			ret = resil_cq_read_slow(cq, buf, count);
-			if (ret != -FI_EAGAIN)
-				return ret;
 			wake = RESIL_MIN(end, resil_now() + DIAL_SLICE);
 		}
-
-		ret = fi_cq_sread(cq->first.lower, buf, count, cond,
-				  resil_ms_until(wake));
-		if (needs_attention(cq))
-			ret = resil_cq_read_rest(cq, buf, count, ret);
+		if (ret == -FI_EAGAIN)
+			ret = sleep_below(cq, buf, count, cond, wake);
 	} while (ret == -FI_EAGAIN && !atomic_exchange(&cq->signaled, false) &&
 		 resil_now() < end);
 	return ret;

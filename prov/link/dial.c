@@ -3,7 +3,8 @@
 #include "replay.h"
 
 /* How often to look for the answer of a host that was asked. */
-#define PULSE_POLL (20 * RESIL_MSEC)
+#define PULSE_POLL   (20 * RESIL_MSEC)
+#define BLAME_WINDOW (100 * RESIL_MSEC)
 
 static struct resil_fabric *fabric_of(const struct resil_dial *dial)
 {
@@ -229,8 +230,10 @@ static bool attempt(struct resil_dial *dial)
 	if (transport->attach)
 		transport->attach(&ep->wire, ep->lower, &ep->peer);
 	ep->state = RESIL_EP_CONNECTING;
+	dial->began = resil_now();
 	dial->suspicion = 0;
-	watch_from(dial, resil_now(), resil_waiter_deadline(dial->waiter));
+	dial->doubted = false;
+	watch_from(dial, dial->began, resil_waiter_deadline(dial->waiter));
 	return true;
 }
 
@@ -382,6 +385,8 @@ static void note_alive(struct resil_dial *dial, uint64_t now)
 			     peer.buf);
 	}
 	dial->told_busy = true;
+	if (dial->doubted)
+		abandon_attempt(dial, FI_ETIMEDOUT);
 }
 
 /* The attempt has gone unanswered: is the peer busy, or is nobody there? */
@@ -441,25 +446,39 @@ void resil_dials_run(struct resil_eq *eq)
 
 /*
  * Before 1.21, verbs returns a failure of rdma_connect from fi_eq_read, naming
- * no endpoint.  A lone attempt is the culprit; of several, those that stay
- * unanswered are.
+ * no endpoint.  It comes just after the attempt began, so the youngest take the
+ * blame if they stay unanswered.  An older one only begins again, and keeps the
+ * credit for a host that is up.
  */
 bool resil_dials_blame(struct resil_eq *eq, int err)
 {
-	struct resil_dial *dial, *suspect = NULL;
+	struct resil_dial *dial, *youngest = NULL;
 	uint64_t now = resil_now();
 	size_t suspects = 0;
 
 	DL_FOREACH(eq->dials, dial) {
+		if (dial->ep->state == RESIL_EP_CONNECTING &&
+		    (!youngest || dial->began > youngest->began))
+			youngest = dial;
+	}
+	if (!youngest)
+		return false;
+
+	DL_FOREACH(eq->dials, dial) {
 		if (dial->ep->state != RESIL_EP_CONNECTING)
+			continue;
+		dial->doubted = true;
+		if (youngest->began - dial->began > BLAME_WINDOW)
 			continue;
 		if (!dial->suspicion)
 			set_due(dial, now + RESIL_ANSWER_TIME);
-		dial->suspicion = err;
-		suspect = dial;
+		/* A passing error, since it may be another's. */
+		dial->suspicion = FI_EINVAL;
 		suspects++;
 	}
-	if (suspects == 1)
-		set_due(suspect, now);
-	return suspects > 0;
+	if (suspects == 1) {
+		youngest->suspicion = err;
+		set_due(youngest, now);
+	}
+	return true;
 }

@@ -15,10 +15,13 @@ struct resil_dial {
 	/* In eq->dials, from fi_connect on. */
 	struct resil_dial *prev, *next;
 	uint64_t due;
+	uint64_t began;
 	/* When the peer's host was last asked whether it is there, or 0. */
 	uint64_t asked_at;
 	/* The error that may have ended this attempt unannounced, or 0. */
 	int suspicion;
+	/* Unlikely to have been that one, but it cannot be ruled out. */
+	bool doubted;
 	bool told_busy;
 	/* Ready for the one event that the application must get. */
 	struct resil_eq_event *outcome;

@@ -163,6 +163,12 @@ static struct fi_ops_mr domain_mr_ops = {
 	.regattr = domain_mr_regattr,
 };
 
+static bool is_connected_kind(const struct fi_info *info)
+{
+	return !info->ep_attr || (info->ep_attr->type != FI_EP_DGRAM &&
+				  info->ep_attr->type != FI_EP_RDM);
+}
+
 static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 		      struct fid_domain **lower, uint64_t flags, void *context)
 {
@@ -172,6 +178,11 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 
 	if (!lower_info)
 		return -FI_ENOMEM;
+	/* A retry, in whichever thread reads events, touches completion queues.
+	 */
+	if (fabric->transport->needs_safe_domain && !fabric->under_rxm &&
+	    is_connected_kind(info))
+		lower_info->domain_attr->threading = FI_THREAD_SAFE;
 	ret = fi_domain2(fabric->lower, lower_info, lower, flags, context);
 	resil_freeinfo(lower_info);
 	return ret;
@@ -189,8 +200,7 @@ int resil_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 		return -FI_EINVAL;
 
 	/* There are no connections to look after in any other kind. */
-	if (info->ep_attr && (info->ep_attr->type == FI_EP_DGRAM ||
-			      info->ep_attr->type == FI_EP_RDM))
+	if (!is_connected_kind(info))
 		return open_lower(fabric, info, domain_fid, flags, context);
 
 	domain = calloc(1, sizeof(*domain));

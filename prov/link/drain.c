@@ -62,7 +62,7 @@ static bool drain_socket(struct resil_ep *ep, struct patience *patience)
 		return true;
 
 	while (quiet_rounds < 2) {
-		resil_cq_pump(ep->tx_cq);
+		(void) fi_cq_read(ep->tx_cq->first.lower, NULL, 0);
 		if (resil_sock_state(ep->wire.sock, &after) ||
 		    !after.established)
 			return true;

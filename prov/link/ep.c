@@ -25,7 +25,7 @@ int resil_ep_close_lower(struct resil_ep *ep)
 	if (!ep->lower)
 		return 0;
 
-	if (ep->wire.sock >= 0 && ep->state == RESIL_EP_CONNECTED)
+	if (ep->wire.sock >= 0)
 		ret = resil_sock_close_gently(ep->wire.sock, ep->lower);
 	else
 		ret = fi_close(&ep->lower->fid);
@@ -154,6 +154,19 @@ static int ep_ops_open(struct fid *fid, const char *name, uint64_t flags,
 	return ret;
 }
 
+/*
+ * Just after closing an endpoint, rxm empties its completion queue, and may
+ * answer what it finds there on that endpoint.  So the last one stays, to
+ * refuse.
+ */
+static void retire(struct resil_ep *ep)
+{
+	ep->state = RESIL_EP_DOWN;
+	resil_ep_gate_xfers(ep);
+	free(ep->rx_cq->retired);
+	ep->rx_cq->retired = ep;
+}
+
 /* Hold fabric->lock.  The lower endpoint is closed already. */
 static void ep_free(struct resil_ep *ep)
 {
@@ -170,7 +183,10 @@ static void ep_free(struct resil_ep *ep)
 	if (ep->rx_cq)
 		ep->rx_cq->users--;
 	ep->domain->users--;
-	free(ep);
+	if (ep->domain->fabric->under_rxm && ep->rx_cq)
+		retire(ep);
+	else
+		free(ep);
 }
 
 static int ep_close(struct fid *fid)

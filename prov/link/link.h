@@ -164,6 +164,9 @@ struct resil_cq {
 	atomic_int dialing;
 	atomic_bool signaled;
 	atomic_bool has_backlog;
+	/* Reads without the lock; they stay out while there are markers. */
+	atomic_int readers;
+	atomic_int marker_count;
 	/* Gathers the shards' descriptors; -1 if the lower one serves. */
 	int epoll_fd;
 
@@ -176,6 +179,7 @@ struct resil_cq {
 	/* Under rxm: the endpoints by rxm's index, which its packets carry. */
 	struct resil_ep **conns;
 	size_t conn_count;
+	struct resil_ep *retired;
 	unsigned char err_data[RESIL_ERR_DATA_MAX];
 };
 
@@ -352,7 +356,7 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 		   bool is_error);
 /* Pushes from outside a read, and wakes whoever waits. */
 void resil_cq_deliver(struct resil_cq *cq, struct resil_comp *comp);
-/* Makes progress in the application's stead, keeping what completes. */
+/* Reads in the application's stead, and keeps it all.  Needs a marker. */
 void resil_cq_pump(struct resil_cq *cq);
 struct resil_marker *resil_marker_add(struct resil_cq *cq);
 bool resil_marker_done(struct resil_cq *cq, const struct resil_marker *marker);

@@ -82,6 +82,7 @@ struct resil_waiter *resil_waiter_get(struct resil_fabric *fabric,
 	    now - waiter->last_seen > RESIL_MAX(ABSENCE, policy()->timeout)) {
 		waiter->since = now;
 		waiter->attempts_before = peer->backoff.attempts;
+		waiter->rejected_at = 0;
 		waiter->hopeless = false;
 	}
 	waiter->last_seen = now;
@@ -112,6 +113,14 @@ void resil_waiter_fail(struct resil_waiter *waiter,
 	waiter->last_seen = resil_now();
 	waiter->hopeless = !failure->passing;
 	peer->last_failure = *failure;
+
+	/* Being alive earns no more time for a peer that keeps saying no. */
+	if (failure->rejected && !waiter->rejected_at)
+		waiter->rejected_at = waiter->last_seen;
+	else if (failure->rejected)
+		waiter->hopeless |= waiter->last_seen - waiter->rejected_at >=
+				    policy()->timeout;
+
 	resil_backoff_fail(&peer->backoff, policy(),
 			   resil_waiter_deadline(waiter), waiter->last_seen,
 			   resil_random());

@@ -17,7 +17,9 @@ struct resil_waiter {
 	uint64_t since;
 	uint64_t last_seen;
 	uint64_t attempts_before;
-	/* Its own attempt failed beyond mending. */
+	/* When the peer first rejected it, or 0. */
+	uint64_t rejected_at;
+	/* More attempts would not help it. */
 	bool hopeless;
 	/* A dial points to it. */
 	bool in_use;

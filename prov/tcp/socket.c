@@ -140,6 +140,20 @@ int resil_sock_close_gently(int sock, struct fid_ep *lower)
 	return ret;
 }
 
+/* Trying a closed local port for long enough, a socket ends up calling itself.
+ */
+static bool is_own_peer(int sock)
+{
+	struct resil_route route = {0};
+	socklen_t len = sizeof(route.source.bytes);
+
+	if (getsockname(sock, &route.source.sa, &len))
+		return false;
+	route.dest = route.source;
+	route.dest.len = len;
+	return carries(sock, &route);
+}
+
 static void tcp_judge(const struct resil_wire *wire,
 		      struct resil_failure *failure)
 {
@@ -148,7 +162,7 @@ static void tcp_judge(const struct resil_wire *wire,
 	/* A FIN counts as one byte; more than that is the peer's answer. */
 	if (failure->err == FI_ECONNREFUSED && wire->sock >= 0 &&
 	    !resil_sock_state(wire->sock, &state) && state.received > 1)
-		failure->rejected = true;
+		failure->rejected = !is_own_peer(wire->sock);
 }
 
 /* The kernel completes the handshake for a listener that is busy. */

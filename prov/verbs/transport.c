@@ -34,6 +34,7 @@ static void verbs_judge(const struct resil_wire *wire,
 const struct resil_transport resil_verbs_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
+	.needs_safe_domain = true,
 	.fixed_size_cq = true,
 	.empty_write_flushes = true,
 	.judge = verbs_judge,

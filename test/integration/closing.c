@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Closing an endpoint loses no send that it accepted. */
+#include <malloc.h>
+
+#include "pair.h"
+
+static const struct {
+	enum fi_ep_type type;
+	size_t size;
+	/* Enough to fill a socket, or as many as verbs takes at once. */
+	int tcp_count;
+	int verbs_count;
+	bool shuts_down;
+} floods[] = {
+	{FI_EP_MSG, 64, 200, 200},    {FI_EP_MSG, 64, 20, 20, true},
+	{FI_EP_MSG, 200000, 100, 10}, {FI_EP_RDM, 16000, 1000, 50},
+	{FI_EP_RDM, 100000, 100, 5},  {FI_EP_RDM, MIB, 20, 2},
+};
+
+static int flood;
+
+static int flood_count(void)
+{
+	return on_verbs() ? floods[flood].verbs_count : floods[flood].tcp_count;
+}
+
+static void receive_late(struct side *side)
+{
+	int i;
+
+	receive_pattern(&side->node, 1, 0);
+	/* Left unread, this would make a plain close reset the connection. */
+	OK(SETTLED(&side->node, fi_inject(side->node.ep, "x", 1, side->peer)));
+	progress_until_told(&side->node, side->other);
+	nap(0.3);
+	for (i = 0; i < flood_count(); i++)
+		receive_pattern(&side->node, floods[flood].size, 5);
+}
+
+static void close_early(struct side *side)
+{
+	OK(fi_close(&side->node.ep->fid));
+	side->node.ep = NULL;
+}
+
+START_TEST(sends_arrive_after_close)
+{
+	struct side side;
+	struct node *node = &side.node;
+	int i;
+
+	flood = _i;
+	capture_messages();
+	pair_start(&(struct pair){{floods[_i].type}, .far = receive_late},
+		   &side);
+	send_pattern(node, side.peer, 1, 0);
+	fill(node->buf, floods[_i].size, 5);
+	tell(side.other, 0);
+	for (i = 0; i < flood_count(); i++)
+		OK(SETTLED(node, fi_send(node->ep, node->buf, floods[_i].size,
+					 node->desc, side.peer, NULL)));
+	if (floods[_i].shuts_down)
+		OK(fi_shutdown(node->ep, 0));
+	close_early(&side);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+static void receive_only_one(struct side *side)
+{
+	receive_pattern(&side->node, 1, 0);
+}
+
+START_TEST(peer_that_takes_nothing_cannot_hang_a_close)
+{
+	struct side side;
+	struct node *node = &side.node;
+	int i;
+
+	capture_messages();
+	setenv("FI_RESIL_PEER_TIMEOUT", "500ms", 1);
+	pair_start(&(struct pair){{_i ? FI_EP_RDM : FI_EP_MSG},
+				  .far = receive_only_one},
+		   &side);
+	send_pattern(node, side.peer, 1, 0);
+	for (i = 0; i < 30; i++)
+		OK(SETTLED(node, fi_send(node->ep, node->buf, MIB, node->desc,
+					 side.peer, NULL)));
+	close_early(&side);
+	MUST_CONTAIN(messages(), "resil: warning [close-unsent]");
+	peer_kill(side.other);
+}
+END_TEST
+
+static void send_unasked(struct side *side)
+{
+	struct node *node = &side->node;
+
+	receive_pattern(node, 1, 0);
+	(void) hear(side->other);
+	OK(SETTLED(node, fi_inject(node->ep, "x", 1, side->peer)));
+	OK(SETTLED(node, fi_send(node->ep, node->buf, MIB, node->desc,
+				 side->peer, NULL)));
+	tell(side->other, 0);
+}
+
+/* rxm then answers those messages on a connection that it has just closed. */
+START_TEST(messages_may_arrive_during_close)
+{
+	struct side side;
+	int i;
+
+	pair_start(&(struct pair){{FI_EP_RDM}, .far = send_unasked}, &side);
+	send_pattern(&side.node, side.peer, 1, 0);
+	for (i = 0; i < 2; i++)
+		OK(fi_recv(side.node.ep, side.node.buf, MIB, side.node.desc,
+			   FI_ADDR_UNSPEC, NULL));
+	tell(side.other, 0);
+	(void) hear(side.other);
+	nap(0.2);
+	MUST(mallopt(M_PERTURB, 165));
+	node_close(&side.node);
+	peer_kill(side.other);
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "closing");
+
+	tcase_add_loop_test(tcase, sends_arrive_after_close, 0, COUNT(floods));
+	tcase_add_test(tcase, messages_may_arrive_during_close);
+	tcase_add_loop_test(tcase, peer_that_takes_nothing_cannot_hang_a_close,
+			    0, 2);
+}

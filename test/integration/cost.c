@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What a connection and an operation may cost. */
+#include <dlfcn.h>
+#include <malloc.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "pair.h"
+
+#define ROUNDS	    300
+#define CONNECTIONS 40
+
+static _Thread_local bool watching;
+static int calls_from_resil;
+
+static void note_caller(const void *address)
+{
+	Dl_info where;
+
+	if (!watching)
+		return;
+	watching = false;
+	if (dladdr(address, &where) && strstr(where.dli_fname, "libresil"))
+		calls_from_resil++;
+	watching = true;
+}
+
+/* These stand in front of the C library's, to see who calls them. */
+#define VISIBLE __attribute__((visibility("default")))
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t nmemb, size_t size);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+VISIBLE void *malloc(size_t size)
+{
+	note_caller(__builtin_return_address(0));
+	return __libc_malloc(size);
+}
+
+VISIBLE void *calloc(size_t nmemb, size_t size)
+{
+	note_caller(__builtin_return_address(0));
+	return __libc_calloc(nmemb, size);
+}
+
+VISIBLE int pthread_mutex_lock(pthread_mutex_t *mutex)
+{
+	static int (*real)(pthread_mutex_t *);
+
+	if (!real)
+		*(void **) &real = dlsym(RTLD_NEXT, "pthread_mutex_lock");
+	note_caller(__builtin_return_address(0));
+	return real(mutex);
+}
+
+static size_t round_size(int round)
+{
+	return round % 10 ? 64 : 200000;
+}
+
+static void echo(struct side *side)
+{
+	int i;
+
+	for (i = 0; i <= ROUNDS; i++) {
+		receive_pattern(&side->node, round_size(i), i);
+		send_pattern(&side->node, side->peer, round_size(i), i);
+	}
+}
+
+/* rxm looks for new connections every 10 ms; that is no operation. */
+static void use_resil_undisturbed(void)
+{
+	use_resil();
+	setenv("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "2000000000", 1);
+}
+
+START_TEST(operations_take_no_lock_and_allocate_nothing)
+{
+	struct side side;
+	int i;
+
+	watching = true;
+	pair_start(&(struct pair){{_i ? FI_EP_RDM : FI_EP_MSG},
+				  .prepare_near = use_resil_undisturbed,
+				  .prepare_far = use_plain,
+				  .far = echo},
+		   &side);
+	for (i = 0; i <= ROUNDS; i++) {
+		send_pattern(&side.node, side.peer, round_size(i), i);
+		receive_pattern(&side.node, round_size(i), i);
+		if (!i) {
+			MUST(calls_from_resil);
+			calls_from_resil = 0;
+		}
+	}
+	MUST_BE(calls_from_resil, 0);
+	pair_finish(&side);
+}
+END_TEST
+
+static uint16_t ports[CONNECTIONS + 1];
+
+static void many_listeners(struct peer parent, int unused)
+{
+	static struct node nodes[CONNECTIONS + 1];
+	int i;
+
+	use_plain();
+	setenv("FI_OFI_RXM_MSG_RX_SIZE", "8", 1);
+	for (i = 0; i < COUNT(nodes); i++) {
+		nodes[i] =
+			(struct node){FI_EP_RDM, .size = 64, .port = ports[i]};
+		node_open(&nodes[i]);
+	}
+	tell(parent, 0);
+	for (i = 0;; i++)
+		progress(&nodes[i % COUNT(nodes)]);
+}
+
+static size_t mapped_and_allocated(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return heap.uordblks + heap.hblkhd;
+}
+
+static void measure_connections(struct peer parent, int through_resil)
+{
+	struct node node = {FI_EP_RDM};
+	size_t before = 0;
+	int i;
+
+	(through_resil ? use_resil : use_plain)();
+	node_open(&node);
+	for (i = 0; i <= CONNECTIONS; i++) {
+		send_pattern(&node, node_insert(&node, ports[i]), 8, 0);
+		if (!i)
+			before = mapped_and_allocated();
+	}
+	tell(parent, (mapped_and_allocated() - before) / CONNECTIONS);
+}
+
+/* Without shared receive buffers it would be 2 MiB more. */
+START_TEST(connection_costs_what_a_plain_one_does)
+{
+	struct peer listeners, measurer;
+	uint64_t bytes[2];
+	int i;
+
+	for (i = 0; i < COUNT(ports); i++)
+		ports[i] = unused_port();
+	listeners = peer_start(many_listeners, 0);
+	(void) hear(listeners);
+	for (i = 0; i < 2; i++) {
+		measurer = peer_start(measure_connections, i);
+		bytes[i] = hear(measurer);
+		peer_join(measurer);
+	}
+	peer_kill(listeners);
+	printf("# bytes a connection: plain %lu, resil %lu\n", bytes[0],
+	       bytes[1]);
+	OK(fflush(stdout));
+	ck_assert_uint_le(bytes[1], bytes[0] + 512);
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "cost");
+
+	tcase_add_loop_test(tcase, operations_take_no_lock_and_allocate_nothing,
+			    0, 2);
+	if (!on_verbs())
+		tcase_add_test(tcase, connection_costs_what_a_plain_one_does);
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* resil passes pointers to device memory on without following them. */
+#include <sys/mman.h>
+
+#include "../stand-ins/device_memory.h"
+#include "pair.h"
+
+static void use_device(void)
+{
+	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+
+	setenv("FI_PROVIDER", "resil;devmem", 1);
+	setenv("FI_PROVIDER_PATH",
+	       format("%s:%s", getenv("FI_PROVIDER_PATH"), STAND_INS), 1);
+	/* It would have tcp write into the application's buffer unseen. */
+	setenv("FI_OFI_RXM_ENABLE_DYN_RBUF", "0", 1);
+	MUST(mmap(DEVICE_BASE, 2 * DEVICE_SIZE, PROT_READ | PROT_WRITE, flags,
+		  -1, 0) == DEVICE_BASE);
+	OK(mprotect(DEVICE_BASE, DEVICE_SIZE, PROT_NONE));
+}
+
+static struct fid_mr *register_device(struct node *node)
+{
+	struct device_dmabuf dmabuf = {-1, 0, DEVICE_SIZE, DEVICE_BASE};
+	struct iovec iov = {DEVICE_BASE, DEVICE_SIZE};
+	struct {
+		struct fi_mr_attr attr;
+		uint64_t newer_fields[8];
+	} roomy = {{&iov, 1,
+		    FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_WRITE,
+		    .requested_key = 999}};
+	uint64_t flags = 0;
+	struct fid_mr *mr;
+
+	/* rxm itself refuses a kind of device that libfabric has not found. */
+	if (node->type == FI_EP_MSG) {
+		roomy.attr.iface = FI_HMEM_CUDA;
+		roomy.attr.mr_iov = (struct iovec *) &dmabuf;
+		flags = DEVICE_MR_DMABUF;
+	}
+	OK(fi_mr_regattr(node->domain, &roomy.attr, flags, &mr));
+	return mr;
+}
+
+static void receive_on_device(struct side *side)
+{
+	struct fid_mr *mr = register_device(&side->node);
+
+	OK(fi_recv(side->node.ep, DEVICE_BASE, MIB, fi_mr_desc(mr),
+		   FI_ADDR_UNSPEC, NULL));
+	await_successes(&side->node, 1);
+	verify(device_bytes(DEVICE_BASE), MIB, 1);
+
+	pair_meet(side);
+	verify(device_bytes(DEVICE_BASE + MIB), MIB, 1);
+	OK(fi_close(&mr->fid));
+}
+
+START_TEST(device_memory_is_never_touched)
+{
+	struct side side;
+	struct node *node = &side.node;
+	struct iovec iov = {DEVICE_BASE, MIB};
+	struct fi_rma_iov target = {MIB, MIB, 999};
+	void *desc;
+	struct fi_msg_rma write = {&iov, &desc, 1, 0, &target, 1};
+	struct fid_mr *mr;
+
+	pair_start(&(struct pair){{_i ? FI_EP_RDM : FI_EP_MSG,
+				   FI_MSG | FI_RMA | FI_HMEM},
+				  use_device,
+				  use_device,
+				  receive_on_device},
+		   &side);
+	MUST(node->info->caps & FI_HMEM);
+	MUST_CONTAIN(node->info->fabric_attr->prov_name, "resil;devmem;");
+	mr = register_device(node);
+	desc = fi_mr_desc(mr);
+	fill(device_bytes(DEVICE_BASE), MIB, 1);
+
+	OK(SETTLED(node,
+		   fi_send(node->ep, DEVICE_BASE, MIB, desc, side.peer, NULL)));
+	await_successes(node, 1);
+	write.addr = side.peer;
+	OK(SETTLED(node, fi_writemsg(node->ep, &write,
+				     FI_COMPLETION | FI_DELIVERY_COMPLETE)));
+	await_successes(node, 1);
+	pair_meet(&side);
+	OK(fi_close(&mr->fid));
+	pair_finish(&side);
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	if (!on_verbs())
+		tcase_add_loop_test(add_case(suite, "device_memory"),
+				    device_memory_is_never_touched, 0, 2);
+}

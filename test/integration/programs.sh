@@ -1,0 +1,81 @@
+#!/bin/bash
+# Unchanged programs through resil, over tcp or, in the guest, over verbs.
+# shellcheck source=test/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+[ "$TEST_BACKEND" != tcp ] || export FI_TCP_IFACE=lo
+
+lists_only_resil() {
+	fi_info >out 2>&1
+	contains out "^provider: resil;$TEST_BACKEND;ofi_resil$"
+	contains out "^provider: resil;$TEST_BACKEND;ofi_rxm;ofi_resil$"
+	grep '^provider' out | grep -v "resil;$TEST_BACKEND;" >others || true
+	[ ! -s others ]
+}
+
+changes_nothing_unless_named() {
+	unset FI_PROVIDER
+	# Not even a bad setting may show.
+	FI_RESIL_LOG=bad fi_info -v >with 2>&1
+	FI_PROVIDER_PATH=$scratch fi_info -v >without 2>&1
+	contains with prov_name
+	# shm names its addresses after the process.
+	diff -I fi_shm:// with without
+}
+
+lists_its_settings() {
+	fi_info -e | tr -d '\0' >out
+	contains out FI_RESIL_CONNECT_TIMEOUT
+	contains out 'Allowed: off, error, warn or info. \(default: warn\)'
+}
+
+pingpong_passes() {
+	record_events
+	pingpong -e "$1" -I 3
+	carried_by 2
+}
+
+mpi_is_right() {
+	record_events
+	mpi "$1" -n "$2" "$BUILD/test/mpi/exercise-$1" >out 2>&1
+	contains out '^right$'
+	lacks out 'resil: (error|warning)'
+	carried_by "$2"
+}
+
+dead_peer_ends_the_job() {
+	local began ended attempts
+	export FI_RESIL_CONNECT_TIMEOUT=4 FI_RESIL_EVENTS=$scratch/events
+	MPI_LIMIT=60 fails mpi "$1" -n 2 "$BUILD/test/mpi/dead_peer-$1" >out 2>&1
+	contains out 'resil: error \[connect-refused\] .*rank 0\): cannot connect to'
+
+	began=$(sed -n 's/^sending at \([0-9]*\) ms/\1/p' out)
+	ended=$(date -d "$(jq -r .time events | head -1)" +%s%3N)
+	attempts=$(grep -o '[0-9]* attempts' events | head -1)
+	echo "after $((ended - began)) ms and $attempts"
+	((ended - began >= 4000 && ended - began < 6000 && ${attempts% *} < 16))
+}
+
+hpcc_passes() {
+	record_events
+	sed 's/^1000 *Ns/200 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
+	mpi openmpi -n 4 hpcc >out 2>&1
+	contains hpccoutf.txt '^Success=1$'
+	lacks hpccoutf.txt 'FAILED|[1-9][0-9]* tests completed and failed'
+	carried_by 4
+}
+
+mpich=$BUILD/test/mpi/exercise-mpich
+check "fi_info lists resil's entries alone" lists_only_resil
+check "resil changes nothing unless it is named" changes_nothing_unless_named
+check "fi_info -e lists the settings" lists_its_settings
+check "fi_pingpong, msg" pingpong_passes msg
+check "fi_pingpong, rdm" pingpong_passes rdm
+check "Open MPI gives right answers" mpi_is_right openmpi 2
+check_with "$mpich" "MPICH gives right answers" mpi_is_right mpich 2
+check "a dead peer ends an Open MPI job" dead_peer_ends_the_job openmpi
+check_with "$mpich" "a dead peer ends an MPICH job" dead_peer_ends_the_job mpich
+if [ "$TEST_BACKEND" = tcp ]; then
+	check "Open MPI gives right answers on 4 ranks" mpi_is_right openmpi 4
+	check_with "$mpich" "MPICH gives right answers on 4 ranks" mpi_is_right mpich 4
+	check "hpcc passes its own checks on 4 ranks" hpcc_passes
+fi

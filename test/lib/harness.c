@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <ftw.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "harness.h"
+
+static int captured = -1;
+static char scratch[64];
+
+static int remove_entry(const char *path, const struct stat *st, int type,
+			struct FTW *walk)
+{
+	return remove(path);
+}
+
+static void remove_scratch(void)
+{
+	if (scratch[0])
+		(void) nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+}
+
+TCase *add_case(Suite *suite, const char *name)
+{
+	TCase *tcase = tcase_create(name);
+
+	tcase_set_timeout(tcase, 90);
+	tcase_add_checked_fixture(tcase, NULL, remove_scratch);
+	suite_add_tcase(suite, tcase);
+	return tcase;
+}
+
+double seconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
+}
+
+void nap(double duration)
+{
+	usleep((useconds_t) (duration * 1e6));
+}
+
+uint32_t next_random(uint64_t *state)
+{
+	*state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (uint32_t) (*state >> 32);
+}
+
+const char *format(const char *pattern, ...)
+{
+	static char results[16][2048];
+	static int turn;
+	char *result = results[turn++ % 16];
+	va_list args;
+
+	va_start(args, pattern);
+	(void) vsnprintf(result, sizeof(results[0]), pattern, args);
+	va_end(args);
+	return result;
+}
+
+struct peer peer_start(void (*body)(struct peer parent, int arg), int arg)
+{
+	int channel[2];
+	pid_t pid;
+
+	OK(socketpair(AF_UNIX, SOCK_STREAM, 0, channel));
+	pid = fork();
+	MUST(pid >= 0);
+	close(channel[pid ? 1 : 0]);
+	if (pid)
+		return (struct peer){pid, channel[0]};
+
+	body((struct peer){getppid(), channel[1]}, arg);
+	_exit(0);
+}
+
+void peer_join(struct peer peer)
+{
+	int status;
+
+	MUST_BE(waitpid(peer.pid, &status, 0), peer.pid);
+	OK(status);
+	close(peer.channel);
+}
+
+void peer_kill(struct peer peer)
+{
+	OK(kill(peer.pid, SIGKILL));
+	MUST_BE(waitpid(peer.pid, NULL, 0), peer.pid);
+	close(peer.channel);
+}
+
+void tell(struct peer peer, uint64_t value)
+{
+	MUST_BE(send(peer.channel, &value, sizeof(value), MSG_NOSIGNAL),
+		sizeof(value));
+}
+
+uint64_t hear(struct peer peer)
+{
+	uint64_t value = 0;
+
+	/* The peer's own failure, if it had one, is the better message. */
+	if (recv(peer.channel, &value, sizeof(value), MSG_WAITALL) !=
+	    sizeof(value))
+		_exit(1);
+	return value;
+}
+
+bool has_spoken(struct peer peer)
+{
+	return poll(&(struct pollfd){peer.channel, POLLIN}, 1, 0) > 0;
+}
+
+void capture_messages(void)
+{
+	captured = memfd_create("stderr", 0);
+	MUST(captured >= 0 && dup2(captured, STDERR_FILENO) >= 0);
+}
+
+const char *messages(void)
+{
+	return read_file(format("/proc/self/fd/%d", captured));
+}
+
+int occurrences(const char *text, const char *part)
+{
+	int count = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		count++;
+	return count;
+}
+
+const char *scratch_folder(void)
+{
+	if (!scratch[0]) {
+		(void) snprintf(scratch, sizeof(scratch),
+				"/tmp/resil-test-XXXXXX");
+		MUST(mkdtemp(scratch));
+	}
+	return scratch;
+}
+
+void write_file(const char *path, const void *content, size_t len)
+{
+	FILE *file = fopen(path, "w");
+
+	MUST(file);
+	MUST_BE(fwrite(content, 1, len, file), len);
+	OK(fclose(file));
+}
+
+const char *read_file(const char *path)
+{
+	static char content[1 << 18];
+	FILE *file = fopen(path, "r");
+
+	ck_assert_msg(file, "cannot open %s", path);
+	content[fread(content, 1, sizeof(content) - 1, file)] = '\0';
+	OK(fclose(file));
+	return content;
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What all C tests share: running suites, peers, time and captured messages. */
+#ifndef TEST_HARNESS_H
+#define TEST_HARNESS_H
+
+#include <check.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/types.h>
+#include <unistd.h>
+
+#define COUNT(array) ((int) (sizeof(array) / sizeof((array)[0])))
+
+/* Unlike ck_assert, these cost nothing when they hold, so they suit loops. */
+#define MUST(condition)                                 \
+	do {                                            \
+		if (!(condition))                       \
+			ck_abort_msg("%s", #condition); \
+	} while (0)
+
+#define MUST_BE(call, expected)                                         \
+	do {                                                            \
+		long long got_ = (long long) (call);                    \
+                                                                        \
+		if (got_ != (long long) (expected))                     \
+			ck_abort_msg("%s is %lld, not %s", #call, got_, \
+				     #expected);                        \
+	} while (0)
+
+#define OK(call) MUST_BE(call, 0)
+
+#define MUST_CONTAIN(text, part)                                           \
+	do {                                                               \
+		const char *text_ = (text), *part_ = (part);               \
+                                                                           \
+		if (!strstr(text_, part_))                                 \
+			ck_abort_msg("no \"%s\" in \"%s\"", part_, text_); \
+	} while (0)
+
+/* Each test file adds its cases; CK_RUN_CASE=name runs one. */
+void register_cases(void (*add)(Suite *suite));
+TCase *add_case(Suite *suite, const char *name);
+
+#define TEST_CASES(suite)                                            \
+	static void add_cases(Suite *(suite));                       \
+	__attribute__((constructor)) static void register_file(void) \
+	{                                                            \
+		register_cases(add_cases);                           \
+	}                                                            \
+	static void add_cases(Suite *(suite))
+
+double seconds(void);
+void nap(double duration);
+/* A seeded generator, so that a failure can be repeated. */
+uint32_t next_random(uint64_t *state);
+/* Good until sixteen more have been made. */
+__attribute__((format(printf, 1, 2))) const char *format(const char *pattern,
+							 ...);
+
+/* A forked process with a channel to its parent. */
+struct peer {
+	pid_t pid;
+	int channel;
+};
+
+struct peer peer_start(void (*body)(struct peer parent, int arg), int arg);
+void peer_join(struct peer peer);
+void peer_kill(struct peer peer);
+void tell(struct peer peer, uint64_t value);
+uint64_t hear(struct peer peer);
+bool has_spoken(struct peer peer);
+
+/* Collects standard error, also that of peers started afterwards. */
+void capture_messages(void);
+const char *messages(void);
+int occurrences(const char *text, const char *part);
+
+/* A new folder, removed when the test ends well. */
+const char *scratch_folder(void);
+void write_file(const char *path, const void *content, size_t len);
+const char *read_file(const char *path);
+
+#endif

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <stdlib.h>
+#include <string.h>
+
+#include "over_tcp.h"
+#include "resil_abi.h"
+
+/* tcp's tables are the same for all its objects of one kind. */
+static struct fi_ops_fabric tcp_fabric_ops, fabric_ops;
+static struct fi_ops_domain tcp_domain_ops, domain_ops;
+
+static void change_caps(struct fi_info *info, uint64_t add, uint64_t drop)
+{
+	info->caps = (info->caps | add) & ~drop;
+	if (info->tx_attr)
+		info->tx_attr->caps = (info->tx_attr->caps | add) & ~drop;
+	if (info->rx_attr)
+		info->rx_attr->caps = (info->rx_attr->caps | add) & ~drop;
+}
+
+static struct fi_info *for_tcp(const struct fi_info *info)
+{
+	struct fi_info *copy = resil_dupinfo(info);
+
+	free(copy->fabric_attr->prov_name);
+	copy->fabric_attr->prov_name = strdup("tcp");
+	change_caps(copy, 0, stand_in.extra_caps);
+	return copy;
+}
+
+static int open_endpoint(struct fid_domain *domain, struct fi_info *info,
+			 struct fid_ep **ep, void *context)
+{
+	struct fi_info *tcp_info = for_tcp(info);
+	int ret = tcp_domain_ops.endpoint(domain, tcp_info, ep, context);
+
+	resil_freeinfo(tcp_info);
+	if (!ret)
+		stand_in.endpoint_opened(*ep);
+	return ret;
+}
+
+static int open_domain(struct fid_fabric *fabric, struct fi_info *info,
+		       struct fid_domain **domain, void *context)
+{
+	struct fi_info *tcp_info = for_tcp(info);
+	int ret = tcp_fabric_ops.domain(fabric, tcp_info, domain, context);
+
+	resil_freeinfo(tcp_info);
+	if (ret)
+		return ret;
+
+	memcpy(&tcp_domain_ops, (*domain)->ops,
+	       RESIL_MIN((*domain)->ops->size, sizeof(tcp_domain_ops)));
+	domain_ops = tcp_domain_ops;
+	domain_ops.endpoint = open_endpoint;
+	(*domain)->ops = &domain_ops;
+	stand_in.domain_opened(*domain);
+	return 0;
+}
+
+static int open_passive_ep(struct fid_fabric *fabric, struct fi_info *info,
+			   struct fid_pep **pep, void *context)
+{
+	struct fi_info *tcp_info = for_tcp(info);
+	int ret = tcp_fabric_ops.passive_ep(fabric, tcp_info, pep, context);
+
+	resil_freeinfo(tcp_info);
+	return ret;
+}
+
+static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+		       void *context)
+{
+	struct fi_fabric_attr tcp_attr = *attr;
+	int ret;
+
+	tcp_attr.prov_name = "tcp";
+	ret = fi_fabric(&tcp_attr, fabric, context);
+	if (ret)
+		return ret;
+
+	memcpy(&tcp_fabric_ops, (*fabric)->ops,
+	       RESIL_MIN((*fabric)->ops->size, sizeof(tcp_fabric_ops)));
+	fabric_ops = tcp_fabric_ops;
+	fabric_ops.domain = open_domain;
+	fabric_ops.passive_ep = open_passive_ep;
+	(*fabric)->ops = &fabric_ops;
+	return 0;
+}
+
+static int getinfo(uint32_t version, const char *node, const char *service,
+		   uint64_t flags, const struct fi_info *hints,
+		   struct fi_info **list)
+{
+	struct fi_info *tcp_hints, *info;
+	int ret;
+
+	if (!hints || !hints->fabric_attr || !hints->ep_attr ||
+	    hints->ep_attr->type > FI_EP_MSG)
+		return -FI_ENODATA;
+
+	tcp_hints = for_tcp(hints);
+	tcp_hints->ep_attr->type = FI_EP_MSG;
+	ret = resil_getinfo(version, node, service,
+			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,
+			    tcp_hints, list);
+	resil_freeinfo(tcp_hints);
+
+	for (info = ret ? NULL : *list; info; info = info->next) {
+		free(info->fabric_attr->prov_name);
+		info->fabric_attr->prov_name = NULL;
+		change_caps(info, stand_in.extra_caps, 0);
+	}
+	return ret;
+}
+
+RESIL_EXPORT struct fi_provider *fi_prov_ini(void);
+
+struct fi_provider *fi_prov_ini(void)
+{
+	static struct fi_provider provider = {
+		.version = FI_VERSION(0, 1),
+		.getinfo = getinfo,
+		.fabric = open_fabric,
+	};
+
+	provider.name = stand_in.name;
+	provider.fi_version = fi_version();
+	return &provider;
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A loadable provider that stands in for hardware, and moves data over tcp. */
+#ifndef STAND_IN_OVER_TCP_H
+#define STAND_IN_OVER_TCP_H
+
+#include <rdma/fabric.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_errno.h>
+#include <rdma/providers/fi_prov.h>
+
+/* Each stand-in defines this.  The hooks change tcp's objects in place. */
+extern struct stand_in {
+	const char *name;
+	uint64_t extra_caps;
+	void (*domain_opened)(struct fid_domain *domain);
+	void (*endpoint_opened)(struct fid_ep *ep);
+} stand_in;
+
+#endif

@@ -1,0 +1,228 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "harness.h"
+#include "resil_settings.h"
+
+static struct resil_settings settings;
+static struct resil_complaints complaints;
+
+static void load(const char *variable, const char *site_file, size_t len)
+{
+	static char storage[3][2048], content[4096];
+	char *environment[] = {"PATH=/bin", (char *) variable, NULL};
+
+	complaints = (struct resil_complaints){
+		resil_text_on(storage[0], sizeof(storage[0])),
+		resil_text_on(storage[1], sizeof(storage[1])),
+		resil_text_on(storage[2], sizeof(storage[2])),
+	};
+	memcpy(content, site_file, len);
+	resil_settings_init(&settings);
+	resil_settings_read_environment(&settings, environment, &complaints);
+	resil_settings_read_site_file(&settings, "site", content, len,
+				      &complaints);
+	resil_settings_finish(&settings, &complaints);
+}
+
+#define LOAD(variable, literal) load(variable, literal, sizeof(literal) - 1)
+
+static void no_complaints(void)
+{
+	ck_assert_str_eq(complaints.invalid_environment.buf, "");
+	ck_assert_str_eq(complaints.invalid_site_file.buf, "");
+	ck_assert_str_eq(complaints.unknown.buf, "");
+}
+
+START_TEST(every_default_is_valid)
+{
+	const struct resil_setting_def *def = resil_setting_defs;
+
+	for (; def < resil_setting_defs + RESIL_SETTING_COUNT; def++) {
+		LOAD(format("FI_RESIL_%s=%s", def->name, def->initial), "");
+		no_complaints();
+	}
+	LOAD(NULL, "");
+	MUST(settings.retry.timeout == 60 * RESIL_SEC &&
+	     settings.retry.min_wait == 10 * RESIL_MSEC &&
+	     settings.retry.max_wait == RESIL_SEC &&
+	     settings.log == RESIL_WARN);
+}
+END_TEST
+
+START_TEST(durations)
+{
+	static const struct {
+		const char *text;
+		uint64_t value;
+	} good[] = {
+		{"0", 0},
+		{"90", 90 * RESIL_SEC},
+		{"1.5", 1500 * RESIL_MSEC},
+		{".25s", 250 * RESIL_MSEC},
+		{" '250 MS' ", 250 * RESIL_MSEC},
+		{"2m", 120 * RESIL_SEC},
+		{"1 hour", 3600 * RESIL_SEC},
+		{"INF", RESIL_NEVER},
+		{"", 60 * RESIL_SEC},
+	};
+	static const char *const bad[] = {
+		"-1",  "s",    ".",	    "1..2", "1,5",
+		"1e3", "0x10", "5 parsecs", "1s2",  "99999999999999999999999",
+		"\"1",
+	};
+	int i;
+
+	for (i = 0; i < COUNT(good); i++) {
+		LOAD(format("FI_RESIL_CONNECT_TIMEOUT=%s", good[i].text), "");
+		no_complaints();
+		ck_assert_uint_eq(settings.retry.timeout, good[i].value);
+	}
+	for (i = 0; i < COUNT(bad); i++) {
+		LOAD(format("FI_RESIL_CONNECT_TIMEOUT=%s", bad[i]), "");
+		MUST_CONTAIN(
+			complaints.invalid_environment.buf,
+			format("FI_RESIL_CONNECT_TIMEOUT=\"%s\" is not valid; "
+			       "allowed: a duration",
+			       bad[i]));
+	}
+}
+END_TEST
+
+#define FORM(literal)                        \
+	{                                    \
+		literal, sizeof(literal) - 1 \
+	}
+
+START_TEST(site_file_as_people_save_it)
+{
+	static const struct resil_span forms[] = {
+		FORM("FI_RESIL_LOG=info\nFI_RESIL_EVENTS=/a#b\n"),
+		FORM("\xef\xbb\xbf"
+		     "FI_RESIL_LOG=info\r\nFI_RESIL_EVENTS=/a#b"),
+		FORM("FI_RESIL_LOG=info\rFI_RESIL_EVENTS=/a#b\r"),
+		FORM("# site's\n\n export fi_resil_log = \"INFO\" # loud\n"
+		     "EXPORT\tFI_RESIL_EVENTS='/a#b'\n"),
+		FORM("FI_RESIL_LOG=off\nFI_RESIL_EVENTS=/a#b\xc2\xa0\n"
+		     "FI_RESIL_LOG=\xe2\x80\x9cinfo\xe2\x80\x9d\n"),
+	};
+	char wide[200] = "\xff\xfe";
+	size_t i;
+
+	for (i = 0; i < forms[0].len; i++)
+		wide[2 + 2 * i] = forms[0].ptr[i];
+
+	for (i = 0; i <= RESIL_COUNT(forms); i++) {
+		if (i < RESIL_COUNT(forms))
+			load(NULL, forms[i].ptr, forms[i].len);
+		else
+			load(NULL, wide, 2 + 2 * forms[0].len);
+		no_complaints();
+		MUST_BE(settings.log, RESIL_INFO);
+		ck_assert_str_eq(settings.events, "/a#b");
+	}
+}
+END_TEST
+
+START_TEST(environment_wins)
+{
+	LOAD("FI_RESIL_LOG=off",
+	     "FI_RESIL_LOG=info\nFI_RESIL_BACKEND=Verbs, tcp");
+	MUST_BE(settings.log, RESIL_OFF);
+	MUST_BE(settings.backends.count, 2);
+	ck_assert_str_eq(settings.backends.names[0], "verbs");
+
+	LOAD("FI_RESIL_EVENTS=", "FI_RESIL_EVENTS=/tmp/x");
+	ck_assert_str_eq(settings.events, "");
+}
+END_TEST
+
+START_TEST(typo_in_the_site_file_spoils_only_its_line)
+{
+	LOAD(NULL,
+	     "FI_RESIL_LOG=loud\nnonsense\nFI_RESIL_BACKOFF_MAX=2\nA\0=1");
+	MUST(settings.log == RESIL_WARN &&
+	     settings.retry.max_wait == 2 * RESIL_SEC);
+	MUST(!complaints.invalid_environment.len);
+	MUST_CONTAIN(
+		complaints.invalid_site_file.buf,
+		"site:1: FI_RESIL_LOG=\"loud\" is not valid; allowed: off, "
+		"error, warn or info. site:2: \"nonsense\" is not");
+	MUST_CONTAIN(complaints.invalid_site_file.buf, "site:4: ");
+}
+END_TEST
+
+START_TEST(unknown_name_gets_the_nearest)
+{
+	LOAD("FI_RESIL_CONECT_TIMEOUT=1", "LOG=info");
+	MUST_CONTAIN(complaints.unknown.buf,
+		     "FI_RESIL_CONECT_TIMEOUT is not a setting; the nearest is "
+		     "FI_RESIL_CONNECT_TIMEOUT");
+	MUST_CONTAIN(complaints.unknown.buf, "site:1: LOG is not a setting");
+	MUST(!complaints.invalid_environment.len);
+}
+END_TEST
+
+START_TEST(waits_stay_in_order)
+{
+	LOAD("FI_RESIL_BACKOFF_MIN=5", "");
+	no_complaints();
+	MUST(settings.retry.max_wait == 5 * RESIL_SEC);
+
+	LOAD(NULL, "FI_RESIL_BACKOFF_MIN=5\nFI_RESIL_BACKOFF_MAX=2");
+	MUST_CONTAIN(complaints.invalid_site_file.buf, "must not be above");
+	MUST(settings.retry.max_wait == RESIL_SEC);
+
+	LOAD("FI_RESIL_BACKOFF_MIN=0", "");
+	MUST(complaints.invalid_environment.len);
+}
+END_TEST
+
+START_TEST(overlong_value_is_refused)
+{
+	LOAD(format("FI_RESIL_EVENTS=%01024d", 0), "");
+	MUST_CONTAIN(complaints.invalid_environment.buf,
+		     "longer than 1023 bytes");
+	ck_assert_str_eq(settings.events, "");
+}
+END_TEST
+
+START_TEST(noise_leaves_valid_settings)
+{
+	static const char *const pieces[] = {
+		"FI_RESIL_", "LOG", "BACKOFF_MIN", "BACKOFF_MAX", "BACKEND",
+		"=",	     "=",   "\n",	   "\r",	  "\"",
+		"'",	     "#",   " ",	   "1",		  ".",
+		"ms",	     "inf", ",",	   "\xff\xfe",	  "export ",
+		"%s",
+	};
+	uint64_t seed = 3;
+	int round, i;
+
+	for (round = 0; round < 3000; round++) {
+		RESIL_TEXT(text, 1000);
+
+		for (i = 0; i < 40; i++)
+			resil_text_add(
+				&text, "%s",
+				pieces[next_random(&seed) % COUNT(pieces)]);
+		load(NULL, text.buf, text.len);
+		MUST(settings.retry.min_wait &&
+		     settings.retry.min_wait <= settings.retry.max_wait);
+		MUST(!complaints.invalid_environment.len);
+	}
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "settings");
+
+	tcase_add_test(tcase, every_default_is_valid);
+	tcase_add_test(tcase, durations);
+	tcase_add_test(tcase, site_file_as_people_save_it);
+	tcase_add_test(tcase, environment_wins);
+	tcase_add_test(tcase, typo_in_the_site_file_spoils_only_its_line);
+	tcase_add_test(tcase, unknown_name_gets_the_nearest);
+	tcase_add_test(tcase, waits_stay_in_order);
+	tcase_add_test(tcase, overlong_value_is_refused);
+	tcase_add_test(tcase, noise_leaves_valid_settings);
+}
