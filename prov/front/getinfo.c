@@ -152,7 +152,7 @@ static int list_first_usable(const struct query *query,
 			     const struct resil_backend_list *backends,
 			     struct fi_info **info)
 {
-	RESIL_TEXT(names, RESIL_MAX_BACKENDS * (RESIL_NAME_SIZE + 4));
+	RESIL_TEXT(names, RESIL_MESSAGE_SIZE);
 	size_t i;
 	int ret;
 

@@ -8,14 +8,15 @@
 
 int resil_cq_trywait(struct resil_cq *cq)
 {
-	struct resil_shard *shard;
+	struct resil_shard *shard = &cq->first;
 	struct fid *lower;
-	int ret = 0;
+	int ret;
 
-	for (shard = &cq->first; shard && !ret; shard = shard->next) {
+	do {
 		lower = &shard->lower->fid;
 		ret = fi_trywait(cq->domain->fabric->lower, &lower, 1);
-	}
+	} while (!ret && (shard = shard->next));
+
 	/* Last, because the lower call clears the signal of a delivery. */
 	return !ret && cq->has_backlog ? -FI_EAGAIN : ret;
 }

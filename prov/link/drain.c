@@ -145,9 +145,11 @@ void resil_ep_drain(struct resil_ep *ep)
 		return;
 
 	note_movement(&patience);
-	if (fabric->under_rxm)
+	if (fabric->under_rxm) {
+		ep->rx_cq->closing = true;
 		patience.end = RESIL_MAX(ep->eq->drain_until,
 					 patience.moved_at + LEAST_WAIT);
+	}
 
 	if (ep->wire.sock >= 0)
 		drained = drain_socket(ep, &patience);

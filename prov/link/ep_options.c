@@ -51,7 +51,7 @@ static int get_option(struct resil_ep *ep, int level, int name, void *value,
 
 size_t resil_ep_cm_data_size(struct resil_ep *ep)
 {
-	size_t size, len = sizeof(size);
+	size_t size = SIZE_MAX, len = sizeof(size);
 
 	if (get_option(ep, FI_OPT_ENDPOINT, FI_OPT_CM_DATA_SIZE, &size, &len))
 		return SIZE_MAX;

@@ -20,7 +20,8 @@ static void flow_add_credits(struct fid_ep *ep_fid, uint64_t credits)
 {
 	struct resil_ep *ep = resil_ep_of(ep_fid);
 
-	if (ep->lower)
+	/* For a voided packet, ep_fid may be a shared receive context. */
+	if (credits && ep->lower)
 		ep->domain->flow_ctrl->add_credits(ep->lower, credits);
 }
 

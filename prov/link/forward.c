@@ -6,7 +6,7 @@
 bool resil_is_wrapper(const struct fid *fid, size_t fclass)
 {
 	return fid && fid->fclass == fclass && fid->ops &&
-	       FI_CHECK_OP(fid->ops, struct fi_ops, tostr) &&
+	       fid->ops->size > offsetof(struct fi_ops, tostr) &&
 	       fid->ops->tostr == resil_forward_tostr;
 }
 

@@ -180,6 +180,7 @@ struct resil_cq {
 	struct resil_ep **conns;
 	size_t conn_count;
 	struct resil_ep *retired;
+	bool closing;
 	unsigned char err_data[RESIL_ERR_DATA_MAX];
 };
 

@@ -60,20 +60,18 @@ static int poll_add(struct fid_poll *poll_fid, struct fid *fid, uint64_t flags)
 static int poll_del(struct fid_poll *poll_fid, struct fid *fid, uint64_t flags)
 {
 	struct resil_poll *poll = poll_of(poll_fid);
-	struct resil_poll_entry *entry, *next;
+	struct resil_poll_entry *entry;
 	int ret = fi_poll_del(poll->lower, resil_lower_fid(fid), flags);
 
 	if (ret)
 		return ret;
 
 	resil_lock(poll->domain->fabric);
-	LL_FOREACH_SAFE(poll->entries, entry, next) {
-		if (entry->fid == fid) {
-			LL_DELETE(poll->entries, entry);
-			free(entry);
-		}
-	}
+	LL_SEARCH_SCALAR(poll->entries, entry, fid, fid);
+	if (entry)
+		LL_DELETE(poll->entries, entry);
 	resil_unlock(poll->domain->fabric);
+	free(entry);
 	return 0;
 }
 

@@ -134,9 +134,13 @@ void resil_rxm_sent(struct resil_ep *ep, const struct rxm_packet *packet)
 		finish_send(ep);
 }
 
-void resil_rxm_arrived(struct resil_cq *cq, const struct rxm_packet *packet)
+void resil_rxm_arrived(struct resil_cq *cq, struct rxm_packet *packet)
 {
 	struct resil_ep *ep;
+
+	/* rxm would register memory for it, and never release that. */
+	if (packet->type == RXM_RNDV_REQUEST && cq->closing)
+		resil_rxm_void_packet(packet);
 
 	if (packet->type != RXM_RNDV_READ_DONE ||
 	    packet->conn_index >= cq->conn_count)

@@ -21,6 +21,13 @@ static inline struct rxm_packet *resil_rxm_received(void *context)
 					      memory_order_relaxed));
 }
 
+/* rxm does nothing with no credits, and posts the buffer again. */
+static inline void resil_rxm_void_packet(struct rxm_packet *packet)
+{
+	packet->type = RXM_CREDIT;
+	packet->control = 0;
+}
+
 /* rxm_conn.c */
 /* rxm has read this event, and acts on it next in the same thread. */
 void resil_rxm_event_read(const struct resil_eq_event *event);
@@ -29,7 +36,7 @@ int resil_rxm_connecting(struct resil_ep *ep, const void *param, size_t len);
 int resil_rxm_accepting(struct resil_ep *ep, const void *param, size_t len);
 void resil_rxm_closing(struct resil_ep *ep);
 void resil_rxm_sent(struct resil_ep *ep, const struct rxm_packet *packet);
-void resil_rxm_arrived(struct resil_cq *cq, const struct rxm_packet *packet);
+void resil_rxm_arrived(struct resil_cq *cq, struct rxm_packet *packet);
 
 /* rxm_xfer.c */
 extern struct fi_ops_msg resil_rxm_msg_ops;

@@ -157,7 +157,7 @@ static bool is_own_peer(int sock)
 static void tcp_judge(const struct resil_wire *wire,
 		      struct resil_failure *failure)
 {
-	struct resil_sock_state state;
+	struct resil_sock_state state = {0};
 
 	/* A FIN counts as one byte; more than that is the peer's answer. */
 	if (failure->err == FI_ECONNREFUSED && wire->sock >= 0 &&

@@ -135,11 +135,9 @@ int resil_verbs_resolve(struct resil_probe **probe,
 	    !resil_addr_is_ip(&route->dest))
 		return 0;
 
-	if (!*probe) {
-		ret = probe_start(probe, *route);
-		if (ret)
-			return ret;
-	}
+	ret = *probe ? 0 : probe_start(probe, *route);
+	if (!*probe)
+		return ret;
 	if (!take_news(*probe, &news))
 		return -FI_EAGAIN;
 

@@ -261,6 +261,9 @@ START_TEST(reject_comes_back_at_once)
 	await_event(&node, &event, 0);
 	MUST_BE(event.error.err, FI_ECONNREFUSED);
 	MUST(event.error.fid == &node.ep->fid);
+	/* Before 1.16, tcp itself drops the data. */
+	if (!on_verbs() && FI_VERSION_LT(fi_version(), FI_VERSION(1, 16)))
+		len = 0;
 	MUST_BE(event.error.err_data_size, len);
 	if (len)
 		ck_assert_str_eq(event.error.err_data, "full");

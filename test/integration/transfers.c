@@ -53,7 +53,14 @@ static const struct node variants[] = {
 
 START_TEST(messages_of_every_size)
 {
-	exchange_sizes(&(struct pair){variants[_i], .far = echo_sizes});
+	struct pair pair = {variants[_i], .far = echo_sizes};
+
+	/* libfabric 2 has dropped these two levels. */
+	if (FI_MAJOR(fi_version()) > 1 &&
+	    (pair.model.threading == FI_THREAD_FID ||
+	     pair.model.threading == FI_THREAD_ENDPOINT))
+		pair.model.threading = FI_THREAD_SAFE;
+	exchange_sizes(&pair);
 }
 END_TEST
 
@@ -184,7 +191,7 @@ START_TEST(atomics_add_and_swap)
 	uint64_t *words;
 	size_t count = 0;
 
-	pair_start(&(struct pair){{types[_i], FI_MSG | FI_RMA | FI_ATOMIC},
+	pair_start(&(struct pair){{FI_EP_RDM, FI_MSG | FI_RMA | FI_ATOMIC},
 				  .far = be_a_target},
 		   &side);
 	OK(fi_fetch_atomicvalid(node->ep, FI_UINT64, FI_SUM, &count));
@@ -205,6 +212,31 @@ START_TEST(atomics_add_and_swap)
 				     &words[0], node->desc, &words[1],
 				     node->desc, side.peer, side.rma_address,
 				     side.rma_key, FI_UINT64, FI_CSWAP, NULL)));
+	await_successes(node, 1);
+	MUST_BE(words[1], 40);
+	pair_finish(&side);
+}
+END_TEST
+
+/* The one atomic of verbs' own that works: the others send a pointer as the
+ * operand. */
+START_TEST(native_atomic_reads_a_word)
+{
+	struct side side;
+	struct node *node = &side.node;
+	uint64_t *words;
+
+	pair_start(&(struct pair){{FI_EP_MSG, FI_MSG | FI_RMA | FI_ATOMIC},
+				  .far = be_a_target},
+		   &side);
+	words = (uint64_t *) node->buf;
+	words[0] = 40;
+	OK(fi_write(node->ep, words, 8, node->desc, 0, side.rma_address,
+		    side.rma_key, NULL));
+	await_successes(node, 1);
+	OK(fi_fetch_atomic(node->ep, NULL, 1, NULL, &words[1], node->desc, 0,
+			   side.rma_address, side.rma_key, FI_UINT64,
+			   FI_ATOMIC_READ, NULL));
 	await_successes(node, 1);
 	MUST_BE(words[1], 40);
 	pair_finish(&side);
@@ -236,8 +268,10 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, each_send_call, 0, 2);
 	tcase_add_test(tcase, each_tagged_send_call);
 	tcase_add_loop_test(tcase, rma_writes_and_reads_back, 0, 2);
+	tcase_add_test(tcase, atomics_add_and_swap);
 	/* On connected endpoints only verbs has atomics, and only tcp cancels.
 	 */
-	tcase_add_loop_test(tcase, atomics_add_and_swap, !on_verbs(), 2);
+	if (on_verbs())
+		tcase_add_test(tcase, native_atomic_reads_a_word);
 	tcase_add_loop_test(tcase, receive_can_be_cancelled, on_verbs(), 2);
 }
