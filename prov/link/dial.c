@@ -333,7 +333,7 @@ int resil_dial_connect(struct resil_ep *ep, const void *addr, const void *param,
 	DL_APPEND(ep->eq->dials, ep->dial);
 	count_dialing(ep, 1);
 	ret = first_attempt(ep->dial);
-	resil_eq_set_timer(ep->eq);
+	resil_eq_arm(ep->eq);
 	return ret;
 }
 

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -22,7 +23,7 @@ static struct resil_eq_event *first_event(struct resil_eq *eq, ssize_t *ret)
 static void take_event(struct resil_eq *eq, struct resil_eq_event *event)
 {
 	DL_DELETE(eq->events, event);
-	resil_eq_set_timer(eq);
+	resil_eq_arm(eq);
 }
 
 static ssize_t copy_event(const struct resil_eq_event *event, uint32_t *type,
@@ -168,15 +169,22 @@ static int eq_control(struct fid *fid, int command, void *arg)
 	return resil_getwait(eq->epoll_fd, eq->wait_obj, command, arg);
 }
 
+static void close_watched(const struct resil_eq *eq, int fd)
+{
+	if (fd < 0)
+		return;
+	if (eq->wait_set)
+		(void) epoll_ctl(eq->wait_set->epoll_fd, EPOLL_CTL_DEL, fd,
+				 NULL);
+	close(fd);
+}
+
 static void eq_free(struct resil_eq *eq)
 {
 	struct resil_eq_event *event, *next;
 
-	if (eq->timer_fd >= 0 && eq->wait_set)
-		(void) epoll_ctl(eq->wait_set->epoll_fd, EPOLL_CTL_DEL,
-				 eq->timer_fd, NULL);
-	if (eq->timer_fd >= 0)
-		close(eq->timer_fd);
+	close_watched(eq, eq->timer_fd);
+	close_watched(eq, eq->event_fd);
 	if (eq->epoll_fd >= 0)
 		close(eq->epoll_fd);
 	DL_FOREACH_SAFE(eq->events, event, next)
@@ -219,20 +227,28 @@ static struct fi_ops_eq eq_ops = {
 
 static int open_descriptors(struct resil_eq *eq)
 {
-	int ret;
+	int epoll_fd, ret;
 
 	eq->timer_fd =
 		timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	if (eq->timer_fd < 0)
 		return -errno;
-	if (eq->wait_set)
-		return resil_epoll_add(eq->wait_set->epoll_fd, eq->timer_fd);
-
-	eq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-	if (eq->epoll_fd < 0)
+	eq->event_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (eq->event_fd < 0)
 		return -errno;
-	ret = resil_epoll_add(eq->epoll_fd, eq->timer_fd);
-	return ret ? ret : resil_epoll_add_fid(eq->epoll_fd, &eq->lower->fid);
+
+	if (eq->wait_set) {
+		epoll_fd = eq->wait_set->epoll_fd;
+	} else {
+		epoll_fd = eq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+		ret = epoll_fd < 0 ?
+			      -errno :
+			      resil_epoll_add_fid(epoll_fd, &eq->lower->fid);
+		if (ret)
+			return ret;
+	}
+	ret = resil_epoll_add(epoll_fd, eq->timer_fd);
+	return ret ? ret : resil_epoll_add(epoll_fd, eq->event_fd);
 }
 
 static int open_lower(struct resil_eq *eq, struct fi_eq_attr attr,
@@ -274,7 +290,7 @@ int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 		return -FI_ENOMEM;
 	eq->fabric = fabric;
 	eq->wait_obj = attr->wait_obj;
-	eq->epoll_fd = eq->timer_fd = -1;
+	eq->epoll_fd = eq->timer_fd = eq->event_fd = -1;
 	eq->dials_due = eq->timer_due = RESIL_NEVER;
 
 	ret = open_lower(eq, *attr, context);

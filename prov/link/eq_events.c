@@ -4,12 +4,12 @@
  * keeps the rest for the application.  Hold fabric->lock throughout.
  */
 #include <errno.h>
+#include <sys/eventfd.h>
 #include <sys/timerfd.h>
 
 #include "dial.h"
 
 #define EVENT_SIZE (sizeof(struct fi_eq_cm_entry) + RESIL_CM_DATA_MAX)
-#define AT_ONCE	   1
 
 struct resil_eq_event *resil_eq_event_alloc(size_t data_size)
 {
@@ -25,13 +25,26 @@ void resil_eq_event_discard(struct resil_eq_event *event)
 	free(event);
 }
 
-/* The descriptor is readable exactly when there is something to read or do. */
-void resil_eq_set_timer(struct resil_eq *eq)
+static void set_event_fd(struct resil_eq *eq, bool set)
 {
-	uint64_t due = eq->events ? AT_ONCE : eq->dials_due;
+	eventfd_t count;
+
+	if (set != eq->event_fd_set &&
+	    !(set ? eventfd_write(eq->event_fd, 1) :
+		    eventfd_read(eq->event_fd, &count)))
+		eq->event_fd_set = set;
+}
+
+/* The descriptor is readable exactly when there is something to read or do. */
+void resil_eq_arm(struct resil_eq *eq)
+{
+	uint64_t due = eq->dials_due;
 	struct itimerspec spec = {0};
 
-	if (eq->timer_fd < 0 || due == eq->timer_due)
+	if (eq->timer_fd < 0)
+		return;
+	set_event_fd(eq, eq->events);
+	if (due == eq->timer_due)
 		return;
 
 	if (due != RESIL_NEVER) {
@@ -45,7 +58,7 @@ void resil_eq_set_timer(struct resil_eq *eq)
 void resil_eq_push(struct resil_eq *eq, struct resil_eq_event *event)
 {
 	DL_APPEND(eq->events, event);
-	resil_eq_set_timer(eq);
+	resil_eq_arm(eq);
 }
 
 int resil_eq_join(struct resil_eq *eq, struct resil_member *member,
@@ -78,7 +91,7 @@ void resil_eq_forget(struct resil_eq *eq, struct fid *owner)
 			resil_eq_event_discard(event);
 		}
 	}
-	resil_eq_set_timer(eq);
+	resil_eq_arm(eq);
 }
 
 static int read_lower_error(struct resil_eq *eq, struct resil_eq_event *event)
@@ -178,6 +191,6 @@ int resil_eq_pump(struct resil_eq *eq)
 	int ret = take_lower_events(eq);
 
 	resil_dials_run(eq);
-	resil_eq_set_timer(eq);
+	resil_eq_arm(eq);
 	return ret;
 }

@@ -110,6 +110,9 @@ struct resil_eq {
 	int epoll_fd;
 	int timer_fd;
 	uint64_t timer_due;
+	/* Readable while there are events. */
+	int event_fd;
+	bool event_fd_set;
 
 	/* Under rxm: when closing stops waiting for peers; 0 while it is open.
 	 */
@@ -321,7 +324,7 @@ void resil_eq_event_discard(struct resil_eq_event *event);
 /* Takes in the lower queue's events and attends to dials that are due. */
 int resil_eq_pump(struct resil_eq *eq);
 void resil_eq_push(struct resil_eq *eq, struct resil_eq_event *event);
-void resil_eq_set_timer(struct resil_eq *eq);
+void resil_eq_arm(struct resil_eq *eq);
 int resil_eq_join(struct resil_eq *eq, struct resil_member *member,
 		  struct fid *own, struct fid *lower);
 void resil_eq_leave(struct resil_eq *eq, struct resil_member *member);

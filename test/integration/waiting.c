@@ -89,18 +89,22 @@ START_TEST(event_queue_keeps_what_is_written)
 {
 	struct node node = {.port = unused_port(), .wait = FI_WAIT_FD};
 	struct fi_eq_entry in = {.data = 42}, out;
+	struct pollfd pollfd = {.events = POLLIN};
 	uint32_t type;
 
 	use_resil();
 	node_open(&node);
+	OK(fi_control(&node.eq->fid, FI_GETWAIT, &pollfd.fd));
 	MUST_BE(fi_eq_write(node.eq, FI_NOTIFY, &in, sizeof(in), 0),
 		sizeof(in));
+	MUST_BE(poll(&pollfd, 1, 0), 1);
 	MUST_BE(fi_trywait(node.fabric, (struct fid **) &node.eq, 1),
 		-FI_EAGAIN);
 	MUST_BE(fi_eq_sread(node.eq, &type, &out, sizeof(out), -1, FI_PEEK),
 		sizeof(out));
 	MUST_BE(fi_eq_read(node.eq, &type, &out, sizeof(out), 0), sizeof(out));
 	MUST(type == FI_NOTIFY && out.data == 42);
+	OK(poll(&pollfd, 1, 0));
 	MUST_BE(fi_eq_sread(node.eq, &type, &out, sizeof(out), 10, 0),
 		-FI_EAGAIN);
 	node_close(&node);
