@@ -17,6 +17,8 @@ libpolicy_la_SOURCES = \
 	include/resil_cause.h \
 	include/resil_choice.h \
 	include/resil_host.h \
+	include/resil_limits.h \
+	include/resil_memlock.h \
 	include/resil_report.h \
 	include/resil_settings.h \
 	include/resil_text.h \
@@ -25,9 +27,13 @@ libpolicy_la_SOURCES = \
 	prov/host/file.c \
 	prov/host/hardware.c \
 	prov/host/job.c \
+	prov/host/limits.c \
+	prov/host/rxm_shape.c \
 	prov/policy/backoff.c \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
+	prov/policy/limit_fix.c \
+	prov/policy/memlock.c \
 	prov/policy/settings.c \
 	prov/policy/settings_table.c \
 	prov/policy/site_file.c \
@@ -44,6 +50,7 @@ lib_LTLIBRARIES = libresil.la
 libresil_la_SOURCES = \
 	include/resil_abi.h \
 	include/resil_backend.h \
+	include/resil_fit.h \
 	include/resil_info.h \
 	include/resil_link.h \
 	include/resil_tap.h \
@@ -53,12 +60,22 @@ libresil_la_SOURCES = \
 	prov/common/backend.c \
 	prov/common/info.c \
 	prov/common/tap.c \
+	prov/common/trial.c \
+	prov/fit/budget.c \
+	prov/fit/conn.c \
+	prov/fit/fit.h \
+	prov/fit/pieces.c \
+	prov/fit/preflight.c \
+	prov/fit/region.c \
+	prov/fit/slots.c \
+	prov/fit/xfer.c \
 	prov/front/domain.c \
 	prov/front/fabric.c \
 	prov/front/front.h \
 	prov/front/getinfo.c \
 	prov/front/provider.c \
 	prov/front/rxm_ep.c \
+	prov/front/starving.c \
 	prov/link/cq.c \
 	prov/link/cq_backlog.c \
 	prov/link/cq_read.c \
@@ -79,6 +96,8 @@ libresil_la_SOURCES = \
 	prov/link/forward.c \
 	prov/link/gate.c \
 	prov/link/link.h \
+	prov/link/mr.c \
+	prov/link/overflow.c \
 	prov/link/peer.c \
 	prov/link/peer.h \
 	prov/link/pep.c \
@@ -90,6 +109,8 @@ libresil_la_SOURCES = \
 	prov/link/rxm_conn.h \
 	prov/link/rxm_wire.h \
 	prov/link/rxm_xfer.c \
+	prov/link/shortage.c \
+	prov/link/shortage.h \
 	prov/link/verdict.c \
 	prov/link/wait.c \
 	prov/link/xfer.c \

@@ -28,6 +28,13 @@
 	(RESIL_GETINFO_INTERNAL | RESIL_CORE_PROV_ONLY | \
 	 RESIL_GETINFO_HIDDEN | RESIL_OFFLOAD_PROV_ONLY)
 
+/* fi_mr_reg: pin anew, and unpin at close.  rxm sets it for its pools. */
+#define RESIL_MR_NOCACHE (UINT64_C(1) << 60)
+/* FI_MR_DMABUF, which is newer than our oldest headers. */
+#define RESIL_MR_DMABUF (UINT64_C(1) << 40)
+/* In the key that rxm requests for a registration of its own. */
+#define RESIL_RXM_OWN_KEY (UINT64_C(1) << 31)
+
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
 

@@ -56,6 +56,10 @@ struct resil_transport {
 	bool always_waitable;
 	/* It locks nothing between event and data threads unless told to. */
 	bool needs_safe_domain;
+	/* Its registrations count against RLIMIT_MEMLOCK. */
+	bool pins_memory;
+	/* Accepting takes a descriptor, and fails in silence without one. */
+	bool accepts_sockets;
 	/* An overrun of the device's completion queue is fatal. */
 	bool fixed_size_cq;
 	/* An empty RMA write needs no key, and completes after earlier sends.
@@ -91,6 +95,17 @@ int resil_backend_getinfo(const char *backend, uint32_t version,
 			  const struct fi_info *hints, struct fi_info **info);
 int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
 			 struct fid_fabric **fabric, void *context);
+
+struct resil_trial {
+	struct fi_info *list;
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+};
+
+/* Opens the named domain, or the first.  On failure nothing stays open. */
+int resil_trial_open(const char *backend, const char *domain,
+		     struct resil_trial *trial);
+void resil_trial_close(struct resil_trial *trial);
 
 struct resil_sock_state {
 	bool established;

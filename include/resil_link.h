@@ -21,12 +21,17 @@ struct resil_rxm_call {
 	const char *backend;
 	/* rxm sends its own packets, and not the application's bare data. */
 	bool framed;
+	/* Work within the budget of locked memory. */
+	bool fit;
 	/* Out: the event queue that a new rxm endpoint opened. */
 	struct resil_eq *eq;
 };
 
 /* Set by the front around each call, for the calling thread. */
 extern _Thread_local struct resil_rxm_call *resil_rxm_call;
+
+/* The front is in one of rxm's sends; and rxm has failed to pin a pool. */
+extern _Thread_local bool resil_rxm_sending, resil_pool_starved;
 
 /* A fabric for the application's own use, which knows it as "name". */
 int resil_link_fabric(const char *backend, const char *name,

@@ -21,6 +21,21 @@ int resil_report_event(const struct resil_event *event);
 RESIL_PRINTF(2, 3)
 int resil_report(enum resil_cause cause, const char *format, ...);
 
+/* A cause that is worded in one place, and reported, or not, in another. */
+struct resil_finding {
+	enum resil_cause cause;
+	struct resil_text text;
+	/* Empty for the catalogue's. */
+	struct resil_text fix;
+};
+
+#define RESIL_FINDING(name)                          \
+	RESIL_TEXT(name##_text, RESIL_MESSAGE_SIZE); \
+	RESIL_TEXT(name##_fix, 512);                 \
+	struct resil_finding name = {.text = name##_text, .fix = name##_fix}
+
+void resil_report_finding(const struct resil_finding *finding);
+
 /* Whether info causes go anywhere; if not, do not bother to word them. */
 bool resil_reports_info(void);
 

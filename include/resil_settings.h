@@ -16,6 +16,8 @@ enum resil_setting {
 	RESIL_SET_CONNECT_TIMEOUT,
 	RESIL_SET_BACKOFF_MIN,
 	RESIL_SET_BACKOFF_MAX,
+	RESIL_SET_MEMLOCK,
+	RESIL_SET_RAISE_LIMITS,
 	RESIL_SET_PEER_TIMEOUT,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
@@ -32,6 +34,8 @@ enum resil_origin {
 struct resil_settings {
 	struct resil_backend_list backends;
 	struct resil_retry_policy retry;
+	int memlock;
+	bool raise_limits;
 	uint64_t peer_timeout;
 	int log;
 	char events[RESIL_VALUE_SIZE];
@@ -54,7 +58,10 @@ struct resil_value_type {
 
 extern const struct resil_value_type resil_type_timeout, resil_type_wait,
 	resil_type_patience, resil_type_word, resil_type_path,
-	resil_type_backends;
+	resil_type_backends, resil_type_flag;
+
+/* Takes the words that libfabric takes for its own settings. */
+bool resil_parse_flag(struct resil_span value, bool *flag);
 
 struct resil_setting_def {
 	/* Without RESIL_SETTING_PREFIX. */

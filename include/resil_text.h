@@ -30,6 +30,7 @@ void resil_text_printable(struct resil_text *text, const char *str);
 /* A JSON string with its quotes; null for NULL.  Valid even when cut off. */
 void resil_text_json(struct resil_text *text, const char *str);
 void resil_text_duration(struct resil_text *text, uint64_t duration);
+void resil_text_bytes(struct resil_text *text, uint64_t bytes);
 
 /* A piece of a longer string; not terminated. */
 struct resil_span {

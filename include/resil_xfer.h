@@ -12,6 +12,13 @@
 #include <rdma/fi_rma.h>
 #include <rdma/fi_tagged.h>
 
+struct resil_xfer_ops {
+	struct fi_ops_msg msg;
+	struct fi_ops_tagged tagged;
+	struct fi_ops_rma rma;
+	struct fi_ops_atomic atomic;
+};
+
 #define RESIL_UNPACK(...) __VA_ARGS__
 
 /* clang-format off */

@@ -11,6 +11,7 @@ struct front_domain {
 	struct fi_ops_domain *lower_ops;
 	struct resil_handle handle;
 	struct resil_stack stack;
+	struct resil_pin_plan plan;
 };
 
 static struct front_domain *domain_of(struct fid_domain *domain_fid)
@@ -38,7 +39,9 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 		   void *context)
 {
 	const struct resil_stack *stack = &domain_of(domain_fid)->stack;
-	struct resil_rxm_call call = {.backend = stack->backend};
+	const struct resil_pin_plan *plan = &domain_of(domain_fid)->plan;
+	struct resil_rxm_call call = {.backend = stack->backend,
+				      .fit = plan->fit};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	struct fi_info *inner;
 	int ret;
@@ -57,7 +60,7 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	if (ret)
 		return ret;
 
-	return call.eq ? resil_front_adopt_rxm_ep(*ep, call.eq) :
+	return call.eq ? resil_front_adopt_rxm_ep(*ep, plan, call.eq) :
 			 resil_tap_or_close(&(*ep)->fid);
 }
 
@@ -128,8 +131,12 @@ static int native_cntr_open(struct fid_domain *domain,
 static int domain_close(struct fid *fid)
 {
 	struct front_domain *domain = resil_tap_of(fid);
+	struct resil_pin_plan plan = domain->plan;
+	int ret = resil_handle_close(&domain->handle, resil_tap_close);
 
-	return resil_handle_close(&domain->handle, resil_tap_close);
+	if (!ret)
+		resil_preflight_release(&plan);
+	return ret;
 }
 
 static void take_over_ops(struct front_domain *domain,
@@ -149,6 +156,7 @@ static void take_over_ops(struct front_domain *domain,
 }
 
 int resil_front_adopt_domain(const struct resil_stack *stack,
+			     const struct resil_pin_plan *plan,
 			     struct fid_domain *domain_fid)
 {
 	struct front_domain *domain = calloc(1, sizeof(*domain));
@@ -160,6 +168,7 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 	}
 
 	domain->stack = *stack;
+	domain->plan = *plan;
 	if (resil_lower_fid(fid) == fid)
 		take_over_ops(domain, domain_fid);
 	resil_tap_install(&domain->tap, fid);

@@ -24,31 +24,53 @@ static int open_lower_domain(struct fid_fabric *fabric_fid,
 	return ops->domain2(fabric_fid, info, domain, flags, context);
 }
 
-static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
-			 struct fid_domain **domain, uint64_t flags,
-			 void *context)
+static int open_inner_domain(struct fid_fabric *fabric_fid,
+			     struct fi_info *info, struct fid_domain **domain,
+			     uint64_t flags, void *context, bool fit)
 {
 	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
-	struct resil_rxm_call call = {.backend = fabric->stack.backend};
+	struct resil_rxm_call call = {
+		.backend = fabric->stack.backend,
+		.framed = !info->ep_attr ||
+			  info->ep_attr->protocol != FI_PROTO_RXM_TCP,
+		.fit = fit,
+	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	struct fi_info *inner;
 	int ret;
 
-	if (!info)
-		return -FI_EINVAL;
 	resil_stack_inner_name(&fabric->stack, &name);
 	inner = resil_info_for_lower(info, name.buf);
 	if (!inner)
 		return -FI_ENOMEM;
 
-	call.framed =
-		!info->ep_attr || info->ep_attr->protocol != FI_PROTO_RXM_TCP;
 	resil_rxm_call = fabric->stack.rxm ? &call : NULL;
 	ret = open_lower_domain(fabric_fid, inner, domain, flags, context);
 	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
+	return ret;
+}
 
-	return ret ? ret : resil_front_adopt_domain(&fabric->stack, *domain);
+static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
+			 struct fid_domain **domain, uint64_t flags,
+			 void *context)
+{
+	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
+	const struct resil_stack *stack = &fabric->stack;
+	struct resil_pin_plan plan = {0};
+	int ret = info ? 0 : -FI_EINVAL;
+
+	if (!ret && stack->rxm &&
+	    resil_transport_of(stack->backend)->pins_memory)
+		ret = resil_preflight(info, &plan);
+	if (!ret)
+		ret = open_inner_domain(fabric_fid, info, domain, flags,
+					context, plan.fit);
+	if (!ret)
+		ret = resil_front_adopt_domain(stack, &plan, *domain);
+	if (ret)
+		resil_preflight_release(&plan);
+	return ret;
 }
 
 static int front_domain(struct fid_fabric *fabric, struct fi_info *info,

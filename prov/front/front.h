@@ -6,9 +6,11 @@
 #include <stdlib.h>
 
 #include "resil_backend.h"
+#include "resil_fit.h"
 #include "resil_link.h"
 #include "resil_report.h"
 #include "resil_tap.h"
+#include "resil_xfer.h"
 
 #define RESIL_STACK_NAME_SIZE (RESIL_NAME_SIZE + 48)
 
@@ -30,7 +32,26 @@ int resil_front_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 
 /* Each takes over an object that was just opened, and closes it on failure. */
 int resil_front_adopt_domain(const struct resil_stack *stack,
+			     const struct resil_pin_plan *plan,
 			     struct fid_domain *domain);
-int resil_front_adopt_rxm_ep(struct fid_ep *ep, struct resil_eq *link_eq);
+int resil_front_adopt_rxm_ep(struct fid_ep *ep,
+			     const struct resil_pin_plan *plan,
+			     struct resil_eq *link_eq);
+
+/* The tap on rxm's endpoint. */
+struct front_ep {
+	struct resil_tap tap;
+	struct resil_eq *link_eq;
+	/* Reading either drives rxm. */
+	struct fid_cq *cq;
+	struct fid_cntr *cntr;
+
+	/* For starving.c: rxm's tables, and ours. */
+	struct fid_ep lower;
+	struct resil_xfer_ops own;
+	_Atomic uint64_t starving_since;
+};
+
+void resil_front_watch_starving(struct front_ep *ep, struct fid_ep *ep_fid);
 
 #endif

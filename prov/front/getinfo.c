@@ -148,25 +148,58 @@ static bool is_usable(const char *backend)
 	return true;
 }
 
+static bool memlock_allows(const char *backend, const struct fi_info *list,
+			   struct resil_finding *why_not)
+{
+	for (; list && resil_transport_of(backend)->pins_memory;
+	     list = list->next) {
+		if (list->ep_attr->type == FI_EP_RDM)
+			return resil_preflight_allows(list->domain_attr->name,
+						      why_not);
+	}
+	return true;
+}
+
+/* With why_not filled in if it is the backend's fault, and not the hints'. */
+static int try_backend(const struct query *query, const char *backend,
+		       struct fi_info **info, struct resil_finding *why_not)
+{
+	int ret = list_backend(query, backend, info);
+
+	if (!ret && !memlock_allows(backend, *info, why_not)) {
+		resil_freeinfo(*info);
+		*info = NULL;
+		return -FI_ENODATA;
+	}
+	if (ret == -FI_ENODATA && !is_usable(backend)) {
+		(void) resil_files_raised(ret);
+		why_not->cause = RESIL_BACKEND_UNUSABLE;
+		resil_text_add(&why_not->text,
+			       "libfabric finds no device for %s", backend);
+	}
+	return ret;
+}
+
 static int list_first_usable(const struct query *query,
 			     const struct resil_backend_list *backends,
 			     struct fi_info **info)
 {
-	RESIL_TEXT(names, RESIL_MESSAGE_SIZE);
 	size_t i;
 	int ret;
 
 	for (i = 0; i < backends->count; i++) {
-		ret = list_backend(query, backends->names[i], info);
-		if (ret != -FI_ENODATA || is_usable(backends->names[i]))
-			return ret;
-		resil_text_add(&names, "%s%s", i ? " or " : "",
-			       backends->names[i]);
-	}
+		RESIL_FINDING(why_not);
 
-	if (names.len)
-		resil_report(RESIL_BACKEND_UNUSABLE,
-			     "libfabric finds no device for %s", names.buf);
+		ret = try_backend(query, backends->names[i], info, &why_not);
+		if (!why_not.text.len)
+			return ret;
+		if (i + 1 < backends->count) {
+			why_not.cause = RESIL_BACKEND_FALLBACK;
+			resil_text_add(&why_not.text, "; trying %s instead",
+				       backends->names[i + 1]);
+		}
+		resil_report_finding(&why_not);
+	}
 	return -FI_ENODATA;
 }
 
@@ -188,6 +221,7 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 	if (!resil_settings_check())
 		return -FI_EINVAL;
 
+	resil_files_ensure();
 	defaults = resil_settings()->backends;
 	if (!defaults.count)
 		resil_host_backends(&defaults);

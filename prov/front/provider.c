@@ -25,6 +25,8 @@ RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 		.fabric = resil_front_fabric,
 	};
 
+	if (resil_is_named(getenv("FI_PROVIDER"), NULL))
+		resil_preflight_ask_for_paging();
 	provider.fi_version = fi_version();
 	return &provider;
 }

@@ -2,14 +2,6 @@
 /* rxm's endpoint, tapped so that closing it loses no send. */
 #include "front.h"
 
-struct front_ep {
-	struct resil_tap tap;
-	struct resil_eq *link_eq;
-	/* Reading either drives rxm. */
-	struct fid_cq *cq;
-	struct fid_cntr *cntr;
-};
-
 static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 {
 	struct front_ep *ep = resil_tap_of(fid);
@@ -41,7 +33,9 @@ static int ep_close(struct fid *fid)
 	return resil_tap_close(fid);
 }
 
-int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid, struct resil_eq *link_eq)
+int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid,
+			     const struct resil_pin_plan *plan,
+			     struct resil_eq *link_eq)
 {
 	struct front_ep *ep = calloc(1, sizeof(*ep));
 
@@ -53,5 +47,7 @@ int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid, struct resil_eq *link_eq)
 	resil_tap_install(&ep->tap, &ep_fid->fid);
 	ep->tap.ops.bind = ep_bind;
 	ep->tap.ops.close = ep_close;
+	if (plan->limited && !plan->fit)
+		resil_front_watch_starving(ep, ep_fid);
 	return 0;
 }

@@ -18,7 +18,9 @@ int resil_cq_trywait(struct resil_cq *cq)
 	} while (!ret && (shard = shard->next));
 
 	/* Last, because the lower call clears the signal of a delivery. */
-	return !ret && cq->has_backlog ? -FI_EAGAIN : ret;
+	return !ret && (cq->has_backlog || cq->fit_must_poll || cq->starved) ?
+		       -FI_EAGAIN :
+		       ret;
 }
 
 static int cq_control(struct fid *fid, int command, void *arg)
@@ -111,8 +113,8 @@ static int prepare_waiting(struct resil_cq *cq)
 	return 0;
 }
 
-int resil_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
-		  struct fid_cq **cq_fid, void *context)
+static int open_once(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
+		     struct fid_cq **cq_fid, void *context)
 {
 	struct resil_domain *domain = resil_domain_of(domain_fid);
 	struct resil_cq *cq = calloc(1, sizeof(*cq));
@@ -130,6 +132,8 @@ int resil_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	cq->cq.ops = domain->framed ? &resil_rxm_cq_ops : &resil_cq_ops;
 	cq->domain = domain;
 	cq->attr = *attr;
+	if (domain->fit)
+		cq->attr.size = RESIL_MIN(attr->size, RESIL_FIT_CQ_SIZE);
 	cq->turn = &cq->first;
 	cq->epoll_fd = -1;
 
@@ -153,4 +157,15 @@ int resil_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	resil_unlock(domain->fabric);
 	*cq_fid = &cq->cq;
 	return 0;
+}
+
+int resil_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
+		  struct fid_cq **cq_fid, void *context)
+{
+	int ret;
+
+	do {
+		ret = open_once(domain_fid, attr, cq_fid, context);
+	} while (resil_files_raised(ret));
+	return ret;
 }

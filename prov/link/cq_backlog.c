@@ -2,7 +2,7 @@
 /* Completions that the link made itself, or took early from the backend. */
 #include <sched.h>
 
-#include "rxm_conn.h"
+#include "../fit/fit.h"
 
 struct resil_comp *resil_comp_alloc(struct resil_cq *cq)
 {
@@ -107,6 +107,24 @@ void resil_marker_drop(struct resil_cq *cq, struct resil_marker *marker,
 	resil_cq_unlock(cq);
 }
 
+static bool sift_for_rxm(struct resil_cq *cq, struct fi_cq_data_entry *entry,
+			 bool failed)
+{
+	struct rxm_packet *packet;
+
+	if (cq->slots && !resil_slots_sift(cq, entry, failed))
+		return false;
+	if (failed || !(entry->flags & FI_RECV))
+		return true;
+
+	packet = resil_rxm_received(entry->op_context);
+	if (packet->type >= RESIL_FIT_HELLO &&
+	    resil_fit_arrived(cq, packet, entry->len))
+		resil_rxm_void_packet(packet);
+	resil_rxm_arrived(cq, packet);
+	return true;
+}
+
 bool resil_cq_sift(struct resil_cq *cq, void *entry,
 		   struct fi_cq_err_entry *err)
 {
@@ -117,15 +135,13 @@ bool resil_cq_sift(struct resil_cq *cq, void *entry,
 		if (context != &marker->context)
 			continue;
 		marker->done = true;
+		marker->err = err ? err->err : 0;
 		if (marker->abandoned)
 			remove_marker(cq, marker);
 		return false;
 	}
 
-	if (cq->domain->framed && !err &&
-	    ((struct fi_cq_data_entry *) entry)->flags & FI_RECV)
-		resil_rxm_arrived(cq, resil_rxm_received(context));
-	return true;
+	return !cq->domain->framed || sift_for_rxm(cq, entry, err);
 }
 
 static ssize_t read_lower_error(struct fid_cq *lower, struct resil_comp *comp)

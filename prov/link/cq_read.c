@@ -3,7 +3,7 @@
  * down. */
 #include <time.h>
 
-#include "link.h"
+#include "../fit/fit.h"
 
 /* How often a thread that sleeps on completions looks after a connect. */
 #define DIAL_SLICE (50 * RESIL_MSEC)
@@ -53,7 +53,7 @@ static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
 		return fetched ? fetched : -FI_EAGAIN;
 	}
 	if (ret <= 0)
-		return ret;
+		return ret ? ret : -FI_EAGAIN;
 
 	for (i = 0; i < (size_t) ret; i++) {
 		if (resil_cq_sift(cq, buf + i * size, NULL))
@@ -83,11 +83,21 @@ ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count)
 
 	if (cq->dialing)
 		advance_dials(cq->domain->fabric);
+	if (cq->starved && atomic_exchange(&cq->starved, false)) {
+		cq->attention--;
+		return -FI_ENOMEM;
+	}
 
 	resil_cq_lock(cq);
 	/* A read of no entries asks only for progress. */
 	if (!cq->backlog || !count)
-		ret = read_shards(cq, buf, count);
+		ret = read_shards(
+			cq, buf,
+			cq->slots ?
+				RESIL_MIN(count, resil_slots_room(cq->slots)) :
+				count);
+	if (cq->fit_busy)
+		resil_fit_progress(cq);
 	if (ret == -FI_EAGAIN && cq->backlog)
 		ret = take_backlog(cq, buf, count);
 	resil_cq_unlock(cq);

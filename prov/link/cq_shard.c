@@ -4,7 +4,7 @@
  * from overrunning, so each endpoint reserves all that it can have in flight,
  * and another lower queue is opened when that no longer fits.
  */
-#include "link.h"
+#include "shortage.h"
 
 #define SMALLEST_SHARD 256
 
@@ -43,7 +43,8 @@ static int open_largest(struct resil_cq *cq, struct resil_shard *shard)
 
 int resil_shard_open(struct resil_cq *cq, struct resil_shard *shard)
 {
-	int ret = open_largest(cq, shard);
+	int ret = resil_shortage(cq->domain, RESIL_SHORT_OF_QUEUES, 0,
+				 open_largest(cq, shard));
 
 	if (ret || cq->epoll_fd < 0)
 		return ret;
@@ -57,20 +58,20 @@ int resil_shard_open(struct resil_cq *cq, struct resil_shard *shard)
 /* A shared receive context may put all its completions on any one shard. */
 static size_t own_entries(const struct resil_ep *ep)
 {
-	return (size_t) ep->tx_size + (ep->shares_rx ? 0 : ep->rx_size);
+	return (size_t) ep->tx_size + (ep->srx ? 0 : ep->rx_size);
 }
 
 static bool try_reserve(struct resil_shard *shard, struct resil_ep *ep)
 {
 	size_t need = own_entries(ep);
 
-	if (ep->shares_rx && !shard->has_srx_room)
+	if (ep->srx && !shard->has_srx_room)
 		need += ep->rx_size;
 	if (need > shard->size - shard->reserved)
 		return false;
 
 	shard->reserved += need;
-	shard->has_srx_room |= ep->shares_rx;
+	shard->has_srx_room |= ep->srx != NULL;
 	ep->shard = shard;
 	return true;
 }
@@ -83,7 +84,9 @@ static int add_shard(struct resil_cq *cq, struct resil_shard *last,
 
 	if (!shard)
 		return -FI_ENOMEM;
-	ret = resil_shard_open(cq, shard);
+	do {
+		ret = resil_shard_open(cq, shard);
+	} while (resil_files_raised(ret));
 	if (ret)
 		goto free_shard;
 

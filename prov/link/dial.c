@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "dial.h"
 #include "replay.h"
+#include "shortage.h"
 
 /* How often to look for the answer of a host that was asked. */
 #define PULSE_POLL   (20 * RESIL_MSEC)
@@ -128,6 +129,11 @@ static void record_failure(struct resil_dial *dial,
 			   struct resil_failure failure)
 {
 	resil_judge(fabric_of(dial), &dial->ep->wire, &failure);
+	/* Newer verbs makes the queue pair on the way. */
+	if (!failure.passing && failure.stage != RESIL_STAGE_OPEN)
+		failure.err = -resil_shortage(dial->ep->domain,
+					      RESIL_SHORT_OF_QUEUE_PAIRS, 0,
+					      -failure.err);
 	resil_waiter_fail(dial->waiter, &failure);
 	end_pulse(dial);
 }

@@ -7,36 +7,15 @@
 #include <rdma/fi_collective.h>
 #include <stdio.h>
 
+#include "../fit/fit.h"
 #include "flow_ctrl.h"
 #include "resil_tap.h"
 #include "rxm_conn.h"
+#include "shortage.h"
 
 static struct fid_domain *lower_of(const void *fid)
 {
 	return resil_domain_of(fid)->lower;
-}
-
-static int domain_mr_reg(struct fid *fid, const void *buf, size_t len,
-			 uint64_t access, uint64_t offset, uint64_t key,
-			 uint64_t flags, struct fid_mr **mr, void *context)
-{
-	return fi_mr_reg(lower_of(fid), buf, len, access, offset, key, flags,
-			 mr, context);
-}
-
-static int domain_mr_regv(struct fid *fid, const struct iovec *iov,
-			  size_t count, uint64_t access, uint64_t offset,
-			  uint64_t key, uint64_t flags, struct fid_mr **mr,
-			  void *context)
-{
-	return fi_mr_regv(lower_of(fid), iov, count, access, offset, key, flags,
-			  mr, context);
-}
-
-static int domain_mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
-			     uint64_t flags, struct fid_mr **mr)
-{
-	return fi_mr_regattr(lower_of(fid), attr, flags, mr);
 }
 
 static int domain_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
@@ -87,8 +66,13 @@ static int domain_stx_ctx(struct fid_domain *domain, struct fi_tx_attr *attr,
 static int domain_srx_ctx(struct fid_domain *domain, struct fi_rx_attr *attr,
 			  struct fid_ep **srx, void *context)
 {
-	int ret = fi_srx_context(lower_of(domain), attr, srx, context);
+	int ret;
 
+	if (resil_domain_of(domain)->fit)
+		return resil_slots_open(resil_domain_of(domain), attr, srx,
+					context);
+
+	ret = fi_srx_context(lower_of(domain), attr, srx, context);
 	if (ret)
 		return ret;
 	return resil_domain_of(domain)->framed ?
@@ -156,13 +140,6 @@ static struct fi_ops_domain domain_ops = {
 	.endpoint2 = resil_ep_open,
 };
 
-static struct fi_ops_mr domain_mr_ops = {
-	.size = sizeof(struct fi_ops_mr),
-	.reg = domain_mr_reg,
-	.regv = domain_mr_regv,
-	.regattr = domain_mr_regattr,
-};
-
 static bool is_connected_kind(const struct fi_info *info)
 {
 	return !info->ep_attr || (info->ep_attr->type != FI_EP_DGRAM &&
@@ -183,9 +160,27 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 	if (fabric->transport->needs_safe_domain && !fabric->under_rxm &&
 	    is_connected_kind(info))
 		lower_info->domain_attr->threading = FI_THREAD_SAFE;
-	ret = fi_domain2(fabric->lower, lower_info, lower, flags, context);
+	do {
+		ret = fi_domain2(fabric->lower, lower_info, lower, flags,
+				 context);
+	} while (resil_files_raised(ret));
 	resil_freeinfo(lower_info);
 	return ret;
+}
+
+static void describe(struct resil_domain *domain, const struct fi_info *info,
+		     const struct resil_rxm_call *call)
+{
+	const struct fi_domain_attr *attr = info->domain_attr;
+
+	(void) snprintf(domain->name, sizeof(domain->name), "%s",
+			attr->name ? attr->name : "");
+	domain->framed = call && call->framed;
+	domain->fit = call && call->fit;
+	domain->has_hmem = info->caps & FI_HMEM;
+	domain->device_limits[RESIL_SHORT_OF_REGIONS] = attr->mr_cnt;
+	domain->device_limits[RESIL_SHORT_OF_QUEUES] = attr->cq_cnt;
+	domain->device_limits[RESIL_SHORT_OF_QUEUE_PAIRS] = attr->ep_cnt;
 }
 
 int resil_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
@@ -212,17 +207,14 @@ int resil_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 		return ret;
 	}
 
-	(void) snprintf(domain->name, sizeof(domain->name), "%s",
-			info->domain_attr->name ? info->domain_attr->name : "");
-	domain->framed =
-		fabric->under_rxm && resil_rxm_call && resil_rxm_call->framed;
+	describe(domain, info, fabric->under_rxm ? resil_rxm_call : NULL);
 	resil_rxm_ops_init();
 	domain->fabric = fabric;
 	fabric->users++;
 	resil_fid_init(&domain->domain.fid, FI_CLASS_DOMAIN, &domain_fi_ops,
 		       context);
 	domain->domain.ops = &domain_ops;
-	domain->domain.mr = &domain_mr_ops;
+	domain->domain.mr = domain->fit ? &resil_fit_mr_ops : &resil_mr_ops;
 	*domain_fid = &domain->domain;
 	return 0;
 }

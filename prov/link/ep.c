@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Connected endpoints: opening, binding and closing. */
+#include "../fit/fit.h"
 #include "dial.h"
 #include "replay.h"
 #include "rxm_conn.h"
@@ -8,9 +9,13 @@ int resil_ep_open_lower(struct resil_ep *ep, struct fi_info *lower_info,
 			uint64_t flags)
 {
 	struct fid_ep *lower;
+	int ret;
+
 	/* With our own context: rxm's callbacks find the connection by it. */
-	int ret = fi_endpoint2(ep->domain->lower, lower_info, &lower, flags,
-			       ep->ep.fid.context);
+	do {
+		ret = fi_endpoint2(ep->domain->lower, lower_info, &lower, flags,
+				   ep->ep.fid.context);
+	} while (!lower_info->handle && resil_files_raised(ret));
 
 	lower_info->handle = NULL;
 	if (!ret)
@@ -100,9 +105,11 @@ static void note_bind(struct resil_ep *ep, struct fid *bfid, uint64_t flags)
 	if (bfid->fclass == FI_CLASS_CQ && flags & FI_RECV) {
 		ep->rx_cq = resil_cq_of(bfid);
 		ep->rx_cq->users++;
+		if (ep->domain->fit && ep->srx)
+			resil_slots_bind(ep->rx_cq, ep->srx);
 	}
 	if (bfid->fclass == FI_CLASS_SRX_CTX)
-		ep->shares_rx = true;
+		ep->srx = bfid;
 }
 
 static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
@@ -172,6 +179,7 @@ static void ep_free(struct resil_ep *ep)
 {
 	resil_dial_free(ep);
 	resil_replay_free(ep);
+	resil_fit_closing(ep);
 	resil_rxm_closing(ep);
 	resil_shard_release(ep);
 	if (ep->eq) {

@@ -51,6 +51,11 @@ bool resil_ep_event(struct resil_ep *ep, struct resil_eq_event *event)
 
 	switch (ep->state) {
 	case RESIL_EP_CONNECTING:
+		if (!ends && ep->domain->fabric->under_rxm) {
+			event->error.err = -resil_rxm_connected(ep, event);
+			event->error.fid = &ep->ep.fid;
+			ends = event->is_error = event->error.err;
+		}
 		if (ends)
 			return resil_dial_event(ep, event);
 		become_connected(ep);
@@ -75,10 +80,9 @@ static int ep_connect(struct fid_ep *ep_fid, const void *addr,
 	int ret;
 
 	resil_lock(ep->domain->fabric);
-	ret = ep->domain->fabric->under_rxm ?
-		      resil_rxm_connecting(ep, param, paramlen) :
-		      0;
-	if (!ret)
+	if (ep->domain->fabric->under_rxm)
+		ret = resil_rxm_connect(ep, addr, param, paramlen);
+	else
 		ret = resil_dial_connect(ep, addr, param, paramlen);
 	resil_unlock(ep->domain->fabric);
 	return ret;
@@ -96,11 +100,9 @@ static int ep_accept(struct fid_ep *ep_fid, const void *param, size_t paramlen)
 			fabric->transport->attach(&ep->wire, ep->lower,
 						  &ep->peer);
 		ret = fabric->under_rxm ?
-			      resil_rxm_accepting(ep, param, paramlen) :
-			      0;
+			      resil_rxm_accept(ep, param, paramlen) :
+			      fi_accept(ep->lower, param, paramlen);
 	}
-	if (!ret)
-		ret = fi_accept(ep->lower, param, paramlen);
 	resil_unlock(fabric);
 	return ret;
 }

@@ -185,6 +185,8 @@ static void eq_free(struct resil_eq *eq)
 
 	close_watched(eq, eq->timer_fd);
 	close_watched(eq, eq->event_fd);
+	if (eq->reserve_fd >= 0)
+		close(eq->reserve_fd);
 	if (eq->epoll_fd >= 0)
 		close(eq->epoll_fd);
 	DL_FOREACH_SAFE(eq->events, event, next)
@@ -279,8 +281,8 @@ static int open_lower(struct resil_eq *eq, struct fi_eq_attr attr,
 	return fi_eq_open(eq->fabric->lower, &attr, &eq->lower, context);
 }
 
-int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
-		  struct fid_eq **eq_fid, void *context)
+static int open_once(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
+		     struct fid_eq **eq_fid, void *context)
 {
 	struct resil_fabric *fabric = resil_fabric_of(fabric_fid);
 	struct resil_eq *eq = calloc(1, sizeof(*eq));
@@ -290,7 +292,7 @@ int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 		return -FI_ENOMEM;
 	eq->fabric = fabric;
 	eq->wait_obj = attr->wait_obj;
-	eq->epoll_fd = eq->timer_fd = eq->event_fd = -1;
+	eq->epoll_fd = eq->timer_fd = eq->event_fd = eq->reserve_fd = -1;
 	eq->dials_due = eq->timer_due = RESIL_NEVER;
 
 	ret = open_lower(eq, *attr, context);
@@ -316,5 +318,16 @@ close_lower:
 	(void) fi_close(&eq->lower->fid);
 free_eq:
 	eq_free(eq);
+	return ret;
+}
+
+int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
+		  struct fid_eq **eq_fid, void *context)
+{
+	int ret;
+
+	do {
+		ret = open_once(fabric_fid, attr, eq_fid, context);
+	} while (resil_files_raised(ret));
 	return ret;
 }

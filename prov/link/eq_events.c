@@ -124,6 +124,8 @@ static int read_lower(struct resil_eq *eq, struct resil_eq_event *event)
 	 * holds. */
 	errno = 0;
 	ret = fi_eq_read(eq->lower, &event->type, event->data, EVENT_SIZE, 0);
+	if (errno == EMFILE)
+		resil_overflow_begin(eq);
 	if (ret == -FI_EAVAIL)
 		return read_lower_error(eq, event);
 	if (ret <= 0)
@@ -158,8 +160,12 @@ static bool translate(struct resil_eq *eq, struct resil_eq_event *event)
 	if (member->own->fclass == FI_CLASS_EP)
 		return resil_ep_event(resil_ep_of(member->own), event);
 
-	if (!event->is_error && event->type == FI_CONNREQ)
-		present_request(eq, entry->info);
+	if (event->is_error || event->type != FI_CONNREQ)
+		return true;
+	if (resil_overflow_turns_away(eq, (struct resil_pep *) member->own,
+				      entry->info))
+		return false;
+	present_request(eq, entry->info);
 	return true;
 }
 

@@ -61,7 +61,7 @@ static ssize_t hold(struct resil_ep *ep, bool tagged,
 		ret = tagged && !ep->lower->tagged ? -FI_ENOSYS : 1;
 	else if (ep->state == RESIL_EP_DOWN)
 		ret = -FI_ENOTCONN;
-	else if (ep->shares_rx)
+	else if (ep->srx)
 		ret = -FI_ENOSYS;
 	else
 		ret = resil_replay_hold(ep, tagged, msg, flags);

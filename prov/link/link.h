@@ -18,6 +18,7 @@
 #include <utlist.h>
 
 #include "resil_backend.h"
+#include "resil_limits.h"
 #include "resil_link.h"
 #include "resil_report.h"
 
@@ -48,7 +49,13 @@ struct resil_domain {
 	struct resil_ops_flow_ctrl *flow_ctrl;
 	/* As in struct resil_rxm_call. */
 	bool framed;
+	bool fit;
+	bool has_hmem;
 	char name[64];
+	/* How many of each enum resil_resource the device has. */
+	size_t device_limits[3];
+	_Atomic uint64_t last_shortage;
+	atomic_uint pool_failures;
 	atomic_int users;
 };
 
@@ -113,6 +120,9 @@ struct resil_eq {
 	/* Readable while there are events. */
 	int event_fd;
 	bool event_fd_set;
+	/* See overflow.c. */
+	int reserve_fd;
+	bool overflowing;
 
 	/* Under rxm: when closing stops waiting for peers; 0 while it is open.
 	 */
@@ -149,6 +159,7 @@ struct resil_marker {
 	struct fi_context2 context;
 	struct resil_marker *next;
 	bool done;
+	int err;
 	bool abandoned;
 };
 
@@ -184,6 +195,14 @@ struct resil_cq {
 	size_t conn_count;
 	struct resil_ep *retired;
 	bool closing;
+	/* The next read is to fail, because rxm cannot pin receive buffers. */
+	atomic_bool starved;
+
+	/* See prov/fit/fit.h. */
+	struct resil_slots *slots;
+	struct resil_fit_conn *fit_busy;
+	/* There is work that no completion will announce. */
+	atomic_bool fit_must_poll;
 	unsigned char err_data[RESIL_ERR_DATA_MAX];
 };
 
@@ -225,7 +244,9 @@ struct resil_ep {
 
 	struct resil_shard *shard;
 	uint32_t tx_size, rx_size;
-	bool shares_rx;
+	struct fid *srx;
+	/* NULL unless either end is short of locked memory. */
+	struct resil_fit_conn *fit;
 
 	struct {
 		bool followed;
@@ -330,6 +351,13 @@ int resil_eq_join(struct resil_eq *eq, struct resil_member *member,
 void resil_eq_leave(struct resil_eq *eq, struct resil_member *member);
 /* Drops the waiting events of an object that is closing. */
 void resil_eq_forget(struct resil_eq *eq, struct fid *owner);
+
+/* overflow.c: hold fabric->lock. */
+bool resil_overflow_reserve(struct resil_eq *eq);
+void resil_overflow_begin(struct resil_eq *eq);
+/* True if the request has been rejected and freed. */
+bool resil_overflow_turns_away(struct resil_eq *eq, struct resil_pep *pep,
+			       struct fi_info *request);
 
 /* cq.c, cq_shard.c */
 int resil_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,

@@ -135,8 +135,11 @@ static int resolve(struct resil_waiter *waiter)
 	struct resil_failure failure = {.stage = RESIL_STAGE_EVENT};
 	int ret = 0;
 
-	if (transport->resolve)
+	while (transport->resolve) {
 		ret = transport->resolve(&peer->resolver, &peer->route);
+		if (!resil_files_raised(ret))
+			break;
+	}
 	if (ret && ret != -FI_EAGAIN) {
 		failure.err = -ret;
 		resil_judge(peer->fabric, NULL, &failure);

@@ -72,6 +72,8 @@ static int pep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 	}
 	pep->eq = resil_eq_of(bfid);
 	pep->eq->users++;
+	if (pep->fabric->transport->accepts_sockets)
+		(void) resil_overflow_reserve(pep->eq);
 unlock:
 	resil_unlock(pep->fabric);
 	return ret;
@@ -150,9 +152,12 @@ int resil_pep_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 
 	pep = calloc(1, sizeof(*pep));
 	lower_info = resil_info_for_lower(info, fabric->backend);
-	if (pep && lower_info)
+	while (pep && lower_info) {
 		ret = fi_passive_ep(fabric->lower, lower_info, &pep->lower,
 				    context);
+		if (!resil_files_raised(ret))
+			break;
+	}
 	resil_freeinfo(lower_info);
 	if (ret) {
 		free(pep);

@@ -1,8 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The core provider "resil": what rxm finds beneath itself. */
 #include "link.h"
+#include "resil_fit.h"
 
 _Thread_local struct resil_rxm_call *resil_rxm_call;
+
+/* rxm shares its receive buffers if its core's answer says so. */
+static int getinfo_fitted(uint32_t version, uint64_t flags,
+			  const struct fi_info *hints, struct fi_info **info)
+{
+	struct fi_info *small = resil_dupinfo(hints), *entry;
+	int ret;
+
+	if (!small)
+		return -FI_ENOMEM;
+	if (small->ep_attr)
+		small->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+	ret = resil_backend_getinfo(resil_rxm_call->backend, version, NULL,
+				    NULL, flags, small, info);
+	resil_freeinfo(small);
+
+	for (entry = ret ? NULL : *info; entry; entry = entry->next) {
+		entry->rx_attr->size = RESIL_FIT_RECEIVES;
+		entry->tx_attr->size = RESIL_FIT_SENDS;
+	}
+	return ret;
+}
 
 static int link_getinfo(uint32_t version, const char *node, const char *service,
 			uint64_t flags, const struct fi_info *hints,
@@ -16,8 +39,9 @@ static int link_getinfo(uint32_t version, const char *node, const char *service,
 	    (hints->ep_attr && hints->ep_attr->type != FI_EP_MSG))
 		return -FI_ENODATA;
 
-	ret = resil_backend_getinfo(call->backend, version, node, service,
-				    flags, hints, info);
+	ret = call->fit ? getinfo_fitted(version, flags, hints, info) :
+			  resil_backend_getinfo(call->backend, version, node,
+						service, flags, hints, info);
 	if (ret)
 		return ret;
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "replay.h"
+#include "shortage.h"
 
 /* An endpoint made from a passive one takes its address, but only once. */
 static int keep_source(struct fi_info *info)
@@ -64,7 +65,9 @@ static int apply(struct resil_ep *ep, const struct resil_step *step)
 	case RESIL_STEP_NAME:
 		return fi_setname(lower, step->value, step->len);
 	default:
-		return fi_control(lower, step->name, step->value);
+		return resil_shortage(
+			ep->domain, RESIL_SHORT_OF_QUEUE_PAIRS, 0,
+			fi_control(lower, step->name, step->value));
 	}
 }
 

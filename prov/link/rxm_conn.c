@@ -1,13 +1,25 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include "rxm_conn.h"
+#include "../fit/fit.h"
+#include "dial.h"
 
 /* Far above any job, and low enough to refuse a wild index. */
 #define MOST_CONNECTIONS (1U << 24)
 
+/* A plain rxm ignores what follows its own data. */
+struct request {
+	struct rxm_connect_data rxm;
+	struct resil_fit_greeting greeting;
+};
+
+struct reply {
+	struct rxm_accept_data rxm;
+	struct resil_fit_greeting greeting;
+};
+
 atomic_size_t resil_rxm_rx_offset;
 
 /* rxm does not pass a request's data on to the endpoint that accepts it. */
-static _Thread_local struct rxm_connect_data last_request;
+static _Thread_local struct request last_request;
 
 static bool is_known(const struct rxm_connect_data *data)
 {
@@ -61,38 +73,70 @@ static int follow(struct resil_ep *ep, uint64_t conn_id)
 	return 0;
 }
 
-void resil_rxm_event_read(const struct resil_eq_event *event)
+/* What the event lacks is left zero. */
+static void read_cm_data(const struct resil_eq_event *event, void *data,
+			 size_t size)
 {
 	const struct fi_eq_cm_entry *entry = (const void *) event->data;
 
-	if (!event->owner || event->type != FI_CONNREQ)
-		return;
-	memset(&last_request, 0, sizeof(last_request));
-	memcpy(&last_request, entry->data,
-	       RESIL_MIN(sizeof(last_request), event->len - sizeof(*entry)));
+	memset(data, 0, size);
+	memcpy(data, entry->data, RESIL_MIN(size, event->len - sizeof(*entry)));
 }
 
-int resil_rxm_connecting(struct resil_ep *ep, const void *param, size_t len)
+void resil_rxm_event_read(const struct resil_eq_event *event)
 {
-	struct rxm_connect_data data = {0};
+	if (event->owner && event->type == FI_CONNREQ)
+		read_cm_data(event, &last_request, sizeof(last_request));
+}
+
+int resil_rxm_connect(struct resil_ep *ep, const void *addr, const void *param,
+		      size_t len)
+{
+	struct request request = {0};
+	int ret = 0;
 
 	if (len)
-		memcpy(&data, param, RESIL_MIN(len, sizeof(data)));
-	return can_follow(ep, &data) ? follow(ep, data.conn_id) : 0;
+		memcpy(&request.rxm, param,
+		       RESIL_MIN(len, sizeof(request.rxm)));
+	if (can_follow(ep, &request.rxm) && len == sizeof(request.rxm))
+		ret = follow(ep, request.rxm.conn_id);
+	if (!ret)
+		ret = resil_fit_connecting(ep, &request.greeting);
+	if (ret < 0)
+		return ret;
+	return resil_dial_connect(ep, addr, ret ? &request : param,
+				  len + (size_t) ret);
 }
 
-int resil_rxm_accepting(struct resil_ep *ep, const void *param, size_t len)
+int resil_rxm_accept(struct resil_ep *ep, const void *param, size_t len)
 {
-	struct rxm_accept_data data;
+	struct reply reply;
+	int ret = 0;
 
 	/* From now on the peer goes by the address that it listens on. */
-	if (is_known(&last_request))
-		resil_addr_set_port(&ep->peer, last_request.listen_port);
-	if (!can_follow(ep, &last_request) || len < sizeof(data))
-		return 0;
+	if (is_known(&last_request.rxm))
+		resil_addr_set_port(&ep->peer, last_request.rxm.listen_port);
 
-	memcpy(&data, param, sizeof(data));
-	return follow(ep, data.conn_id);
+	if (can_follow(ep, &last_request.rxm) && len == sizeof(reply.rxm)) {
+		memcpy(&reply.rxm, param, len);
+		ret = follow(ep, reply.rxm.conn_id);
+	}
+	if (!ret)
+		ret = resil_fit_accepting(ep, &last_request.greeting,
+					  (uint32_t) last_request.rxm.conn_id,
+					  &reply.greeting);
+	if (ret < 0)
+		return ret;
+	return fi_accept(ep->lower, ret ? &reply : param, len + (size_t) ret);
+}
+
+int resil_rxm_connected(struct resil_ep *ep, const struct resil_eq_event *event)
+{
+	struct reply reply;
+
+	read_cm_data(event, &reply, sizeof(reply));
+	return resil_fit_connected(ep, &reply.greeting,
+				   (uint32_t) reply.rxm.conn_id);
 }
 
 static void open_send(struct resil_ep *ep)

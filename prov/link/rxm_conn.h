@@ -13,6 +13,14 @@
 /* rxm posts each receive buffer with a context this far before the packet. */
 extern atomic_size_t resil_rxm_rx_offset;
 
+static inline void resil_rxm_learn_offset(const void *buf, const void *context)
+{
+	atomic_store_explicit(
+		&resil_rxm_rx_offset,
+		(size_t) ((const char *) buf - (const char *) context),
+		memory_order_relaxed);
+}
+
 static inline struct rxm_packet *resil_rxm_received(void *context)
 {
 	return (struct rxm_packet *) ((char *) context +
@@ -31,9 +39,12 @@ static inline void resil_rxm_void_packet(struct rxm_packet *packet)
 /* rxm_conn.c */
 /* rxm has read this event, and acts on it next in the same thread. */
 void resil_rxm_event_read(const struct resil_eq_event *event);
-/* With rxm's own connect or accept data.  Hold fabric->lock. */
-int resil_rxm_connecting(struct resil_ep *ep, const void *param, size_t len);
-int resil_rxm_accepting(struct resil_ep *ep, const void *param, size_t len);
+/* rxm's fi_connect and fi_accept, and its FI_CONNECTED.  Hold fabric->lock. */
+int resil_rxm_connect(struct resil_ep *ep, const void *addr, const void *param,
+		      size_t len);
+int resil_rxm_accept(struct resil_ep *ep, const void *param, size_t len);
+int resil_rxm_connected(struct resil_ep *ep,
+			const struct resil_eq_event *event);
 void resil_rxm_closing(struct resil_ep *ep);
 void resil_rxm_sent(struct resil_ep *ep, const struct rxm_packet *packet);
 void resil_rxm_arrived(struct resil_cq *cq, struct rxm_packet *packet);

@@ -47,6 +47,16 @@ struct rxm_packet {
 	uint64_t tag;
 };
 
+/* Follows the packet of a rendezvous request, or of its write data. */
+struct rxm_rndv_header {
+	struct {
+		uint64_t addr;
+		uint64_t len;
+		uint64_t key;
+	} iov[4];
+	uint8_t count;
+};
+
 /* In both of these, the low half of conn_id is the sender's own index. */
 struct rxm_connect_data {
 	uint8_t version;

@@ -10,18 +10,10 @@
 struct fi_ops_msg resil_rxm_msg_ops;
 struct fi_ops_cq resil_rxm_cq_ops;
 
-static void learn_offset(const void *buf, const void *context)
-{
-	atomic_store_explicit(
-		&resil_rxm_rx_offset,
-		(size_t) ((const char *) buf - (const char *) context),
-		memory_order_relaxed);
-}
-
 static ssize_t rxm_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 			fi_addr_t peer, void *context)
 {
-	learn_offset(buf, context);
+	resil_rxm_learn_offset(buf, context);
 	return fi_recv(resil_ep_of(ep)->lower, buf, len, desc, peer, context);
 }
 
@@ -120,7 +112,7 @@ static ssize_t srx_first_recv(struct fid_ep *srx, void *buf, size_t len,
 {
 	struct srx_tap *tap = resil_tap_of(&srx->fid);
 
-	learn_offset(buf, context);
+	resil_rxm_learn_offset(buf, context);
 	srx->msg = tap->lower_msg;
 	return fi_recv(srx, buf, len, desc, peer, context);
 }

@@ -6,13 +6,6 @@
 #include "link.h"
 #include "resil_xfer.h"
 
-struct resil_xfer_ops {
-	struct fi_ops_msg msg;
-	struct fi_ops_tagged tagged;
-	struct fi_ops_rma rma;
-	struct fi_ops_atomic atomic;
-};
-
 extern struct resil_xfer_ops resil_pass_ops, resil_gate_ops;
 
 int resil_atomic_writevalid(struct fid_ep *ep, enum fi_datatype type,

@@ -155,4 +155,89 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "install a resil that is at least as new as "
 			       "this libfabric",
 		},
+	[RESIL_BACKEND_FALLBACK] =
+		{
+			.id = "backend-fallback",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A backend is unusable, and the next "
+				   "allowed one is used. Ranks on different "
+				   "backends cannot talk to each other.",
+			.fix = "mend the cause that the message gives",
+		},
+	[RESIL_MEMLOCK_LOW] =
+		{
+			.id = "memlock-low",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The limit on locked memory is too low to "
+				   "start.",
+			.fix = "raise it where it is set; the message says "
+			       "where that seems to be",
+		},
+	[RESIL_MEMLOCK_FIT] =
+		{
+			.id = "memlock-fit",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "The limit on locked memory is too low for "
+				   "full speed. The job stays on verbs and "
+				   "pins less.",
+			.fix = "raise the limit where it is set",
+		},
+	[RESIL_MEMLOCK_EXHAUSTED] =
+		{
+			.id = "memlock-exhausted",
+			.level = RESIL_ERROR,
+			.meaning = "Locked memory ran out while the job ran.",
+			.fix = "raise the limit where it is set",
+		},
+	[RESIL_MEMLOCK_PLAIN_PEER] =
+		{
+			.id = "memlock-plain-peer",
+			.level = RESIL_WARN,
+			.meaning = "A registration is too large to pin whole, "
+				   "and a peer without resil is connected. "
+				   "That peer's RMA to it would fail.",
+			.fix = "raise the limit, or run that peer through "
+			       "resil too",
+		},
+	[RESIL_MEMLOCK_RAISED] =
+		{
+			.id = "memlock-raised",
+			.level = RESIL_INFO,
+			.meaning = "The soft limit on locked memory was raised "
+				   "to the hard one.",
+		},
+	[RESIL_FILES_RAISED] =
+		{
+			.id = "files-raised",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "The soft limit on open files was reached, "
+				   "and raised to the hard one. select() "
+				   "cannot handle descriptors from 1024 up.",
+			.fix = "raise it beforehand with \"ulimit -n\"; if the "
+			       "program uses select(), set "
+			       "FI_RESIL_RAISE_LIMITS=no",
+		},
+	[RESIL_FILES_EXHAUSTED] =
+		{
+			.id = "files-exhausted",
+			.level = RESIL_ERROR,
+			.meaning = "The limit on open files was reached, and "
+				   "cannot be raised.",
+			.fix = "raise it where it is set",
+		},
+	[RESIL_DEVICE_EXHAUSTED] =
+		{
+			.id = "device-exhausted",
+			.level = RESIL_ERROR,
+			.meaning = "The adapter has no more queue pairs, "
+				   "completion queues or memory regions for "
+				   "this process.",
+			.fix = "see who holds them with \"rdma resource\", and "
+			       "check the job's rdma.max; or run fewer ranks "
+			       "on each adapter",
+		},
 };

@@ -43,6 +43,28 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.initial = "1s",
 			.help = "The longest wait between two attempts.",
 		},
+	[RESIL_SET_MEMLOCK] =
+		{
+			.name = "MEMLOCK",
+			.type = &resil_type_word,
+			.offset = FIELD(memlock),
+			.words = (const char *const[]){"fit", "strict", "off",
+						       NULL},
+			.initial = "fit",
+			.help = "What to do when locked memory is short. fit: "
+				"pin less and run slower. strict: refuse to "
+				"start. off: do not check.",
+		},
+	[RESIL_SET_RAISE_LIMITS] =
+		{
+			.name = "RAISE_LIMITS",
+			.type = &resil_type_flag,
+			.offset = FIELD(raise_limits),
+			.initial = "yes",
+			.help = "Whether to raise a soft limit on locked "
+				"memory or open files that is in the way, up "
+				"to the hard one.",
+		},
 	[RESIL_SET_PEER_TIMEOUT] =
 		{
 			.name = "PEER_TIMEOUT",

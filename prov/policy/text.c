@@ -113,3 +113,17 @@ void resil_text_duration(struct resil_text *text, uint64_t duration)
 	else
 		add_tenths(text, duration, RESIL_MSEC, "ms");
 }
+
+void resil_text_bytes(struct resil_text *text, uint64_t bytes)
+{
+	static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+	size_t unit = 0;
+
+	if (bytes == UINT64_MAX) {
+		resil_text_add(text, "unlimited");
+		return;
+	}
+	while (unit + 1 < RESIL_COUNT(units) && bytes >> 10 * (unit + 1))
+		unit++;
+	add_tenths(text, bytes, UINT64_C(1) << 10 * unit, units[unit]);
+}

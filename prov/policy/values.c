@@ -127,6 +127,23 @@ static bool parse_word(const struct resil_setting_def *def,
 	return false;
 }
 
+bool resil_parse_flag(struct resil_span value, bool *flag)
+{
+	bool yes = is_one_of(value, "yes,true,on,1");
+
+	if (!yes && !is_one_of(value, "no,false,off,0"))
+		return false;
+	*flag = yes;
+	return true;
+}
+
+static bool parse_flag(const struct resil_setting_def *def,
+		       struct resil_span value, void *field,
+		       struct resil_text *why)
+{
+	return resil_parse_flag(value, field);
+}
+
 static bool parse_path(const struct resil_setting_def *def,
 		       struct resil_span value, void *field,
 		       struct resil_text *why)
@@ -174,6 +191,11 @@ const struct resil_value_type resil_type_patience = {
 
 const struct resil_value_type resil_type_word = {
 	.parse = parse_word,
+};
+
+const struct resil_value_type resil_type_flag = {
+	.parse = parse_flag,
+	.allowed = "yes or no",
 };
 
 const struct resil_value_type resil_type_path = {

@@ -64,3 +64,12 @@ int resil_report(enum resil_cause cause, const char *format, ...)
 	return resil_report_event(
 		&(struct resil_event){.cause = cause, .text = text.buf});
 }
+
+void resil_report_finding(const struct resil_finding *finding)
+{
+	(void) resil_report_event(&(struct resil_event){
+		.cause = finding->cause,
+		.text = finding->text.buf,
+		.fix = finding->fix.len ? finding->fix.buf : NULL,
+	});
+}

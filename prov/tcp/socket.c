@@ -179,6 +179,7 @@ static enum resil_pulse tcp_pulse(struct resil_wire *wire, struct fid_ep *lower,
 const struct resil_transport resil_tcp_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
+	.accepts_sockets = true,
 	.attach = tcp_attach,
 	.judge = tcp_judge,
 	.pulse = tcp_pulse,

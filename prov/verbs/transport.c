@@ -29,12 +29,16 @@ static void verbs_judge(const struct resil_wire *wire,
 	if (is_route_error(failure->err) ||
 	    (failure->err == FI_EINVAL && failure->stage != RESIL_STAGE_OPEN))
 		failure->passing = true;
+	/* A cgroup's limit on queue pairs. */
+	if (failure->err == FI_EAGAIN)
+		failure->passing = false;
 }
 
 const struct resil_transport resil_verbs_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
 	.needs_safe_domain = true,
+	.pins_memory = true,
 	.fixed_size_cq = true,
 	.empty_write_flushes = true,
 	.judge = verbs_judge,

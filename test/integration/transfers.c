@@ -218,8 +218,7 @@ START_TEST(atomics_add_and_swap)
 }
 END_TEST
 
-/* The one atomic of verbs' own that works: the others send a pointer as the
- * operand. */
+/* In 1.17, verbs' other atomics send a pointer as the operand. */
 START_TEST(native_atomic_reads_a_word)
 {
 	struct side side;

@@ -99,6 +99,16 @@ mpi() {
 }
 RUN_AS=()
 
+# as_user SOFT [HARD]: later MPI jobs run without privilege, with this much
+# locked memory in KiB, or "unlimited".
+as_user() {
+	local soft=$1 hard=${2:-$1}
+	[ "$soft" = unlimited ] || soft=$((soft * 1024))
+	[ "$hard" = unlimited ] || hard=$((hard * 1024))
+	RUN_AS=(prlimit "--memlock=$soft:$hard" setpriv --reuid=65534 --regid=65534 --clear-groups
+		env "HOME=$scratch")
+}
+
 # pingpong ARGUMENT...: both ends of fi_pingpong, with their data checks on.
 pingpong() {
 	local port=$((20000 + RANDOM % 10000)) server

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* This process's resource limits: reading, raising and explaining them. */
+#ifndef RESIL_LIMITS_H
+#define RESIL_LIMITS_H
+
+#include "resil_memlock.h"
+#include "resil_report.h"
+
+/* Unlimited for a process that the kernel exempts. */
+struct resil_limit resil_memlock_limit(void);
+uint64_t resil_pinned(void);
+/* Up to the hard limit, if that is allowed and helps. */
+bool resil_memlock_raise(void);
+/* Adds the limit and what is pinned to the finding's text, and the fix. */
+void resil_memlock_explain(struct resil_finding *finding);
+
+/* From rxm's variables and the size of the job. */
+void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device);
+
+/*
+ * For a call that returned "ret".  If descriptors have run out, raises the
+ * limit and returns true, to try again; or else reports that.
+ */
+bool resil_files_raised(int ret);
+/* Before a call whose failure would be for good. */
+void resil_files_ensure(void);
+
+#endif

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* How much locked memory a stack needs, and what to do with less.  Pure. */
+#ifndef RESIL_MEMLOCK_H
+#define RESIL_MEMLOCK_H
+
+#include "resil_text.h"
+
+#define RESIL_UNLIMITED UINT64_MAX
+
+/* The values of FI_RESIL_MEMLOCK. */
+enum resil_memlock_mode {
+	RESIL_MEMLOCK_FIT_IN,
+	RESIL_MEMLOCK_STRICT,
+	RESIL_MEMLOCK_OFF,
+};
+
+struct resil_limit {
+	uint64_t soft;
+	uint64_t hard;
+};
+
+/* What decides how much one rxm endpoint over verbs pins. */
+struct resil_rxm_shape {
+	uint64_t buffer_size;
+	/* For each connection; or for all of them, if they are shared. */
+	uint64_t receives;
+	bool shared_receives;
+	uint64_t sends;
+	uint64_t universe;
+	uint64_t connections;
+	/* Real adapters pin their queues; Soft-RoCE does not. */
+	bool pins_queues;
+};
+
+/* How a rank that is short of locked memory divides what it has, in bytes. */
+struct resil_budget {
+	uint64_t total;
+	/* Messages are copied through slots; an endpoint gets at most this
+	 * much. */
+	uint64_t slot_size;
+	uint64_t slots;
+	/* Larger transfers are pinned a piece at a time. */
+	uint64_t piece;
+	/* The most that may be pinned whole, as a plain peer needs it. */
+	uint64_t whole;
+};
+
+#define RESIL_FEWEST_SLOTS 4
+#define RESIL_MOST_SLOTS   192
+/* Queue sizes for such a rank. */
+#define RESIL_FIT_RECEIVES 128
+#define RESIL_FIT_SENDS	   32
+#define RESIL_FIT_CQ_SIZE  2047
+
+enum resil_memlock_plan {
+	RESIL_PLAN_FULL,
+	RESIL_PLAN_FIT,
+	RESIL_PLAN_REFUSE,
+};
+
+uint64_t resil_memlock_need(const struct resil_rxm_shape *shape);
+/* The need, and room to pin the messages themselves. */
+uint64_t resil_memlock_comfort(const struct resil_rxm_shape *shape);
+/* The least with which a budget can be made. */
+uint64_t resil_memlock_least(const struct resil_rxm_shape *shape);
+/* Fills in *budget for RESIL_PLAN_FIT. */
+enum resil_memlock_plan resil_memlock_plan(const struct resil_rxm_shape *shape,
+					   enum resil_memlock_mode mode,
+					   uint64_t available,
+					   struct resil_budget *budget);
+
+/* What hints at who set this process's limits. */
+struct resil_launch_facts {
+	bool slurm;
+	bool container;
+	bool ssh;
+	/* PAM registered a login session. */
+	bool session;
+	/* The content of /proc/self/cgroup. */
+	const char *cgroup;
+};
+
+struct resil_limit_names {
+	const char *systemd;
+	const char *pam;
+	const char *slurm;
+	char ulimit;
+};
+
+extern const struct resil_limit_names resil_memlock_names, resil_files_names;
+
+/* How to lift the limit, in the place that it came from. */
+void resil_limit_fix(const struct resil_limit_names *names,
+		     const struct resil_limit *limit,
+		     const struct resil_launch_facts *facts,
+		     struct resil_text *fix);
+/* "the limit is 64 KiB (soft and hard)" */
+void resil_text_memlock(struct resil_text *text,
+			const struct resil_limit *limit);
+
+#endif

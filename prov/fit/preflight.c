@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Holds what rxm over verbs will pin against the limit, before it pins any. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "resil_backend.h"
+#include "resil_fit.h"
+
+#define USE_ODP "FI_VERBS_USE_ODP"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* rxm pins at its first connection, so open domains may show nothing yet. */
+static uint64_t promised;
+
+static enum resil_memlock_mode mode(void)
+{
+	return (enum resil_memlock_mode) resil_settings()->memlock;
+}
+
+/* Hold the lock. */
+static uint64_t available(uint64_t wanted)
+{
+	uint64_t limit = resil_memlock_limit().soft, spoken_for;
+
+	if (limit == RESIL_UNLIMITED)
+		return limit;
+
+	spoken_for = RESIL_MAX(resil_pinned(), promised);
+	if (limit < spoken_for + wanted && resil_memlock_raise())
+		limit = resil_memlock_limit().soft;
+	if (limit == RESIL_UNLIMITED)
+		return limit;
+	return limit > spoken_for ? limit - spoken_for : 0;
+}
+
+static void describe_need(const struct resil_rxm_shape *shape,
+			  const char *device, struct resil_finding *finding)
+{
+	resil_text_add(&finding->text, "verbs on %s needs ", device);
+	resil_text_bytes(&finding->text, resil_memlock_need(shape));
+	resil_text_add(&finding->text,
+		       " of locked memory for %llu connection%s",
+		       (unsigned long long) shape->connections,
+		       shape->connections == 1 ? "" : "s");
+}
+
+static void refuse(const struct resil_rxm_shape *shape, const char *device,
+		   struct resil_finding *finding)
+{
+	finding->cause = RESIL_MEMLOCK_LOW;
+	describe_need(shape, device, finding);
+	resil_text_add(&finding->text, ", or ");
+	resil_text_bytes(&finding->text, resil_memlock_least(shape));
+	resil_text_add(&finding->text,
+		       " to run slower with FI_RESIL_MEMLOCK=fit");
+	resil_memlock_explain(finding);
+}
+
+/* Hold the lock.  Once there is a budget, it has all that was left. */
+static enum resil_memlock_plan decide(const struct resil_rxm_shape *shape,
+				      struct resil_budget *budget)
+{
+	if (resil_budget())
+		return RESIL_PLAN_FIT;
+	if (mode() == RESIL_MEMLOCK_OFF)
+		return RESIL_PLAN_FULL;
+	return resil_memlock_plan(
+		shape, mode(), available(resil_memlock_comfort(shape)), budget);
+}
+
+bool resil_preflight_allows(const char *device, struct resil_finding *why_not)
+{
+	struct resil_rxm_shape shape;
+	struct resil_budget budget;
+	bool allowed;
+
+	resil_rxm_shape_read(&shape, device);
+	pthread_mutex_lock(&lock);
+	/* A process that runs on verbs already must not be told otherwise. */
+	allowed = promised || decide(&shape, &budget) != RESIL_PLAN_REFUSE;
+	pthread_mutex_unlock(&lock);
+
+	if (!allowed)
+		refuse(&shape, device, why_not);
+	return allowed;
+}
+
+/* verbs reads the variable as it starts, and ignores it on other devices. */
+void resil_preflight_ask_for_paging(void)
+{
+	struct resil_limit limit = resil_memlock_limit();
+	struct resil_rxm_shape shape;
+
+	if (limit.soft == RESIL_UNLIMITED || mode() != RESIL_MEMLOCK_FIT_IN)
+		return;
+
+	resil_rxm_shape_read(&shape, NULL);
+	if ((resil_settings()->raise_limits ? limit.hard : limit.soft) <
+	    resil_memlock_comfort(&shape))
+		(void) setenv(USE_ODP, "1", 0);
+}
+
+static bool registers_without_pinning(struct fid_domain *domain)
+{
+	uint64_t before = resil_pinned();
+	struct fid_mr *mr;
+	char byte = 0;
+	bool unpinned;
+
+	if (fi_mr_reg(domain, &byte, 1, FI_RECV, 0, 0, RESIL_MR_NOCACHE, &mr,
+		      NULL))
+		return false;
+	unpinned =
+		resil_pinned() == before && !access("/proc/self/status", R_OK);
+	(void) fi_close(&mr->fid);
+	return unpinned;
+}
+
+/* Only a trial shows whether the device took up on-demand paging. */
+static bool pages_on_demand(const struct fi_info *info)
+{
+	struct resil_trial trial;
+	bool paging;
+
+	if (!getenv(USE_ODP) ||
+	    resil_trial_open("verbs", info->domain_attr->name, &trial))
+		return false;
+	paging = registers_without_pinning(trial.domain);
+	resil_trial_close(&trial);
+	return paging;
+}
+
+/* Hold the lock.  False if the device needs no budget after all. */
+static bool start_budget(const struct fi_info *info,
+			 const struct resil_rxm_shape *shape,
+			 const struct resil_budget *budget)
+{
+	bool paging = pages_on_demand(info);
+	RESIL_FINDING(finding);
+
+	finding.cause = RESIL_MEMLOCK_FIT;
+	describe_need(shape, info->domain_attr->name, &finding);
+	resil_text_add(&finding.text, ", and more for large messages");
+	resil_memlock_explain(&finding);
+	if (paging) {
+		resil_text_add(&finding.text,
+			       "; using on-demand paging, which is slower");
+	} else {
+		resil_budget_start(budget);
+		resil_text_add(&finding.text, "; staying within ");
+		resil_text_bytes(&finding.text, budget->total);
+		resil_text_add(&finding.text, ", which is slower");
+	}
+	resil_report_finding(&finding);
+	return !paging;
+}
+
+int resil_preflight(const struct fi_info *info, struct resil_pin_plan *plan)
+{
+	const char *device = info->domain_attr ? info->domain_attr->name : NULL;
+	enum resil_memlock_plan decision;
+	struct resil_rxm_shape shape;
+	struct resil_budget budget;
+	RESIL_FINDING(finding);
+
+	if (!device)
+		return -FI_EINVAL;
+	resil_rxm_shape_read(&shape, device);
+
+	pthread_mutex_lock(&lock);
+	decision = decide(&shape, &budget);
+	*plan = (struct resil_pin_plan){
+		.limited = resil_memlock_limit().soft != RESIL_UNLIMITED,
+	};
+	if (decision == RESIL_PLAN_FIT)
+		plan->fit =
+			resil_budget() || start_budget(info, &shape, &budget);
+	else if (decision == RESIL_PLAN_FULL)
+		plan->promised = resil_memlock_need(&shape);
+	promised += plan->promised;
+	pthread_mutex_unlock(&lock);
+
+	if (decision != RESIL_PLAN_REFUSE)
+		return 0;
+	refuse(&shape, device, &finding);
+	resil_report_finding(&finding);
+	return -FI_ENOMEM;
+}
+
+void resil_preflight_release(const struct resil_pin_plan *plan)
+{
+	pthread_mutex_lock(&lock);
+	promised -= plan->promised;
+	pthread_mutex_unlock(&lock);
+}

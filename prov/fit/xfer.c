@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The calls that rxm makes, on a connection with a limited rank at either end.
+ */
+#include "../link/xfer.h"
+#include "fit.h"
+
+/* An unlimited resil peer says hello as soon as it has connected. */
+#define HELLO_TIME (2 * RESIL_SEC)
+
+static struct resil_fit_conn *conn_of(struct fid_ep *ep)
+{
+	return resil_ep_of(ep)->fit;
+}
+
+static uint64_t soft_bytes_offered(const struct rxm_packet *packet, size_t len)
+{
+	const struct rxm_rndv_header *header = (const void *) (packet + 1);
+	uint64_t bytes = 0;
+	size_t i;
+
+	if (len < sizeof(*packet) + sizeof(*header) ||
+	    (packet->type != RXM_RNDV_REQUEST &&
+	     packet->type != RXM_RNDV_WRITE_DATA))
+		return 0;
+	for (i = 0; i < header->count && i < RESIL_COUNT(header->iov); i++) {
+		if (resil_is_soft_key(header->iov[i].key))
+			bytes += header->iov[i].len;
+	}
+	return bytes;
+}
+
+/* A peer without resil cannot ask for pieces. */
+static ssize_t check_offer(struct resil_fit_conn *conn, const void *packet,
+			   size_t len)
+{
+	uint64_t bytes;
+
+	if (conn->kind == RESIL_PEER_RESIL)
+		return 0;
+	bytes = soft_bytes_offered(packet, len);
+	if (!bytes)
+		return 0;
+
+	if (conn->kind == RESIL_PEER_UNKNOWN) {
+		if (!conn->wondering_since)
+			conn->wondering_since = resil_now();
+		if (resil_now() - conn->wondering_since < HELLO_TIME)
+			return -FI_EAGAIN;
+	}
+	/* rxm registers it anew for the next try, when others have finished. */
+	if (bytes <= resil_budget()->whole && conn->ep->eq->open_sends)
+		return -FI_EAGAIN;
+
+	resil_report_beyond_plain(RESIL_MEMLOCK_EXHAUSTED, bytes);
+	return -FI_ENOMEM;
+}
+
+static ssize_t admit(struct resil_fit_conn *conn, const void *packet,
+		     size_t len)
+{
+	return conn->pieces.step ? -FI_EAGAIN : check_offer(conn, packet, len);
+}
+
+static ssize_t fit_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
+			   uint64_t flags)
+{
+	struct resil_fit_conn *conn = conn_of(ep);
+	const struct iovec *packet = msg->msg_iov;
+	ssize_t ret = admit(conn, packet->iov_base, packet->iov_len);
+
+	if (ret)
+		return ret;
+	if (conn->ep->domain->fit)
+		ret = resil_slots_send(conn, packet, msg->iov_count,
+				       msg->context);
+	else
+		ret = fi_sendmsg(conn->ep->lower, msg, flags);
+	if (!ret)
+		resil_rxm_sent(conn->ep, packet->iov_base);
+	return ret;
+}
+
+static ssize_t fit_sendv(struct fid_ep *ep, const struct iovec *iov,
+			 void **desc, size_t count, fi_addr_t peer,
+			 void *context)
+{
+	return fit_sendmsg(ep,
+			   &(struct fi_msg){iov, desc, count, peer, context},
+			   FI_COMPLETION);
+}
+
+static ssize_t fit_send(struct fid_ep *ep, const void *buf, size_t len,
+			void *desc, fi_addr_t peer, void *context)
+{
+	return fit_sendv(ep, &(struct iovec){(void *) buf, len}, &desc, 1, peer,
+			 context);
+}
+
+static ssize_t fit_inject(struct fid_ep *ep, const void *buf, size_t len,
+			  fi_addr_t peer)
+{
+	ssize_t ret = admit(conn_of(ep), buf, len);
+
+	return ret ? ret : resil_rxm_msg_ops.inject(ep, buf, len, peer);
+}
+
+/* Fills in the backend's descriptors.  False if some memory has none. */
+static bool is_pinned(const struct resil_fit_conn *conn,
+		      const struct fi_msg_rma *msg, void **desc)
+{
+	const struct resil_region *region;
+	bool pinned = true;
+	size_t i;
+
+	for (i = 0; i < msg->iov_count; i++) {
+		region = desc[i] = msg->desc ? msg->desc[i] : NULL;
+		if (!conn->ep->domain->fit)
+			continue;
+		desc[i] = region && region->pin.mr ?
+				  fi_mr_desc(region->pin.mr) :
+				  NULL;
+		pinned &= desc[i] || !msg->msg_iov[i].iov_len;
+	}
+	return pinned;
+}
+
+/* FI_COMPLETION is set unless the call is an inject, which has none. */
+static ssize_t transfer(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			uint64_t flags, bool writes)
+{
+	struct resil_fit_conn *conn = conn_of(ep);
+	struct fi_msg_rma direct = *msg;
+	void *desc[RESIL_FIT_IOV_LIMIT];
+	size_t len = 0, i;
+	bool reachable;
+
+	if (conn->pieces.step)
+		return -FI_EAGAIN;
+	if (msg->iov_count > RESIL_FIT_IOV_LIMIT || msg->rma_iov_count != 1)
+		return -FI_EINVAL;
+
+	for (i = 0; i < msg->iov_count; i++)
+		len += msg->msg_iov[i].iov_len;
+	reachable = is_pinned(conn, msg, desc) || flags & FI_INJECT;
+	if (len && (!reachable || (conn->peer_limited &&
+				   resil_is_soft_key(msg->rma_iov->key))))
+		return resil_pieces_start(conn, msg, flags, writes);
+
+	direct.desc = desc;
+	if (flags & FI_COMPLETION)
+		return writes ? fi_writemsg(conn->ep->lower, &direct, flags) :
+				fi_readmsg(conn->ep->lower, &direct, flags);
+	if (flags & FI_REMOTE_CQ_DATA)
+		return fi_inject_writedata(
+			conn->ep->lower, msg->msg_iov->iov_base, len, msg->data,
+			0, msg->rma_iov->addr, msg->rma_iov->key);
+	return fi_inject_write(conn->ep->lower, msg->msg_iov->iov_base, len, 0,
+			       msg->rma_iov->addr, msg->rma_iov->key);
+}
+
+static ssize_t fit_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			   uint64_t flags)
+{
+	return transfer(ep, msg, (flags & ~FI_INJECT) | FI_COMPLETION, false);
+}
+
+static ssize_t fit_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			    uint64_t flags)
+{
+	return transfer(ep, msg, flags | FI_COMPLETION, true);
+}
+
+static ssize_t fit_readv(struct fid_ep *ep, const struct iovec *iov,
+			 void **desc, size_t count, fi_addr_t peer,
+			 uint64_t addr, uint64_t key, void *context)
+{
+	struct fi_rma_iov remote = {addr, 0, key};
+
+	return fit_readmsg(ep,
+			   &(struct fi_msg_rma){iov, desc, count, peer, &remote,
+						1, context},
+			   0);
+}
+
+static ssize_t fit_writev(struct fid_ep *ep, const struct iovec *iov,
+			  void **desc, size_t count, fi_addr_t peer,
+			  uint64_t addr, uint64_t key, void *context)
+{
+	struct fi_rma_iov remote = {addr, 0, key};
+
+	return fit_writemsg(ep,
+			    &(struct fi_msg_rma){iov, desc, count, peer,
+						 &remote, 1, context},
+			    0);
+}
+
+static ssize_t inject_write(struct fid_ep *ep, struct iovec iov,
+			    struct fi_rma_iov remote, uint64_t data,
+			    uint64_t flags)
+{
+	return transfer(
+		ep,
+		&(struct fi_msg_rma){&iov, NULL, 1, 0, &remote, 1, NULL, data},
+		flags | FI_INJECT, true);
+}
+
+static ssize_t fit_inject_write(struct fid_ep *ep, const void *buf, size_t len,
+				fi_addr_t peer, uint64_t addr, uint64_t key)
+{
+	return inject_write(ep, (struct iovec){(void *) buf, len},
+			    (struct fi_rma_iov){addr, len, key}, 0, 0);
+}
+
+static ssize_t fit_inject_writedata(struct fid_ep *ep, const void *buf,
+				    size_t len, uint64_t data, fi_addr_t peer,
+				    uint64_t addr, uint64_t key)
+{
+	return inject_write(ep, (struct iovec){(void *) buf, len},
+			    (struct fi_rma_iov){addr, len, key}, data,
+			    FI_REMOTE_CQ_DATA);
+}
+
+/* rxm uses the remaining calls only over tcp. */
+#define REFUSE(table, call, peer, params, args)                 \
+	static ssize_t no_##table##_##call(struct fid_ep *ep,   \
+					   RESIL_UNPACK params) \
+	{                                                       \
+		return -FI_ENOSYS;                              \
+	}
+#define ENTRY(table, call, ...) .call = no_##table##_##call,
+
+RESIL_MSG_SEND_CALLS(REFUSE)
+RESIL_RMA_CALLS(REFUSE)
+
+static struct fi_ops_msg msg_ops = {sizeof(msg_ops),
+				    RESIL_MSG_SEND_CALLS(ENTRY)};
+static struct fi_ops_rma rma_ops = {sizeof(rma_ops), RESIL_RMA_CALLS(ENTRY)};
+
+static void fill_ops(void)
+{
+	msg_ops.recv = resil_rxm_msg_ops.recv;
+	msg_ops.recvv = resil_rxm_msg_ops.recvv;
+	msg_ops.recvmsg = resil_rxm_msg_ops.recvmsg;
+	msg_ops.send = fit_send;
+	msg_ops.sendv = fit_sendv;
+	msg_ops.sendmsg = fit_sendmsg;
+	msg_ops.inject = fit_inject;
+	rma_ops.readv = fit_readv;
+	rma_ops.readmsg = fit_readmsg;
+	rma_ops.writev = fit_writev;
+	rma_ops.writemsg = fit_writemsg;
+	rma_ops.inject = fit_inject_write;
+	rma_ops.injectdata = fit_inject_writedata;
+}
+
+void resil_fit_take_xfers(struct resil_ep *ep)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	(void) pthread_once(&once, fill_ops);
+	__atomic_store_n(&ep->ep.msg, &msg_ops, __ATOMIC_RELEASE);
+	__atomic_store_n(&ep->ep.rma, &rma_ops, __ATOMIC_RELEASE);
+}

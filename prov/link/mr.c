@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Registrations are the backend's own objects; only failures are looked into.
+ */
+#include "resil_fit.h"
+#include "shortage.h"
+
+/* With half of its 128 receives gone, a connection gives no more credits. */
+#define MOST_POOL_FAILURES 32
+
+_Thread_local bool resil_rxm_sending, resil_pool_starved;
+
+/*
+ * rxm hides a failure to grow its pools.  In a send it says -FI_EAGAIN, which
+ * the front looks after.  For a receive it goes on with one buffer fewer, until
+ * the connection stands still; so a read of its queue fails in the end.
+ */
+static void note_pool_failure(struct resil_domain *domain)
+{
+	struct resil_cq *cq;
+
+	resil_pool_starved = true;
+	if (resil_rxm_sending || ++domain->pool_failures % MOST_POOL_FAILURES)
+		return;
+
+	resil_lock(domain->fabric);
+	DL_FOREACH(domain->fabric->cqs, cq) {
+		if (cq->domain == domain &&
+		    !atomic_exchange(&cq->starved, true))
+			cq->attention++;
+	}
+	resil_unlock(domain->fabric);
+}
+
+static bool may_retry(const struct resil_domain *domain, int ret)
+{
+	return RESIL_UNLIKELY(ret == -FI_ENOMEM || ret == -FI_EPERM) &&
+	       domain->fabric->transport->pins_memory &&
+	       resil_settings()->memlock != RESIL_MEMLOCK_OFF &&
+	       resil_memlock_raise();
+}
+
+static int outcome(struct resil_domain *domain, const struct iovec *iov,
+		   size_t count, uint64_t flags, int ret)
+{
+	uint64_t bytes = 0;
+
+	if (RESIL_LIKELY(!ret))
+		return 0;
+
+	for (; count && !(flags & RESIL_MR_DMABUF); count--, iov++)
+		bytes += resil_pin_size(iov->iov_base, iov->iov_len);
+	if (domain->fabric->under_rxm && flags & RESIL_MR_NOCACHE)
+		note_pool_failure(domain);
+	return resil_shortage(domain, RESIL_SHORT_OF_REGIONS, bytes, ret);
+}
+
+static int mr_reg(struct fid *fid, const void *buf, size_t len, uint64_t access,
+		  uint64_t offset, uint64_t key, uint64_t flags,
+		  struct fid_mr **mr, void *context)
+{
+	struct resil_domain *domain = resil_domain_of(fid);
+	int ret;
+
+	do {
+		ret = fi_mr_reg(domain->lower, buf, len, access, offset, key,
+				flags, mr, context);
+	} while (may_retry(domain, ret));
+	return outcome(domain, &(struct iovec){(void *) buf, len}, 1, flags,
+		       ret);
+}
+
+static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
+		   uint64_t access, uint64_t offset, uint64_t key,
+		   uint64_t flags, struct fid_mr **mr, void *context)
+{
+	struct resil_domain *domain = resil_domain_of(fid);
+	int ret;
+
+	do {
+		ret = fi_mr_regv(domain->lower, iov, count, access, offset, key,
+				 flags, mr, context);
+	} while (may_retry(domain, ret));
+	return outcome(domain, iov, iov ? count : 0, flags, ret);
+}
+
+static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
+		      uint64_t flags, struct fid_mr **mr)
+{
+	struct resil_domain *domain = resil_domain_of(fid);
+	int ret;
+
+	if (!attr)
+		return -FI_EINVAL;
+	do {
+		ret = fi_mr_regattr(domain->lower, attr, flags, mr);
+	} while (may_retry(domain, ret));
+	return outcome(domain, attr->mr_iov, attr->mr_iov ? attr->iov_count : 0,
+		       flags, ret);
+}
+
+struct fi_ops_mr resil_mr_ops = {
+	.size = sizeof(struct fi_ops_mr),
+	.reg = mr_reg,
+	.regv = mr_regv,
+	.regattr = mr_regattr,
+};

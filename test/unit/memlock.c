@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include "harness.h"
+#include "resil_memlock.h"
+
+#define KIB UINT64_C(1024)
+
+static const struct resil_rxm_shape usual = {16384, 128, false, 128, 1024, 1};
+
+START_TEST(every_limit_has_a_plan_that_fits_it)
+{
+	struct resil_budget budget;
+	uint64_t seed = 5, available;
+	int round;
+
+	for (round = 0; round < 20000; round++) {
+		struct resil_rxm_shape shape = usual;
+
+		shape.buffer_size = 256 << next_random(&seed) % 10;
+		shape.connections = 1 + next_random(&seed) % 100;
+		shape.pins_queues = next_random(&seed) % 2;
+		available = next_random(&seed) >> (4 + next_random(&seed) % 16);
+
+		switch (resil_memlock_plan(&shape, RESIL_MEMLOCK_FIT_IN,
+					   available, &budget)) {
+		case RESIL_PLAN_FULL:
+			MUST(available >= resil_memlock_need(&shape));
+			break;
+		case RESIL_PLAN_FIT:
+			MUST(budget.total <= available &&
+			     budget.piece >= 4 * 4096UL);
+			MUST(budget.slots + budget.whole + 3 * budget.piece ==
+			     budget.total);
+			MUST(budget.whole >= budget.total / 2 &&
+			     budget.whole < budget.total);
+			MUST(budget.slots / budget.slot_size >=
+			     RESIL_FEWEST_SLOTS);
+			MUST(budget.slot_size >= shape.buffer_size + 64);
+			break;
+		default:
+			MUST(available < resil_memlock_least(&shape));
+		}
+	}
+}
+END_TEST
+
+START_TEST(strict_never_fits_and_off_never_checks)
+{
+	uint64_t need = resil_memlock_need(&usual);
+	struct resil_budget budget;
+
+	/* The least with which plain rxm runs in libfabric 1.17. */
+	MUST(need >= 33616 * KIB);
+	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_STRICT, need, &budget),
+		RESIL_PLAN_FULL);
+	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_STRICT, need - 1,
+				   &budget),
+		RESIL_PLAN_REFUSE);
+	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_OFF, 0, &budget),
+		RESIL_PLAN_FULL);
+	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_FIT_IN,
+				   RESIL_UNLIMITED, &budget),
+		RESIL_PLAN_FULL);
+}
+END_TEST
+
+START_TEST(real_adapters_need_their_queues_too)
+{
+	struct resil_rxm_shape shape = usual;
+
+	shape.pins_queues = true;
+	/* rxm's completion queue alone has 262,144 entries of 64 bytes. */
+	MUST(resil_memlock_need(&shape) >
+	     resil_memlock_need(&usual) + 16 * KIB * KIB);
+}
+END_TEST
+
+START_TEST(fix_suits_where_the_limit_came_from)
+{
+	static const struct {
+		struct resil_launch_facts facts;
+		uint64_t hard;
+		const char *fix;
+	} cases[] = {
+		{{.slurm = true},
+		 RESIL_UNLIMITED,
+		 "PropagateResourceLimitsExcept=MEMLOCK"},
+		{{.slurm = true, .container = true},
+		 64,
+		 "LimitMEMLOCK=infinity in slurmd's unit"},
+		{{.container = true}, 64, "--ulimit memlock=-1:-1"},
+		{{.cgroup = "0::/system.slice/pbs.service\n"},
+		 64,
+		 "infinity in pbs.service"},
+		{{.ssh = true, .cgroup = "0::/system.slice/ssh.service\n"},
+		 64,
+		 "UsePAM yes"},
+		{{.ssh = true,
+		  .session = true,
+		  .cgroup = "0::/user.slice/session-3.scope\n"},
+		 64,
+		 "* - memlock unlimited"},
+		{{.cgroup =
+			  "0::/user.slice/user@1.service/app.slice/term.scope"},
+		 64,
+		 "limits.conf"},
+		{{0}, RESIL_UNLIMITED, "ulimit -l hard"},
+	};
+	int i;
+
+	for (i = 0; i < COUNT(cases); i++) {
+		RESIL_TEXT(fix, 512);
+
+		resil_limit_fix(&resil_memlock_names,
+				&(struct resil_limit){64, cases[i].hard},
+				&cases[i].facts, &fix);
+		MUST_CONTAIN(fix.buf, cases[i].fix);
+	}
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "memlock");
+
+	tcase_add_test(tcase, every_limit_has_a_plan_that_fits_it);
+	tcase_add_test(tcase, strict_never_fits_and_off_never_checks);
+	tcase_add_test(tcase, real_adapters_need_their_queues_too);
+	tcase_add_test(tcase, fix_suits_where_the_limit_came_from);
+}
