@@ -17,8 +17,11 @@ libpolicy_la_SOURCES = \
 	include/resil_cause.h \
 	include/resil_choice.h \
 	include/resil_host.h \
+	include/resil_inventory.h \
 	include/resil_limits.h \
 	include/resil_memlock.h \
+	include/resil_pin.h \
+	include/resil_port.h \
 	include/resil_report.h \
 	include/resil_settings.h \
 	include/resil_text.h \
@@ -26,14 +29,23 @@ libpolicy_la_SOURCES = \
 	prov/host/config.c \
 	prov/host/file.c \
 	prov/host/hardware.c \
+	prov/host/hca_ports.c \
+	prov/host/inventory.c \
 	prov/host/job.c \
 	prov/host/limits.c \
+	prov/host/route.c \
 	prov/host/rxm_shape.c \
+	prov/host/sysfs.c \
+	prov/host/sysfs.h \
 	prov/policy/backoff.c \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
+	prov/policy/ip.c \
 	prov/policy/limit_fix.c \
 	prov/policy/memlock.c \
+	prov/policy/pin.c \
+	prov/policy/port.c \
+	prov/policy/rails.c \
 	prov/policy/settings.c \
 	prov/policy/settings_table.c \
 	prov/policy/site_file.c \
@@ -45,6 +57,8 @@ libpolicy_la_SOURCES = \
 	prov/report/message.c \
 	prov/report/report.c \
 	prov/report/report.h
+
+libpolicy_la_LIBADD = $(RDMACM_LIBS)
 
 lib_LTLIBRARIES = libresil.la
 libresil_la_SOURCES = \
@@ -73,9 +87,14 @@ libresil_la_SOURCES = \
 	prov/front/fabric.c \
 	prov/front/front.h \
 	prov/front/getinfo.c \
+	prov/front/pinned.c \
+	prov/front/ports.c \
 	prov/front/provider.c \
+	prov/front/query.h \
 	prov/front/rxm_ep.c \
+	prov/front/stacks.c \
 	prov/front/starving.c \
+	prov/front/unmet.c \
 	prov/link/cq.c \
 	prov/link/cq_backlog.c \
 	prov/link/cq_read.c \
@@ -122,7 +141,8 @@ if HAVE_RDMACM
 libresil_la_SOURCES += prov/verbs/probe.c
 endif
 libresil_la_LIBADD = libpolicy.la $(FABRIC_LIBS) $(RDMACM_LIBS)
-libresil_la_LDFLAGS = -version-info 0:0:0
+# Never unloaded, because it may have registered a function to run at exit.
+libresil_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
 
 # libfabric loads every "*-fi.so" in its folder.  Each finds the library beside
 # itself in the build tree, or one level up wherever an install is moved to.

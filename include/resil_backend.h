@@ -60,6 +60,9 @@ struct resil_transport {
 	bool pins_memory;
 	/* Accepting takes a descriptor, and fails in silence without one. */
 	bool accepts_sockets;
+	/* Which of the inventory's ports are its own; it may be neither. */
+	bool uses_hcas;
+	bool uses_interfaces;
 	/* An overrun of the device's completion queue is fatal. */
 	bool fixed_size_cq;
 	/* An empty RMA write needs no key, and completes after earlier sends.

@@ -39,6 +39,21 @@ enum resil_cause {
 	RESIL_FILES_RAISED,
 	RESIL_FILES_EXHAUSTED,
 	RESIL_DEVICE_EXHAUSTED,
+	RESIL_PROVIDER_MISSING,
+	RESIL_NO_DEVICE,
+	RESIL_NODE_MISSING,
+	RESIL_NODE_UNREADABLE,
+	RESIL_NO_RDMA_CM,
+	RESIL_NO_DRIVER,
+	RESIL_PORT_IS_DOWN,
+	RESIL_PORT_NO_SM,
+	RESIL_PORT_NO_ADDRESS,
+	RESIL_PORT_NO_GID,
+	RESIL_PIN_UNMATCHED,
+	RESIL_PIN_CONFLICT,
+	RESIL_PIN_PARTIAL,
+	RESIL_ARP_UNSAFE,
+	RESIL_HINTS_UNMET,
 	RESIL_CAUSE_COUNT,
 };
 
@@ -47,6 +62,8 @@ struct resil_cause_def {
 	enum resil_level level;
 	/* Every process of a job on one node would say the same. */
 	bool node_wide;
+	/* Printed again when its text is new. */
+	bool each_text;
 	const char *meaning;
 	/* For messages that bring no more exact advice; may be NULL. */
 	const char *fix;

@@ -6,7 +6,7 @@
 #include <netinet/in.h>
 
 #include "resil_abi.h"
-#include "resil_text.h"
+#include "resil_port.h"
 
 #define RESIL_PROV_VERSION FI_VERSION(RESIL_MAJOR, RESIL_MINOR)
 
@@ -25,11 +25,16 @@ struct resil_addr {
 /* len is needed only if the format is no sockaddr.  NULL gives an empty one. */
 int resil_addr_set(struct resil_addr *addr, uint32_t format, const void *raw,
 		   size_t len);
+void resil_addr_from_ip(struct resil_addr *addr, const struct resil_ip *ip);
 bool resil_addr_is_ip(const struct resil_addr *addr);
 uint16_t resil_addr_port(const struct resil_addr *addr);
 void resil_addr_set_port(struct resil_addr *addr, uint16_t port);
 void resil_text_addr(struct resil_text *text, const struct resil_addr *addr);
 
+/* Makes empty hints rule nothing out, as no hints would. */
+void resil_info_allow_everything(struct fi_info *hints, uint32_t version);
+int resil_info_set_source(struct fi_info *info,
+			  const struct resil_addr *source);
 /* Replaces prov_name; name may be NULL. */
 int resil_info_rename(struct fi_info *info, const char *name);
 /*

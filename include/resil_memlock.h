@@ -30,6 +30,7 @@ struct resil_rxm_shape {
 	uint64_t connections;
 	/* Real adapters pin their queues; Soft-RoCE does not. */
 	bool pins_queues;
+	uint64_t page;
 };
 
 /* How a rank that is short of locked memory divides what it has, in bytes. */

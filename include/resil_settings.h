@@ -6,6 +6,7 @@
 #include "resil_backoff.h"
 #include "resil_cause.h"
 #include "resil_choice.h"
+#include "resil_pin.h"
 
 #define RESIL_SETTING_PREFIX "FI_RESIL_"
 #define RESIL_VALUE_SIZE     1024
@@ -18,6 +19,8 @@ enum resil_setting {
 	RESIL_SET_BACKOFF_MAX,
 	RESIL_SET_MEMLOCK,
 	RESIL_SET_RAISE_LIMITS,
+	RESIL_SET_HCA,
+	RESIL_SET_HCA_POLICY,
 	RESIL_SET_PEER_TIMEOUT,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
@@ -36,6 +39,8 @@ struct resil_settings {
 	struct resil_retry_policy retry;
 	int memlock;
 	bool raise_limits;
+	struct resil_hca_pin hca;
+	int hca_policy;
 	uint64_t peer_timeout;
 	int log;
 	char events[RESIL_VALUE_SIZE];
@@ -58,7 +63,7 @@ struct resil_value_type {
 
 extern const struct resil_value_type resil_type_timeout, resil_type_wait,
 	resil_type_patience, resil_type_word, resil_type_path,
-	resil_type_backends, resil_type_flag;
+	resil_type_backends, resil_type_flag, resil_type_pin;
 
 /* Takes the words that libfabric takes for its own settings. */
 bool resil_parse_flag(struct resil_span value, bool *flag);

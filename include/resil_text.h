@@ -50,6 +50,8 @@ bool resil_span_next(struct resil_span *rest, char separator,
 /* These two ignore letter case, whatever the locale. */
 bool resil_span_is(struct resil_span span, const char *word);
 bool resil_span_skip(struct resil_span *span, const char *prefix);
+/* Decimal digits alone, up to "most". */
+bool resil_span_number(struct resil_span span, unsigned most, unsigned *number);
 /* Edits needed to turn one into the other, ignoring case. */
 size_t resil_span_distance(struct resil_span span, const char *word);
 

@@ -46,6 +46,20 @@ int resil_addr_set(struct resil_addr *addr, uint32_t format, const void *raw,
 	return 0;
 }
 
+void resil_addr_from_ip(struct resil_addr *addr, const struct resil_ip *ip)
+{
+	memset(addr, 0, sizeof(*addr));
+	addr->sa.sa_family = (sa_family_t) ip->family;
+	addr->len = (uint32_t) sockaddr_size(&addr->sa);
+	addr->is_sockaddr = true;
+	if (ip->family == AF_INET)
+		memcpy(&addr->sin.sin_addr, ip->bytes,
+		       sizeof(addr->sin.sin_addr));
+	else
+		memcpy(&addr->sin6.sin6_addr, ip->bytes,
+		       sizeof(addr->sin6.sin6_addr));
+}
+
 bool resil_addr_is_ip(const struct resil_addr *addr)
 {
 	return addr->is_sockaddr && addr->sa.sa_family != AF_IB;

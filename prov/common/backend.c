@@ -15,15 +15,6 @@ const struct resil_transport *resil_transport_of(const char *backend)
 	return &unknown;
 }
 
-/* Hints that rule nothing out, so that only this backend need be asked. */
-static void allow_everything(struct fi_info *hints, uint32_t version)
-{
-	hints->mode = ~UINT64_C(0);
-	hints->domain_attr->mode = ~UINT64_C(0);
-	if (FI_VERSION_GE(version, FI_VERSION(1, 5)))
-		hints->domain_attr->mr_mode = ~(FI_MR_BASIC | FI_MR_SCALABLE);
-}
-
 int resil_backend_getinfo(const char *backend, uint32_t version,
 			  const char *node, const char *service, uint64_t flags,
 			  const struct fi_info *hints, struct fi_info **info)
@@ -34,7 +25,7 @@ int resil_backend_getinfo(const char *backend, uint32_t version,
 	if (!lower_hints)
 		return -FI_ENOMEM;
 	if (!hints)
-		allow_everything(lower_hints, version);
+		resil_info_allow_everything(lower_hints, version);
 
 	ret = resil_getinfo(version, node, service,
 			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,

@@ -113,3 +113,23 @@ struct fi_info *resil_info_for_lower(const struct fi_info *info,
 	translate_handles(copy, true);
 	return copy;
 }
+
+void resil_info_allow_everything(struct fi_info *hints, uint32_t version)
+{
+	hints->mode = ~UINT64_C(0);
+	hints->domain_attr->mode = ~UINT64_C(0);
+	if (FI_VERSION_GE(version, FI_VERSION(1, 5)))
+		hints->domain_attr->mr_mode = ~(FI_MR_BASIC | FI_MR_SCALABLE);
+}
+
+int resil_info_set_source(struct fi_info *info, const struct resil_addr *source)
+{
+	void *copy = malloc(source->len);
+
+	if (!copy)
+		return -FI_ENOMEM;
+	free(info->src_addr);
+	info->src_addr = memcpy(copy, source->bytes, source->len);
+	info->src_addrlen = source->len;
+	return 0;
+}

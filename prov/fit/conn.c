@@ -44,11 +44,12 @@ static void learn(struct resil_fit_conn *conn,
 		conn->kind = RESIL_PEER_RESIL;
 		conn->peer_limited = theirs->limited;
 	}
+	conn->greeted = true;
 }
 
 static void mark_plain(struct resil_fit_conn *conn)
 {
-	if (conn->kind != RESIL_PEER_UNKNOWN)
+	if (!conn->greeted || conn->kind != RESIL_PEER_UNKNOWN)
 		return;
 	conn->kind = RESIL_PEER_PLAIN;
 	resil_regions_note_plain_peer();
@@ -144,6 +145,8 @@ static void answer_request(struct resil_fit_conn *conn)
 {
 	struct resil_fit_packet *request = &conn->request;
 
+	if (!conn->greeted)
+		return;
 	if (request->type == RESIL_FIT_ASK &&
 	    resil_lease_grant(conn->ep->domain, &conn->lease, request))
 		return;

@@ -59,6 +59,7 @@ static inline bool resil_is_soft_key(uint64_t key)
 /* Part of a range, pinned and charged to the budget. */
 struct resil_pin {
 	struct fid_mr *mr;
+	size_t len;
 	uint64_t charge;
 };
 
@@ -129,12 +130,18 @@ enum resil_peer_kind {
 /* A connection with a limited rank at either end. */
 struct resil_fit_conn {
 	struct resil_ep *ep;
+	/* Packets can overtake the event from which the next three are set. */
+	atomic_bool greeted;
 	enum resil_peer_kind kind;
 	bool peer_limited;
 	/* The index that our packets must carry. */
 	uint64_t remote_index;
 	/* When we first needed to know the kind, or 0. */
 	uint64_t wondering_since;
+	/* Since when an offer waits for room, and eq->send_steps at that time.
+	 */
+	uint64_t waiting_since;
+	uint64_t steps_seen;
 	size_t slots_held;
 
 	/* One at a time; other transmits wait, which keeps their order. */
@@ -154,8 +161,10 @@ extern struct fi_ops_mr resil_fit_mr_ops;
 int resil_pin(struct resil_domain *domain, enum resil_pin_use use, void *buf,
 	      size_t len, uint64_t access, struct resil_pin *pin);
 void resil_unpin(struct resil_pin *pin);
-/* The most of a range that one piece covers. */
-size_t resil_piece_len(const void *buf, size_t len);
+/* As resil_pin(), for the start of a range; pin->len says how much of it. */
+int resil_pin_piece(struct resil_domain *domain, enum resil_pin_use use,
+		    void *buf, size_t len, uint64_t access,
+		    struct resil_pin *pin);
 /* Turns a request into its grant.  -FI_EAGAIN as above. */
 int resil_lease_grant(struct resil_domain *domain, struct resil_lease *lease,
 		      struct resil_fit_packet *packet);

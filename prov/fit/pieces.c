@@ -155,14 +155,16 @@ static int reach_locally(struct resil_fit_conn *conn, struct iovec *iov,
 		return 0;
 	}
 
-	iov->iov_len = resil_piece_len(iov->iov_base, iov->iov_len);
 	if (!op->pin.mr)
-		ret = resil_pin(conn->ep->domain, RESIL_PIN_LOCAL,
-				iov->iov_base, iov->iov_len,
-				op->writes ? FI_WRITE : FI_READ, &op->pin);
-	if (!ret)
-		*desc = fi_mr_desc(op->pin.mr);
-	return ret;
+		ret = resil_pin_piece(conn->ep->domain, RESIL_PIN_LOCAL,
+				      iov->iov_base, iov->iov_len,
+				      op->writes ? FI_WRITE : FI_READ,
+				      &op->pin);
+	if (ret)
+		return ret;
+	iov->iov_len = op->pin.len;
+	*desc = fi_mr_desc(op->pin.mr);
+	return 0;
 }
 
 static ssize_t post(struct resil_fit_conn *conn)
@@ -184,6 +186,9 @@ static ssize_t post(struct resil_fit_conn *conn)
 	if (ret)
 		return ret;
 
+	/* verbs follows every descriptor in an array that it is given. */
+	if (op->copy)
+		msg.desc = NULL;
 	remote.len = iov.iov_len;
 	/* The peer is told once, when all has arrived. */
 	if (remote.len < op->remote.len)

@@ -15,38 +15,58 @@ static struct resil_region *soft_regions;
 static struct resil_lease *leases;
 static bool seen_plain_peer;
 
-size_t resil_piece_len(const void *buf, size_t len)
-{
-	uint64_t page = (uint64_t) getpagesize();
-
-	return RESIL_MIN(len,
-			 RESIL_MAX(resil_budget()->piece / page, 1) * page -
-				 (uintptr_t) buf % page);
-}
-
 /* Past the cache, which would keep pages pinned behind the budget's back. */
-int resil_pin(struct resil_domain *domain, enum resil_pin_use use, void *buf,
-	      size_t len, uint64_t access, struct resil_pin *pin)
+static int try_pin(struct resil_domain *domain, enum resil_pin_use use,
+		   void *buf, size_t len, uint64_t access,
+		   struct resil_pin *pin)
 {
 	uint64_t charge = resil_pin_size(buf, len);
+	struct fid_mr *mr;
 	int ret;
 
 	if (!resil_budget_take(use, charge))
 		return -FI_EAGAIN;
 
 	ret = fi_mr_reg(domain->lower, buf, len, access, 0, 0, RESIL_MR_NOCACHE,
-			&pin->mr, NULL);
-	if (!ret) {
-		pin->charge = charge;
-		return 0;
-	}
+			&mr, NULL);
+	if (ret)
+		resil_budget_give(charge);
+	else
+		*pin = (struct resil_pin){mr, len, charge};
+	return ret;
+}
 
-	pin->mr = NULL;
-	resil_budget_give(charge);
+int resil_pin(struct resil_domain *domain, enum resil_pin_use use, void *buf,
+	      size_t len, uint64_t access, struct resil_pin *pin)
+{
+	int ret = try_pin(domain, use, buf, len, access, pin);
+
 	/* A region that cannot be pinned whole still works in pieces. */
-	if (use == RESIL_PIN_WHOLE && ret == -FI_ENOMEM)
+	if (ret == -FI_EAGAIN || (use == RESIL_PIN_WHOLE && ret == -FI_ENOMEM))
 		return -FI_EAGAIN;
-	return resil_shortage(domain, RESIL_SHORT_OF_REGIONS, charge, ret);
+	return ret ? resil_shortage(domain, RESIL_SHORT_OF_REGIONS,
+				    resil_pin_size(buf, len), ret) :
+		     0;
+}
+
+/* Others in the process may have pinned what the budget counted on. */
+int resil_pin_piece(struct resil_domain *domain, enum resil_pin_use use,
+		    void *buf, size_t len, uint64_t access,
+		    struct resil_pin *pin)
+{
+	size_t page = (size_t) getpagesize(), offset = (uintptr_t) buf % page;
+	size_t pages = resil_budget()->piece / page;
+	int ret;
+
+	for (; pages > 1; pages /= 2) {
+		ret = try_pin(domain, use, buf,
+			      RESIL_MIN(len, pages * page - offset), access,
+			      pin);
+		if (!ret || ret == -FI_EAGAIN)
+			return ret;
+	}
+	return resil_pin(domain, use, buf, RESIL_MIN(len, page - offset),
+			 access, pin);
 }
 
 void resil_unpin(struct resil_pin *pin)
@@ -90,7 +110,6 @@ int resil_lease_grant(struct resil_domain *domain, struct resil_lease *lease,
 	uint64_t access = packet->writes ? FI_REMOTE_WRITE : FI_REMOTE_READ;
 	struct resil_region *region;
 	int ret = -FI_EACCES;
-	size_t len = 0;
 	char *start;
 
 	pthread_mutex_lock(&lock);
@@ -100,15 +119,14 @@ int resil_lease_grant(struct resil_domain *domain, struct resil_lease *lease,
 	    permits(region, packet, access)) {
 		start = region->base +
 			(packet->addr - (uintptr_t) region->base);
-		len = resil_piece_len(start, packet->len);
-		ret = resil_pin(domain, RESIL_PIN_FOR_PEER, start, len, access,
-				&lease->pin);
+		ret = resil_pin_piece(domain, RESIL_PIN_FOR_PEER, start,
+				      packet->len, access, &lease->pin);
 	}
 	if (!ret) {
 		lease->region = region;
 		DL_APPEND(leases, lease);
 		packet->key = (uint32_t) fi_mr_key(lease->pin.mr);
-		packet->len = len;
+		packet->len = lease->pin.len;
 	}
 	pthread_mutex_unlock(&lock);
 	if (ret == -FI_EAGAIN)

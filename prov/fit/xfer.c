@@ -29,6 +29,19 @@ static uint64_t soft_bytes_offered(const struct rxm_packet *packet, size_t len)
 	return bytes;
 }
 
+/* The peer may be waiting for this message before it takes the earlier ones. */
+static bool may_wait_for_room(struct resil_fit_conn *conn)
+{
+	const struct resil_eq *eq = conn->ep->eq;
+
+	if (!conn->waiting_since || conn->steps_seen != eq->send_steps) {
+		conn->waiting_since = resil_now();
+		conn->steps_seen = eq->send_steps;
+	}
+	return eq->open_sends && resil_now() - conn->waiting_since <
+					 resil_settings()->retry.timeout;
+}
+
 /* A peer without resil cannot ask for pieces. */
 static ssize_t check_offer(struct resil_fit_conn *conn, const void *packet,
 			   size_t len)
@@ -48,7 +61,7 @@ static ssize_t check_offer(struct resil_fit_conn *conn, const void *packet,
 			return -FI_EAGAIN;
 	}
 	/* rxm registers it anew for the next try, when others have finished. */
-	if (bytes <= resil_budget()->whole && conn->ep->eq->open_sends)
+	if (bytes <= resil_budget()->whole && may_wait_for_room(conn))
 		return -FI_EAGAIN;
 
 	resil_report_beyond_plain(RESIL_MEMLOCK_EXHAUSTED, bytes);
@@ -104,22 +117,26 @@ static ssize_t fit_inject(struct fid_ep *ep, const void *buf, size_t len,
 	return ret ? ret : resil_rxm_msg_ops.inject(ep, buf, len, peer);
 }
 
-/* Fills in the backend's descriptors.  False if some memory has none. */
-static bool is_pinned(const struct resil_fit_conn *conn,
-		      const struct fi_msg_rma *msg, void **desc)
+/* Leaves out empty entries, and finds the backend's descriptors.  False if one
+ * is missing. */
+static bool translate(const struct resil_fit_conn *conn,
+		      const struct fi_msg_rma *msg, struct iovec *iov,
+		      void **desc, size_t *count)
 {
 	const struct resil_region *region;
 	bool pinned = true;
 	size_t i;
 
-	for (i = 0; i < msg->iov_count; i++) {
-		region = desc[i] = msg->desc ? msg->desc[i] : NULL;
-		if (!conn->ep->domain->fit)
+	for (i = *count = 0; i < msg->iov_count; i++) {
+		if (!msg->msg_iov[i].iov_len)
 			continue;
-		desc[i] = region && region->pin.mr ?
-				  fi_mr_desc(region->pin.mr) :
-				  NULL;
-		pinned &= desc[i] || !msg->msg_iov[i].iov_len;
+		iov[*count] = msg->msg_iov[i];
+		region = desc[*count] = msg->desc ? msg->desc[i] : NULL;
+		if (conn->ep->domain->fit)
+			desc[*count] = region && region->pin.mr ?
+					       fi_mr_desc(region->pin.mr) :
+					       NULL;
+		pinned &= desc[(*count)++] != NULL;
 	}
 	return pinned;
 }
@@ -130,23 +147,27 @@ static ssize_t transfer(struct fid_ep *ep, const struct fi_msg_rma *msg,
 {
 	struct resil_fit_conn *conn = conn_of(ep);
 	struct fi_msg_rma direct = *msg;
+	struct iovec iov[RESIL_FIT_IOV_LIMIT];
 	void *desc[RESIL_FIT_IOV_LIMIT];
 	size_t len = 0, i;
-	bool reachable;
+	bool pinned;
 
-	if (conn->pieces.step)
+	if (!conn->greeted || conn->pieces.step)
 		return -FI_EAGAIN;
 	if (msg->iov_count > RESIL_FIT_IOV_LIMIT || msg->rma_iov_count != 1)
 		return -FI_EINVAL;
 
 	for (i = 0; i < msg->iov_count; i++)
 		len += msg->msg_iov[i].iov_len;
-	reachable = is_pinned(conn, msg, desc) || flags & FI_INJECT;
-	if (len && (!reachable || (conn->peer_limited &&
-				   resil_is_soft_key(msg->rma_iov->key))))
+	pinned = translate(conn, msg, iov, desc, &direct.iov_count);
+	if (len &&
+	    ((!pinned && !(flags & FI_INJECT)) ||
+	     (conn->peer_limited && resil_is_soft_key(msg->rma_iov->key))))
 		return resil_pieces_start(conn, msg, flags, writes);
 
-	direct.desc = desc;
+	direct.msg_iov = iov;
+	/* verbs follows the descriptors of a write even if it is inline. */
+	direct.desc = !writes || (len && pinned) ? desc : NULL;
 	if (flags & FI_COMPLETION)
 		return writes ? fi_writemsg(conn->ep->lower, &direct, flags) :
 				fi_readmsg(conn->ep->lower, &direct, flags);

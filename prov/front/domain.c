@@ -53,6 +53,14 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	if (!inner)
 		return -FI_ENOMEM;
 
+	/*
+	 * Peers reach unpinned regions only with our help.  Before libfabric 2,
+	 * rxm's thread reads completions only for an endpoint with atomics.
+	 */
+	if (plan->fit && inner->domain_attr &&
+	    inner->domain_attr->data_progress == FI_PROGRESS_AUTO)
+		inner->caps |= FI_ATOMIC;
+
 	resil_rxm_call = stack->rxm ? &call : NULL;
 	ret = open_lower_ep(domain_fid, inner, ep, scalable, flags, context);
 	resil_rxm_call = NULL;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The application gets rxm's fabric or the link's, tapped. */
-#include "front.h"
+#include "query.h"
 
 struct front_fabric {
 	struct resil_tap tap;
@@ -36,6 +36,7 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 		.fit = fit,
 	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
+	RESIL_FINDING(finding);
 	struct fi_info *inner;
 	int ret;
 
@@ -48,6 +49,11 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 	ret = open_lower_domain(fabric_fid, inner, domain, flags, context);
 	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
+
+	if (ret) {
+		resil_describe_failed_open(call.backend, info, ret, &finding);
+		resil_report_finding(&finding);
+	}
 	return ret;
 }
 
@@ -145,5 +151,6 @@ int resil_front_fabric(struct fi_fabric_attr *attr,
 	fabric->ops.domain2 = front_domain2;
 	(*fabric_fid)->ops = &fabric->ops;
 	resil_handle_add(&fabric->handle, &(*fabric_fid)->fid);
+	resil_unmet_forget(true);
 	return 0;
 }

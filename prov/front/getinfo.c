@@ -1,151 +1,85 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* fi_getinfo: picks the backend, and lists what its stacks offer. */
-#include "front.h"
+/* fi_getinfo: takes the first backend that works, or says why none does. */
+#include "query.h"
 
-struct query {
-	uint32_t version;
-	const char *node;
-	const char *service;
-	uint64_t flags;
-	const struct fi_info *hints;
-	struct resil_stack_name hinted;
-};
-
-static int ask_rxm(const struct query *query, const struct resil_stack *stack,
-		   struct fi_info **list)
-{
-	struct resil_rxm_call call = {.backend = stack->backend};
-	struct fi_info *hints = NULL;
-	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
-	int ret;
-
-	/* No hints must stay no hints: rxm answers empty ones differently. */
-	if (query->hints) {
-		resil_stack_inner_name(stack, &name);
-		hints = resil_info_for_lower(query->hints, name.buf);
-		if (!hints)
-			return -FI_ENOMEM;
-	}
-
-	resil_rxm_call = &call;
-	ret = resil_getinfo(query->version, query->node, query->service,
-			    query->flags | RESIL_GETINFO_INTERNAL, hints, list);
-	resil_rxm_call = NULL;
-	resil_freeinfo(hints);
-	return ret;
-}
-
-/*
- * A backend with connected endpoints gets RDM from rxm over the link, where
- * connects can be seen.  So tcp's own RDM endpoints are not offered.
- */
-static bool belongs(const struct resil_stack *stack, const struct fi_info *info)
-{
-	if (stack->rxm)
-		return !strcmp(info->fabric_attr->prov_name,
-			       RESIL_LINK_NAME ";" RESIL_RXM_NAME);
-	return info->ep_attr->type != FI_EP_RDM ||
-	       !resil_transport_of(stack->backend)->rdm_by_rxm;
-}
-
-static bool needs_rxm(const char *backend)
+static bool is_built_in(const char *backend)
 {
 	struct fi_info *list, *info;
-	bool has_rdm = false;
+	bool found = false;
 
-	if (resil_transport_of(backend)->rdm_by_rxm)
+	if (resil_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL,
+			  &list))
 		return true;
-	if (resil_backend_getinfo(backend, fi_version(), NULL, NULL, 0, NULL,
-				  &list))
-		return false;
-
 	for (info = list; info; info = info->next)
-		has_rdm |= info->ep_attr->type == FI_EP_RDM;
+		found |= info->fabric_attr->prov_name &&
+			 !strcasecmp(info->fabric_attr->prov_name, backend);
 	resil_freeinfo(list);
-	return !has_rdm;
+	return found;
 }
 
-/* libfabric adds the front's own name to each entry. */
-static int present(const struct resil_stack *stack, struct fi_info *info)
+static void mention_filters(struct resil_text *text)
 {
-	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
+	static const char *const names[] = {"FI_VERBS_IFACE",
+					    "FI_VERBS_DEVICE_NAME"};
+	size_t i;
 
-	resil_text_add(&name, RESIL_LINK_NAME ";%s%s", stack->backend,
-		       stack->rxm ? ";" RESIL_RXM_NAME : "");
-	resil_info_show_handles(info);
-	return resil_info_rename(info, name.buf);
-}
-
-/* Appends the stack's entries at *tail.  Having none is no error. */
-static int list_stack(const struct query *query,
-		      const struct resil_stack *stack, struct fi_info ***tail)
-{
-	struct fi_info *list = NULL, *info;
-	int ret;
-
-	if (stack->rxm)
-		ret = ask_rxm(query, stack, &list);
-	else
-		ret = resil_backend_getinfo(stack->backend, query->version,
-					    query->node, query->service,
-					    query->flags, query->hints, &list);
-	if (ret)
-		return ret == -FI_ENODATA ? 0 : ret;
-
-	while ((info = list)) {
-		list = info->next;
-		info->next = NULL;
-		if (ret || !belongs(stack, info)) {
-			resil_freeinfo(info);
-			continue;
-		}
-		ret = present(stack, info);
-		**tail = info;
-		*tail = &info->next;
+	for (i = 0; i < RESIL_COUNT(names); i++) {
+		if (getenv(names[i]))
+			resil_text_add(text, "; %s is \"%s\"", names[i],
+				       getenv(names[i]));
 	}
-	return ret;
 }
 
-static int list_backend(const struct query *query, const char *backend,
-			struct fi_info **list)
+static void describe_emptiness(const struct ports *ports,
+			       struct resil_finding *why_not)
 {
-	const struct fi_info *hints = query->hints;
-	enum fi_ep_type type =
-		hints && hints->ep_attr ? hints->ep_attr->type : FI_EP_UNSPEC;
-	bool by_rxm = needs_rxm(backend);
-	struct resil_stack stack = {0};
-	struct fi_info **tail = list;
-	int ret = 0;
-
-	*list = NULL;
-	memcpy(stack.backend, backend, strlen(backend));
-	if (!query->hinted.rxm && !(by_rxm && type == FI_EP_RDM))
-		ret = list_stack(query, &stack, &tail);
-
-	/* A whole name, as it was reported, asks for just that stack. */
-	stack.rxm = true;
-	if (!ret && by_rxm && (type == FI_EP_UNSPEC || type == FI_EP_RDM) &&
-	    (query->hinted.rxm || !query->hinted.front ||
-	     !query->hinted.backend.len))
-		ret = list_stack(query, &stack, &tail);
-
-	if (ret) {
-		resil_freeinfo(*list);
-		*list = NULL;
+	why_not->cause = RESIL_BACKEND_UNUSABLE;
+	if (!is_built_in(ports->backend)) {
+		why_not->cause = RESIL_PROVIDER_MISSING;
+		resil_text_add(&why_not->text,
+			       "libfabric %u.%u has no provider called %s",
+			       FI_MAJOR(fi_version()), FI_MINOR(fi_version()),
+			       ports->backend);
+		return;
 	}
-	return ret || *list ? ret : -FI_ENODATA;
+	(void) resil_files_raised(-FI_ENODATA);
+	resil_text_add(
+		&why_not->text,
+		"libfabric offers no port that works for %s; the host has: ",
+		ports->backend);
+	resil_text_ports(&why_not->text, ports->inventory, ports->hcas);
+	if (ports->hcas)
+		mention_filters(&why_not->text);
 }
 
-/* Without the application's hints: MPI tries some that it expects to fail. */
-static bool is_usable(const char *backend)
+/* The backend had no entries.  Leaves the finding empty if it would for other
+ * hints. */
+static void find_fault(const struct ports *ports, struct resil_finding *why_not)
 {
+	struct query anything = {fi_version()};
 	struct fi_info *list;
 
-	if (resil_backend_getinfo(backend, fi_version(), NULL, NULL, 0, NULL,
-				  &list))
-		return false;
-	resil_freeinfo(list);
-	return true;
+	if (!resil_list_ports(&anything, ports, &list, why_not))
+		resil_freeinfo(list);
+	else if (!why_not->text.len)
+		describe_emptiness(ports, why_not);
+}
+
+static bool host_allows(const struct ports *ports,
+			struct resil_finding *why_not)
+{
+	RESIL_TEXT(problem, RESIL_MESSAGE_SIZE);
+
+	why_not->cause = ports->hcas ?
+				 resil_hca_problem(ports->inventory,
+						   ports->needs_ip, &problem) :
+				 RESIL_CAUSE_COUNT;
+	if (why_not->cause == RESIL_CAUSE_COUNT)
+		return resil_ports_check_pin(ports, why_not);
+
+	resil_text_add(&why_not->text, "%s is unusable: %s", ports->backend,
+		       problem.buf);
+	return false;
 }
 
 static bool memlock_allows(const char *backend, const struct fi_info *list,
@@ -160,43 +94,96 @@ static bool memlock_allows(const char *backend, const struct fi_info *list,
 	return true;
 }
 
-/* With why_not filled in if it is the backend's fault, and not the hints'. */
-static int try_backend(const struct query *query, const char *backend,
-		       struct fi_info **info, struct resil_finding *why_not)
+static bool really_opens(const char *backend, const struct fi_info *best,
+			 struct resil_finding *why_not)
 {
-	int ret = list_backend(query, backend, info);
+	const char *domain = best->src_addr ? best->domain_attr->name : NULL;
+	struct resil_trial trial;
+	int ret = resil_trial_open(backend, domain, &trial);
 
-	if (!ret && !memlock_allows(backend, *info, why_not)) {
-		resil_freeinfo(*info);
-		*info = NULL;
+	/* A wildcard listener's domain has a name of no device. */
+	if (ret == -FI_ENODATA)
+		ret = resil_trial_open(backend, NULL, &trial);
+	if (!ret) {
+		resil_trial_close(&trial);
+		return true;
+	}
+	resil_describe_failed_open(backend, best, ret, why_not);
+	return false;
+}
+
+void resil_describe_failed_open(const char *backend, const struct fi_info *info,
+				int ret, struct resil_finding *finding)
+{
+	finding->cause = RESIL_BACKEND_UNUSABLE;
+	resil_text_add(&finding->text, "%s does not open on %s: %s", backend,
+		       info->domain_attr && info->domain_attr->name ?
+			       info->domain_attr->name :
+			       "this host",
+		       fi_strerror(-ret));
+}
+
+/* Fills in why_not if it is the backend's fault or the pin's, and not the
+ * hints'. */
+static int try_backend(const struct query *query, const struct ports *ports,
+		       bool is_last, struct fi_info **info,
+		       struct resil_finding *why_not)
+{
+	int ret;
+
+	if (!host_allows(ports, why_not))
 		return -FI_ENODATA;
-	}
-	if (ret == -FI_ENODATA && !is_usable(backend)) {
-		(void) resil_files_raised(ret);
-		why_not->cause = RESIL_BACKEND_UNUSABLE;
-		resil_text_add(&why_not->text,
-			       "libfabric finds no device for %s", backend);
-	}
-	return ret;
+
+	ret = resil_list_ports(query, ports, info, why_not);
+	if (ret && ret != -FI_ENOMEM && !why_not->text.len)
+		find_fault(ports, why_not);
+	if (ret)
+		return ret;
+
+	/* With nothing to fall back to, the application's own open is the
+	 * trial. */
+	if (memlock_allows(ports->backend, *info, why_not) &&
+	    (is_last || really_opens(ports->backend, *info, why_not)))
+		return 0;
+	resil_freeinfo(*info);
+	*info = NULL;
+	return -FI_ENODATA;
 }
 
 static int list_first_usable(const struct query *query,
 			     const struct resil_backend_list *backends,
+			     const struct resil_inventory *inventory,
 			     struct fi_info **info)
 {
+	struct ports ports;
+	bool goes_on = true;
 	size_t i;
 	int ret;
 
-	for (i = 0; i < backends->count; i++) {
+	for (i = 0; i < backends->count && goes_on; i++) {
 		RESIL_FINDING(why_not);
 
-		ret = try_backend(query, backends->names[i], info, &why_not);
+		goes_on = i + 1 < backends->count;
+		resil_ports_init(&ports, query, backends->names[i], inventory);
+		ret = try_backend(query, &ports, !goes_on, info, &why_not);
+		if (!ret)
+			resil_unmet_forget(false);
+		else if (ret == -FI_ENODATA && !why_not.text.len)
+			resil_unmet_remember(query, ports.backend);
 		if (!why_not.text.len)
 			return ret;
-		if (i + 1 < backends->count) {
-			why_not.cause = RESIL_BACKEND_FALLBACK;
+
+		/* Another backend would be another port than the one that was
+		 * asked for. */
+		goes_on &= why_not.cause != RESIL_PIN_UNMATCHED &&
+			   why_not.cause != RESIL_PIN_CONFLICT;
+		if (goes_on) {
+			if (!why_not.fix.len)
+				resil_text_add(&why_not.fix, "%s",
+					       resil_causes[why_not.cause].fix);
 			resil_text_add(&why_not.text, "; trying %s instead",
 				       backends->names[i + 1]);
+			why_not.cause = RESIL_BACKEND_FALLBACK;
 		}
 		resil_report_finding(&why_not);
 	}
@@ -213,20 +200,32 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 	struct query query = {version, node, service, flags, hints};
 	const char *filter = getenv("FI_PROVIDER");
 	struct resil_backend_list defaults, backends;
+	struct resil_inventory inventory;
+	int ret;
 
 	/* Queries from providers, ourselves included, would never end. */
 	if (flags & RESIL_PRIVATE_GETINFO_FLAGS || resil_rxm_call ||
 	    !resil_is_named(filter, hint))
 		return -FI_ENODATA;
-	if (!resil_settings_check())
-		return -FI_EINVAL;
 
 	resil_files_ensure();
+	if (!resil_settings_check())
+		return -FI_EINVAL;
 	defaults = resil_settings()->backends;
 	if (!defaults.count)
 		resil_host_backends(&defaults);
 	resil_choose_backends(filter, hint, &defaults, &backends);
+	if (!backends.count)
+		return -FI_ENODATA;
 
-	query.hinted = resil_stack_name_parse(resil_span_of(hint ? hint : ""));
-	return list_first_usable(&query, &backends, info);
+	ret = resil_inventory_read(&inventory);
+	if (ret) {
+		resil_report(RESIL_BACKEND_UNUSABLE,
+			     "cannot list the host's ports: %s",
+			     fi_strerror(-ret));
+		return ret;
+	}
+	ret = list_first_usable(&query, &backends, &inventory, info);
+	resil_inventory_free(&inventory);
+	return ret;
 }

@@ -2,7 +2,9 @@
 /* Which kinds of fabric hardware this host has, working or not. */
 #include <glob.h>
 
-#include "resil_host.h"
+#include "sysfs.h"
+
+#define PCI_DEVICES "/sys/bus/pci/devices"
 
 static const struct {
 	const char *backend;
@@ -22,6 +24,18 @@ static bool exists(const char *pattern)
 	return true;
 }
 
+/* The two PCI classes of an InfiniBand adapter, which shows even without a
+ * driver. */
+static int is_infiniband(const char *device, void *arg)
+{
+	long class =
+		resil_attribute_number(resil_path_in(arg, "%s", device).text,
+				       "class", 0) >>
+		8;
+
+	return class == 0x0207 || class == 0x0c06;
+}
+
 void resil_host_backends(struct resil_backend_list *list)
 {
 	size_t i;
@@ -32,6 +46,9 @@ void resil_host_backends(struct resil_backend_list *list)
 			(void) resil_backend_list_add(
 				list, resil_span_of(hardware[i].backend));
 	}
+	if (!list->count &&
+	    resil_each_entry(PCI_DEVICES, is_infiniband, PCI_DEVICES))
+		(void) resil_backend_list_add(list, resil_span_of("verbs"));
 	if (!list->count)
 		(void) resil_backend_list_add(list, resil_span_of("tcp"));
 }

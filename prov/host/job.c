@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "resil_host.h"
+#include "resil_inventory.h"
 
 static const char *const job_names[] = {
 	"SLURM_JOB_ID", "SLURM_JOBID",	  "PBS_JOBID",
@@ -23,6 +23,15 @@ static const char *const rank_names[] = {
 	"OMPI_COMM_WORLD_RANK", "PMIX_RANK",	"PMI_RANK",
 	"MV2_COMM_WORLD_RANK",	"PALS_RANKID",	"ALPS_APP_PE",
 	"FLUX_TASK_RANK",	"SLURM_PROCID", NULL,
+};
+
+static const char *const local_rank_names[] = {
+	"OMPI_COMM_WORLD_LOCAL_RANK",
+	"MPI_LOCALRANKID",
+	"MV2_COMM_WORLD_LOCAL_RANK",
+	"PALS_LOCAL_RANKID",
+	"SLURM_LOCALID",
+	NULL,
 };
 
 static const char *first_set(const char *const *names)
@@ -47,4 +56,18 @@ void resil_job_identify(struct resil_job *job)
 		.rank = first_set(rank_names),
 	};
 	(void) gethostname(job->host, sizeof(job->host) - 1);
+}
+
+void resil_rail_wishes_read(struct resil_rail_wishes *wishes)
+{
+	const char *local_rank = first_set(local_rank_names);
+
+	*wishes = (struct resil_rail_wishes){
+		.policy = (enum resil_hca_policy) resil_settings()->hca_policy,
+		.has_route = resil_has_gateway,
+	};
+	if (local_rank)
+		(void) resil_span_number(resil_span_of(local_rank), UINT16_MAX,
+					 &wishes->local_rank);
+	(void) sched_getaffinity(0, sizeof(wishes->cpus), &wishes->cpus);
 }

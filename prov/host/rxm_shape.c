@@ -55,4 +55,5 @@ void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device)
 	shape->universe = number("FI_UNIVERSE_SIZE", 1024);
 	shape->connections = expected_connections();
 	shape->pins_queues = !is_software(device);
+	shape->page = (uint64_t) getpagesize();
 }

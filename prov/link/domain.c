@@ -177,6 +177,10 @@ static void describe(struct resil_domain *domain, const struct fi_info *info,
 			attr->name ? attr->name : "");
 	domain->framed = call && call->framed;
 	domain->fit = call && call->fit;
+	if (resil_settings()->hca.count)
+		(void) resil_addr_set(&domain->source, info->addr_format,
+				      info->src_addr, info->src_addrlen);
+	resil_addr_set_port(&domain->source, 0);
 	domain->has_hmem = info->caps & FI_HMEM;
 	domain->device_limits[RESIL_SHORT_OF_REGIONS] = attr->mr_cnt;
 	domain->device_limits[RESIL_SHORT_OF_QUEUES] = attr->cq_cnt;

@@ -222,8 +222,14 @@ static struct fi_info *lower_info_of(const struct resil_ep *ep,
 	struct fi_info *lower_info =
 		resil_info_for_lower(info, ep->domain->fabric->backend);
 
-	if (lower_info)
-		lower_info->handle = resil_lower_fid(info->handle);
+	if (!lower_info)
+		return NULL;
+	lower_info->handle = resil_lower_fid(info->handle);
+	if (!info->src_addr && !info->handle && ep->domain->source.len &&
+	    resil_info_set_source(lower_info, &ep->domain->source)) {
+		resil_freeinfo(lower_info);
+		return NULL;
+	}
 	return lower_info;
 }
 

@@ -52,6 +52,8 @@ struct resil_domain {
 	bool fit;
 	bool has_hmem;
 	char name[64];
+	/* With a pin: the address for endpoints that bring none. */
+	struct resil_addr source;
 	/* How many of each enum resil_resource the device has. */
 	size_t device_limits[3];
 	_Atomic uint64_t last_shortage;

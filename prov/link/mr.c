@@ -4,9 +4,6 @@
 #include "resil_fit.h"
 #include "shortage.h"
 
-/* With half of its 128 receives gone, a connection gives no more credits. */
-#define MOST_POOL_FAILURES 32
-
 _Thread_local bool resil_rxm_sending, resil_pool_starved;
 
 /*
@@ -16,10 +13,16 @@ _Thread_local bool resil_rxm_sending, resil_pool_starved;
  */
 static void note_pool_failure(struct resil_domain *domain)
 {
+	struct resil_rxm_shape shape;
 	struct resil_cq *cq;
 
 	resil_pool_starved = true;
-	if (resil_rxm_sending || ++domain->pool_failures % MOST_POOL_FAILURES)
+	if (resil_rxm_sending)
+		return;
+	/* With half of its receives gone, a connection gives no more credits.
+	 */
+	resil_rxm_shape_read(&shape, NULL);
+	if (++domain->pool_failures % RESIL_MAX(shape.receives / 4, 1))
 		return;
 
 	resil_lock(domain->fabric);

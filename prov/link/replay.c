@@ -5,19 +5,13 @@
 /* An endpoint made from a passive one takes its address, but only once. */
 static int keep_source(struct fi_info *info)
 {
-	size_t len = FI_NAME_MAX;
-	void *name = calloc(1, len);
+	struct resil_addr name;
+	size_t len = sizeof(name.bytes);
 
-	if (!name)
-		return -FI_ENOMEM;
-	if (fi_getname(info->handle, name, &len)) {
-		free(name);
+	if (fi_getname(info->handle, name.bytes, &len) || !len)
 		return 0;
-	}
-	free(info->src_addr);
-	info->src_addr = name;
-	info->src_addrlen = len;
-	return 0;
+	name.len = (uint32_t) len;
+	return resil_info_set_source(info, &name);
 }
 
 int resil_replay_start(struct resil_ep *ep, struct fi_info *lower_info,

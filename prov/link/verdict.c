@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "peer.h"
+#include "resil_inventory.h"
 
 static bool may_pass(int err)
 {
@@ -76,6 +77,47 @@ static enum resil_cause cause_of(const struct resil_failure *failure,
 	}
 }
 
+static bool is_local(const struct resil_inventory *inventory,
+		     const struct resil_ip *ip)
+{
+	const struct resil_address *address;
+
+	return resil_inventory_find(inventory, false, ip, &address);
+}
+
+/* Silence may have its cause on this side.  If so, words that and returns true.
+ */
+static bool local_fault(const struct resil_peer *peer,
+			struct resil_text *observed)
+{
+	const struct resil_port *port = NULL;
+	const struct resil_address *address;
+	struct resil_inventory inventory;
+	struct resil_ip source, dest;
+
+	if (!resil_addr_is_ip(&peer->route.source) ||
+	    !resil_ip_of(&peer->route.source.sa, &source) ||
+	    !resil_ip_of(&peer->route.dest.sa, &dest) ||
+	    resil_inventory_read(&inventory))
+		return false;
+
+	port = resil_inventory_find(&inventory,
+				    peer->fabric->transport->uses_hcas, &source,
+				    &address);
+	if (port &&
+	    resil_port_problem(port, true, observed) == RESIL_CAUSE_COUNT &&
+	    !resil_ip_in_subnet(&dest, &address->ip) &&
+	    !resil_has_gateway(address, &dest) &&
+	    (resil_port_is_hca(port) || !is_local(&inventory, &dest))) {
+		resil_text_add(observed, "it is on another subnet than ");
+		resil_text_ip(observed, &address->ip);
+		resil_text_add(observed, ", and %s has no route to it",
+			       address->interface);
+	}
+	resil_inventory_free(&inventory);
+	return observed->len;
+}
+
 int resil_waiter_give_up(const struct resil_waiter *waiter,
 			 const struct resil_domain *domain)
 {
@@ -84,11 +126,19 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 	const char *observed;
 	RESIL_TEXT(text, RESIL_MESSAGE_SIZE);
 	RESIL_TEXT(dest, 160);
+	RESIL_TEXT(local, 300);
 	struct resil_event event = {
 		.cause = cause_of(&peer->last_failure, &observed),
 		.text = text.buf,
 		.peer = dest.buf,
 	};
+
+	if ((event.cause == RESIL_CONNECT_NO_ANSWER ||
+	     event.cause == RESIL_CONNECT_UNREACHABLE) &&
+	    local_fault(peer, &local)) {
+		event.cause = RESIL_CONNECT_UNREACHABLE;
+		observed = local.buf;
+	}
 
 	resil_text_addr(&dest, &peer->route.dest);
 	resil_text_add(&text, "cannot connect to %s from %s (", dest.buf,

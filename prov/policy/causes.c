@@ -57,10 +57,11 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "backend-unusable",
 			.level = RESIL_ERROR,
 			.node_wide = true,
-			.meaning = "No allowed backend offers anything on this "
-				   "host.",
-			.fix = "see what \"fi_info -l\" lists, and name one of "
-			       "those in FI_PROVIDER, as in \"resil;tcp\"",
+			.meaning =
+				"A backend offers nothing on this host, or "
+				"does not open, for no cause that resil knows.",
+			.fix = "run \"FI_LOG_LEVEL=info fi_info\" to see the "
+			       "backend's own account",
 		},
 	[RESIL_CONNECT_REFUSED] =
 		{
@@ -158,6 +159,7 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 	[RESIL_BACKEND_FALLBACK] =
 		{
 			.id = "backend-fallback",
+			.each_text = true,
 			.level = RESIL_WARN,
 			.node_wide = true,
 			.meaning = "A backend is unusable, and the next "
@@ -239,5 +241,157 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "see who holds them with \"rdma resource\", and "
 			       "check the job's rdma.max; or run fewer ranks "
 			       "on each adapter",
+		},
+	[RESIL_PROVIDER_MISSING] =
+		{
+			.id = "provider-missing",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"This libfabric was built without the backend.",
+			.fix = "use a libfabric that has it; \"fi_info -l\" "
+			       "lists what one has",
+		},
+	[RESIL_NO_DEVICE] =
+		{
+			.id = "no-device",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The kernel shows no RDMA device.",
+			.fix = "load the adapter's driver, such as mlx5_ib; on "
+			       "a host without one, use "
+			       "FI_PROVIDER=\"resil;tcp\"",
+		},
+	[RESIL_NODE_MISSING] =
+		{
+			.id = "device-node-missing",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The adapter's node under /dev/infiniband "
+				   "is missing.",
+			.fix = "pass /dev/infiniband into the container; on a "
+			       "host, run \"modprobe ib_uverbs\"",
+		},
+	[RESIL_NODE_UNREADABLE] =
+		{
+			.id = "device-node-denied",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "This user cannot open a node under "
+				   "/dev/infiniband.",
+			.fix = "give the nodes mode 0666, as rdma-core's udev "
+			       "rules do, and allow them in the job's device "
+			       "cgroup",
+		},
+	[RESIL_NO_RDMA_CM] =
+		{
+			.id = "no-rdma-cm",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "rdma_cm, which makes the connections, is "
+				   "not there.",
+			.fix = "run \"modprobe rdma_ucm\", and pass "
+			       "/dev/infiniband/rdma_cm into any container",
+		},
+	[RESIL_NO_DRIVER] =
+		{
+			.id = "no-user-driver",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "libibverbs has no driver for the adapter.",
+			.fix = "install ibverbs-providers, or the vendor's "
+			       "libibverbs, where the program runs",
+		},
+	[RESIL_PORT_IS_DOWN] =
+		{
+			.id = "port-down",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"The port, or its network interface, is down.",
+			.fix = "check the cable and the switch, and bring the "
+			       "interface up",
+		},
+	[RESIL_PORT_NO_SM] =
+		{
+			.id = "port-no-sm",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The port has a link, but no subnet manager "
+				   "has configured it.",
+			.fix = "start a subnet manager, such as opensm, or "
+			       "check the one on the switch",
+		},
+	[RESIL_PORT_NO_ADDRESS] =
+		{
+			.id = "port-no-address",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The port has no IP address other than a "
+				   "link-local one, and rdma_cm needs one.",
+			.fix = "give its interface an address; on InfiniBand, "
+			       "run \"modprobe ib_ipoib\" first",
+		},
+	[RESIL_PORT_NO_GID] =
+		{
+			.id = "port-no-gid",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "A RoCE port's interface has an IP address, "
+				   "but the port has no GID for it.",
+			.fix = "remove and add the address again, and check "
+			       "that RoCE is enabled on the adapter",
+		},
+	[RESIL_PIN_UNMATCHED] =
+		{
+			.id = "pin-unmatched",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "FI_RESIL_HCA allows none of the ports "
+				   "there are.",
+			.fix = "name one of those ports, its interface or its "
+			       "subnet",
+		},
+	[RESIL_PIN_CONFLICT] =
+		{
+			.id = "pin-conflict",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The program asks for a source address or "
+				   "domain that FI_RESIL_HCA does not allow.",
+			.fix = "change the program's address, or FI_RESIL_HCA",
+		},
+	[RESIL_PIN_PARTIAL] =
+		{
+			.id = "pin-partial",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A part of FI_RESIL_HCA names no port that "
+				   "works. The other parts are used.",
+			.fix = "mend that port, or take it out of FI_RESIL_HCA",
+		},
+	[RESIL_ARP_UNSAFE] =
+		{
+			.id = "arp-unsafe",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning =
+				"Two ports share a subnet and answer ARP for "
+				"each other, so connects fail now and then.",
+			.fix = "set net.ipv4.conf.all.arp_ignore=1 and "
+			       "net.ipv4.conf.all.arp_announce=2",
+		},
+	[RESIL_HINTS_UNMET] =
+		{
+			.id = "hints-unmet",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"The backend works, but offers nothing for the "
+				"program's hints. It is printed at exit, and "
+				"only if the program got no further, since MPI "
+				"tries hints that it expects to fail.",
+			.fix = "change what the program asks for; \"fi_info "
+			       "-v\" shows what is offered",
 		},
 };

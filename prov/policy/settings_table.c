@@ -65,6 +65,33 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 				"memory or open files that is in the way, up "
 				"to the hard one.",
 		},
+	[RESIL_SET_HCA] =
+		{
+			.name = "HCA",
+			.type = &resil_type_pin,
+			.offset = FIELD(hca),
+			.initial = "all",
+			.help = "The ports that may be used, in order of "
+				"preference: by device, device:port, interface "
+				"or subnet. Names match whole. Interfaces and "
+				"subnets also pin tcp.",
+		},
+	[RESIL_SET_HCA_POLICY] =
+		{
+			.name = "HCA_POLICY",
+			.type = &resil_type_word,
+			.offset = FIELD(hca_policy),
+			.words = (const char *const[]){"connected", "all",
+						       "first", "nearest",
+						       "spread", NULL},
+			.initial = "connected",
+			.help = "Which of the allowed ports are offered. "
+				"connected: the best one, and those with a "
+				"route to its subnet. first, nearest and "
+				"spread offer one port: the best, the one "
+				"nearest the process's CPUs, or the next for "
+				"each local rank.",
+		},
 	[RESIL_SET_PEER_TIMEOUT] =
 		{
 			.name = "PEER_TIMEOUT",

@@ -119,3 +119,19 @@ size_t resil_span_distance(struct resil_span span, const char *word)
 	}
 	return row[len];
 }
+
+bool resil_span_number(struct resil_span span, unsigned most, unsigned *number)
+{
+	uint64_t value = 0;
+	size_t i;
+
+	for (i = 0; i < span.len; i++) {
+		if (span.ptr[i] < '0' || span.ptr[i] > '9')
+			return false;
+		value = value * 10 + (uint64_t) (span.ptr[i] - '0');
+		if (value > most)
+			return false;
+	}
+	*number = (unsigned) value;
+	return span.len;
+}

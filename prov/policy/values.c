@@ -144,6 +144,18 @@ static bool parse_flag(const struct resil_setting_def *def,
 	return resil_parse_flag(value, field);
 }
 
+static bool parse_pin(const struct resil_setting_def *def,
+		      struct resil_span value, void *field,
+		      struct resil_text *why)
+{
+	struct resil_hca_pin pin;
+
+	if (!resil_pin_parse(value, &pin, why))
+		return false;
+	*(struct resil_hca_pin *) field = pin;
+	return true;
+}
+
 static bool parse_path(const struct resil_setting_def *def,
 		       struct resil_span value, void *field,
 		       struct resil_text *why)
@@ -196,6 +208,13 @@ const struct resil_value_type resil_type_word = {
 const struct resil_value_type resil_type_flag = {
 	.parse = parse_flag,
 	.allowed = "yes or no",
+};
+
+const struct resil_value_type resil_type_pin = {
+	.parse = parse_pin,
+	.allowed = "all, or a comma list such as "
+		   "mlx5_0,mlx5_1:2,ib0,10.1.0.0/16,mlx5_*; ^ excludes",
+	.may_be_empty = true,
 };
 
 const struct resil_value_type resil_type_path = {

@@ -54,6 +54,23 @@ static bool first_on_node(const struct resil_event *event,
 	return !taken;
 }
 
+static bool is_new_text(const struct resil_event *event,
+			const struct resil_job *job)
+{
+	static _Atomic uint64_t seen[2 * RESIL_MAX_BACKENDS];
+	uint64_t hash = hash_text((uint64_t) job->pid, event->text) | 1, held;
+	size_t i;
+
+	for (i = 0; i < RESIL_COUNT(seen); i++) {
+		held = 0;
+		if (atomic_compare_exchange_strong(&seen[i], &held, hash))
+			return true;
+		if (held == hash)
+			break;
+	}
+	return false;
+}
+
 static bool should_print(const struct resil_event *event,
 			 const struct resil_job *job)
 {
@@ -65,7 +82,9 @@ static bool should_print(const struct resil_event *event,
 		return false;
 	if (def->level == RESIL_INFO)
 		return true;
-	if (atomic_exchange(&printed_by[event->cause], job->pid) == job->pid)
+	if (def->each_text ? !is_new_text(event, job) :
+			     atomic_exchange(&printed_by[event->cause],
+					     job->pid) == job->pid)
 		return false;
 	return !def->node_wide || first_on_node(event, job);
 }

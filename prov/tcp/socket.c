@@ -180,6 +180,7 @@ const struct resil_transport resil_tcp_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
 	.accepts_sockets = true,
+	.uses_interfaces = true,
 	.attach = tcp_attach,
 	.judge = tcp_judge,
 	.pulse = tcp_pulse,

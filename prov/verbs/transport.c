@@ -39,6 +39,7 @@ const struct resil_transport resil_verbs_transport = {
 	.always_waitable = true,
 	.needs_safe_domain = true,
 	.pins_memory = true,
+	.uses_hcas = true,
 	.fixed_size_cq = true,
 	.empty_write_flushes = true,
 	.judge = verbs_judge,

@@ -84,6 +84,11 @@ static void access_everything(struct side *side)
 	await_successes(node, 1);
 	verify(node->buf, LARGEST - 1, 3);
 
+	OK(SETTLED(node,
+		   fi_write(node->ep, node->buf, 0, node->desc, side->peer,
+			    side->rma_address, side->rma_key, NULL)));
+	await_successes(node, 1);
+
 	/* A read does not overtake a write, though that has no completion. */
 	OK(SETTLED(node, fi_inject_write(node->ep, "order", 6, side->peer,
 					 side->rma_address, side->rma_key)));
@@ -155,6 +160,68 @@ START_TEST(access_beyond_an_unpinned_region_is_denied)
 	OK(SETTLED(node, fi_read(node->ep, node->buf, 8, node->desc, side.peer,
 				 side.rma_address, side.rma_key + 1, NULL)));
 	MUST_BE(await_completion(node).err, FI_EACCES);
+	pair_finish(&side);
+}
+END_TEST
+
+static void make_no_calls(struct side *side)
+{
+	(void) hear(side->other);
+	verify(side->node.buf, LARGEST, 4);
+}
+
+START_TEST(automatic_progress_serves_an_unpinned_region)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	far_limit = MIB;
+	capture_messages();
+	pair_start(&(struct pair){{FI_EP_RDM, .size = LARGEST,
+				   .progress = FI_PROGRESS_AUTO},
+				  NULL,
+				  limit_far,
+				  make_no_calls},
+		   &side);
+	fill(node->buf, LARGEST, 4);
+	OK(SETTLED(node,
+		   fi_write(node->ep, node->buf, LARGEST, node->desc, side.peer,
+			    side.rma_address, side.rma_key, NULL)));
+	await_successes(node, 1);
+	tell(side.other, 0);
+	pair_finish(&side);
+}
+END_TEST
+
+static void receive_late(struct side *side)
+{
+	send_pattern(&side->node, side->peer, 1, 0);
+	pair_meet(side);
+	receive_pattern(&side->node, 3 * MIB, 1);
+}
+
+START_TEST(wait_for_room_towards_a_plain_peer_ends)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	near_limit = 12 * MIB;
+	capture_messages();
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "3s", 1);
+	pair_start(&(struct pair){{FI_EP_RDM, .size = 3 * MIB},
+				  limit_near,
+				  use_plain,
+				  receive_late},
+		   &side);
+	receive_pattern(node, 1, 0);
+	fill(node->buf, 3 * MIB, 1);
+	OK(SETTLED(node, fi_send(node->ep, node->buf, 3 * MIB, node->desc,
+				 side.peer, NULL)));
+	MUST_BE(SETTLED(node, fi_send(node->ep, node->buf, 3 * MIB, node->desc,
+				      side.peer, NULL)),
+		-FI_ENOMEM);
+	pair_meet(&side);
+	await_successes(node, 1);
 	pair_finish(&side);
 }
 END_TEST
@@ -442,11 +509,12 @@ START_TEST(receive_pool_that_cannot_grow_is_a_real_error)
 	struct side side;
 
 	near_limit = 34 * MIB;
+	far_limit = RLIM_INFINITY;
 	capture_messages();
 	setenv("FI_RESIL_MEMLOCK", "strict", 1);
 	pair_start(&(struct pair){{FI_EP_RDM, .size = 64},
 				  limit_near,
-				  NULL,
+				  limit_far,
 				  flood_unasked},
 		   &side);
 	MUST_BE(await_completion(&side.node).err, FI_ENOMEM);
@@ -499,6 +567,8 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, any_size_goes_through_any_limit, 0,
 			    COUNT(limits));
 	tcase_add_test(tcase, access_beyond_an_unpinned_region_is_denied);
+	tcase_add_test(tcase, automatic_progress_serves_an_unpinned_region);
+	tcase_add_test(tcase, wait_for_room_towards_a_plain_peer_ends);
 	tcase_add_loop_test(tcase, plain_peer_works_up_to_the_budget, 0, 2);
 	tcase_add_loop_test(tcase, hopeless_limit_stops_at_start_up, 0, 2);
 	tcase_add_test(tcase, hopeless_limit_moves_to_tcp_if_allowed);

@@ -4,7 +4,8 @@
 
 #define KIB UINT64_C(1024)
 
-static const struct resil_rxm_shape usual = {16384, 128, false, 128, 1024, 1};
+static const struct resil_rxm_shape usual = {16384, 128, false,	      128,
+					     1024,  1,	 .page = 4096};
 
 START_TEST(every_limit_has_a_plan_that_fits_it)
 {
@@ -18,6 +19,7 @@ START_TEST(every_limit_has_a_plan_that_fits_it)
 		shape.buffer_size = 256 << next_random(&seed) % 10;
 		shape.connections = 1 + next_random(&seed) % 100;
 		shape.pins_queues = next_random(&seed) % 2;
+		shape.page = next_random(&seed) % 2 ? 4 * KIB : 64 * KIB;
 		available = next_random(&seed) >> (4 + next_random(&seed) % 16);
 
 		switch (resil_memlock_plan(&shape, RESIL_MEMLOCK_FIT_IN,
@@ -27,7 +29,7 @@ START_TEST(every_limit_has_a_plan_that_fits_it)
 			break;
 		case RESIL_PLAN_FIT:
 			MUST(budget.total <= available &&
-			     budget.piece >= 4 * 4096UL);
+			     budget.piece >= RESIL_MAX(16 * KIB, shape.page));
 			MUST(budget.slots + budget.whole + 3 * budget.piece ==
 			     budget.total);
 			MUST(budget.whole >= budget.total / 2 &&

@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The HCAs' ports, as Documentation/ABI/stable/sysfs-class-infiniband lays them
+ * out. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sysfs.h"
+
+/* Tables have hundreds of entries, filled from the start but for a few holes.
+ */
+#define LONGEST_GID_GAP 16
+#define NODE_TYPE_RNIC	4
+
+struct device {
+	struct resil_scan *scan;
+	struct resil_path folder;
+	/* What its ports have in common. */
+	struct resil_port common;
+};
+
+/* Opening shows what the permission bits do not, such as a cgroup's refusal. */
+static int open_error(const struct resil_scan *scan, const char *node)
+{
+	struct resil_path path =
+		resil_path_in(scan->view->root, "dev/infiniband/%s", node);
+	int fd = open(path.text, O_RDWR | O_CLOEXEC);
+
+	if (fd < 0)
+		return errno;
+	close(fd);
+	return 0;
+}
+
+static int note_if_its_node(const char *node, void *arg)
+{
+	struct device *device = arg;
+	struct resil_path folder =
+		resil_path_in(device->scan->view->root,
+			      "sys/class/infiniband_verbs/%s", node);
+	struct resil_attribute owner = resil_attribute(folder.text, "ibdev");
+
+	if (strcmp(owner.text, device->common.name) != 0)
+		return 0;
+	(void) snprintf(device->common.node, sizeof(device->common.node), "%s",
+			node);
+	device->common.node_error = open_error(device->scan, node);
+	return 1;
+}
+
+/* Pairs of hex digits, with colons anywhere between. */
+static size_t parse_hex(const char *text, uint8_t *bytes, size_t size)
+{
+	char pair[3] = "";
+	size_t len = 0;
+
+	for (; len < size && text[0] && text[1]; text += 2 + (text[2] == ':')) {
+		memcpy(pair, text, 2);
+		bytes[len++] = (uint8_t) strtoul(pair, NULL, 16);
+	}
+	return len;
+}
+
+static bool read_gid(const char *folder, unsigned index, struct resil_gid *gid)
+{
+	static const uint8_t none[8];
+	struct resil_attribute value;
+	RESIL_TEXT(name, 16);
+
+	resil_text_add(&name, "%u", index);
+	value = resil_attribute(resil_path_in(folder, "gids").text, name.buf);
+	*gid = (struct resil_gid){0};
+	/* An iWARP GID is a MAC address in the first half; any other has a
+	 * second. */
+	if (parse_hex(value.text, gid->bytes, sizeof(gid->bytes)) !=
+		    sizeof(gid->bytes) ||
+	    (!memcmp(gid->bytes + 8, none, 8) &&
+	     (index || !memcmp(gid->bytes, none, 8))))
+		return false;
+
+	value = resil_attribute(resil_path_in(folder, "gid_attrs/types").text,
+				name.buf);
+	gid->roce_version = strstr(value.text, "v2") ? 2 : 1;
+	value = resil_attribute(resil_path_in(folder, "gid_attrs/ndevs").text,
+				name.buf);
+	memcpy(gid->interface, value.text,
+	       strnlen(value.text, sizeof(gid->interface) - 1));
+	return true;
+}
+
+static void read_gids(const char *folder, struct resil_port *port)
+{
+	unsigned index, gap = 0;
+
+	for (index = 0;
+	     gap < LONGEST_GID_GAP && port->gid_count < RESIL_MAX_GIDS;
+	     index++) {
+		gap++;
+		if (read_gid(folder, index, &port->gids[port->gid_count])) {
+			port->gid_count++;
+			gap = 0;
+		}
+	}
+}
+
+static unsigned roce_version_of(const struct resil_port *port,
+				const struct resil_ip *ip)
+{
+	uint8_t wanted[16] = {[10] = 0xff, [11] = 0xff};
+	unsigned version = 0;
+	size_t i;
+
+	if (ip->family == AF_INET)
+		memcpy(wanted + 12, ip->bytes, 4);
+	else
+		memcpy(wanted, ip->bytes, 16);
+
+	for (i = 0; i < port->gid_count; i++) {
+		if (!memcmp(port->gids[i].bytes, wanted, sizeof(wanted)))
+			version =
+				RESIL_MAX(version, port->gids[i].roce_version);
+	}
+	return version;
+}
+
+/* Each way holds for VLANs, partitions and bonds above the port too. */
+static bool rides_on(const struct resil_scan *scan, const char *interface,
+		     const struct resil_port *port)
+{
+	struct resil_path folder =
+		resil_path_in(scan->view->root, "sys/class/net/%s", interface);
+	uint8_t hardware[20];
+	size_t i, len;
+
+	for (i = 0; i < port->gid_count; i++) {
+		if (!strcmp(port->gids[i].interface, interface))
+			return true;
+	}
+	if (port->kind == RESIL_PORT_ROCE || !port->gid_count)
+		return !strcmp(port->interface, interface);
+
+	len = parse_hex(resil_attribute(folder.text, "address").text, hardware,
+			sizeof(hardware));
+	/* An IPoIB address ends in the port's GUID. */
+	if (port->kind == RESIL_PORT_INFINIBAND)
+		return len == 20 &&
+		       !memcmp(hardware + 12, port->gids[0].bytes + 8, 8);
+	return len == 6 && !memcmp(hardware, port->gids[0].bytes, 6);
+}
+
+struct search {
+	const struct resil_scan *scan;
+	struct resil_port *port;
+};
+
+static int note_if_its_interface(const char *interface, void *arg)
+{
+	struct search *search = arg;
+
+	if (!rides_on(search->scan, interface, search->port))
+		return 0;
+	(void) snprintf(search->port->interface, IF_NAMESIZE, "%s", interface);
+	return 1;
+}
+
+static void find_addresses(const struct resil_scan *scan,
+			   struct resil_port *port)
+{
+	const struct resil_host_view *view = scan->view;
+	struct resil_address address;
+	size_t i;
+
+	if (!port->interface[0])
+		(void) resil_each_entry(
+			resil_path_in(view->root, "sys/class/net").text,
+			note_if_its_interface, &(struct search){scan, port});
+
+	for (i = 0; i < view->address_count; i++) {
+		address = view->addresses[i];
+		if (!rides_on(scan, address.interface, port))
+			continue;
+		if (port->kind == RESIL_PORT_ROCE)
+			address.roce_version =
+				roce_version_of(port, &address.ip);
+		resil_scan_add_address(scan, port, address);
+	}
+}
+
+static enum resil_port_state state_of(const char *folder)
+{
+	switch (resil_attribute_number(folder, "state", 0)) {
+	case 2:
+	case 3:
+		return RESIL_PORT_WAITING;
+	case 4:
+	case 5:
+		return RESIL_PORT_ACTIVE;
+	default:
+		return RESIL_PORT_DOWN;
+	}
+}
+
+static int add_port(const char *number, void *arg)
+{
+	struct device *device = arg;
+	struct resil_path folder =
+		resil_path_in(device->folder.text, "ports/%s", number);
+	struct resil_port *port =
+		resil_scan_add(device->scan, device->common.name);
+
+	if (!port)
+		return -ENOMEM;
+	*port = device->common;
+	port->number = (unsigned) strtoul(number, NULL, 10);
+	port->state = state_of(folder.text);
+	port->rate =
+		(unsigned long) resil_attribute_number(folder.text, "rate", 0) *
+		1000;
+	port->lid = (unsigned) resil_attribute_number(folder.text, "lid", 0);
+	/* The two ports of one card may differ in this. */
+	if (port->kind != RESIL_PORT_IWARP &&
+	    !strcmp(resil_attribute(folder.text, "link_layer").text,
+		    "Ethernet"))
+		port->kind = RESIL_PORT_ROCE;
+
+	read_gids(folder.text, port);
+	find_addresses(device->scan, port);
+	return 0;
+}
+
+static int add_device(const char *name, void *arg)
+{
+	struct resil_scan *scan = arg;
+	struct device device = {scan,
+				resil_path_in(scan->view->root,
+					      "sys/class/infiniband/%s", name)};
+	struct resil_port *common = &device.common;
+	struct resil_attribute parent =
+		resil_attribute(device.folder.text, "parent");
+
+	(void) snprintf(common->name, sizeof(common->name), "%s", name);
+	memcpy(common->interface, parent.text,
+	       strnlen(parent.text, IF_NAMESIZE - 1));
+	common->kind = resil_attribute_number(device.folder.text, "node_type",
+					      0) == NODE_TYPE_RNIC ?
+			       RESIL_PORT_IWARP :
+			       RESIL_PORT_INFINIBAND;
+	resil_read_locality(device.folder.text, common);
+
+	common->node_error = ENOENT;
+	(void) resil_each_entry(
+		resil_path_in(scan->view->root, "sys/class/infiniband_verbs")
+			.text,
+		note_if_its_node, &device);
+	common->has_driver = common->node_error || scan->view->has_driver(name);
+
+	return resil_each_entry(resil_path_in(device.folder.text, "ports").text,
+				add_port, &device);
+}
+
+int resil_scan_hcas(struct resil_scan *scan)
+{
+	const char *root = scan->view->root;
+
+	scan->inventory->has_device_folder =
+		!access(resil_path_in(root, "dev/infiniband").text, F_OK);
+	scan->inventory->rdma_cm_error = open_error(scan, "rdma_cm");
+	return resil_each_entry(
+		resil_path_in(root, "sys/class/infiniband").text, add_device,
+		scan);
+}
