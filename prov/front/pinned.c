@@ -58,10 +58,34 @@ static int list_from(const struct query *query, const char *backend,
 	return ret;
 }
 
+/* How well a source suits the entry's destination, if it has one. */
+enum suitability {
+	OTHER_FAMILY,
+	ANY_SOURCE,
+	SAME_SUBNET
+};
+
+static enum suitability suitability_of(const struct fi_info *info,
+				       const struct resil_ip *source)
+{
+	struct resil_addr dest;
+	struct resil_ip ip;
+
+	if (resil_addr_set(&dest, info->addr_format, info->dest_addr,
+			   info->dest_addrlen) ||
+	    !resil_addr_is_ip(&dest) || !resil_ip_of(&dest.sa, &ip))
+		return ANY_SOURCE;
+	if (ip.family != source->family)
+		return OTHER_FAMILY;
+	return resil_ip_in_subnet(&ip, source) ? SAME_SUBNET : ANY_SOURCE;
+}
+
+/* Appends to the list for the entries' suitability. */
 static int list_port(const struct query *query, const struct ports *ports,
-		     const struct resil_port *port, struct fi_info ***tail)
+		     const struct resil_port *port, struct fi_info **lists)
 {
 	const struct resil_address *address = port->addresses;
+	struct fi_info *found, **tail;
 	int ret;
 
 	for (; address < port->addresses + port->address_count; address++) {
@@ -69,11 +93,14 @@ static int list_port(const struct query *query, const struct ports *ports,
 		    resil_pin_rank(&ports->pin, port, address) < 0 ||
 		    !format_allows(query->hints, address->ip.family))
 			continue;
-		ret = list_from(query, ports->backend, address->ip, *tail);
+		ret = list_from(query, ports->backend, address->ip, &found);
 		if (ret == -FI_ENOMEM)
 			return ret;
-		while (**tail)
-			*tail = &(**tail)->next;
+		if (ret)
+			continue;
+		for (tail = &lists[suitability_of(found, &address->ip)]; *tail;)
+			tail = &(*tail)->next;
+		*tail = found;
 	}
 	return 0;
 }
@@ -82,19 +109,22 @@ int resil_list_from_pinned(const struct query *query, const struct ports *ports,
 			   struct fi_info **list)
 {
 	const struct resil_inventory *inventory = ports->inventory;
-	struct fi_info **tail = list;
+	struct fi_info *lists[SAME_SUBNET + 1] = {0};
 	int ret = 0;
 	size_t i;
 
-	*list = NULL;
 	for (i = 0; i < inventory->count && !ret; i++) {
 		if (resil_port_is_hca(&inventory->ports[i]) == ports->hcas)
 			ret = list_port(query, ports, &inventory->ports[i],
-					&tail);
+					lists);
 	}
-	if (ret) {
-		resil_freeinfo(*list);
-		*list = NULL;
+
+	*list = NULL;
+	for (i = RESIL_COUNT(lists); i--;) {
+		if (!ret && !*list && i != OTHER_FAMILY)
+			*list = lists[i];
+		else
+			resil_freeinfo(lists[i]);
 	}
 	return ret || *list ? ret : -FI_ENODATA;
 }

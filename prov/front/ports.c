@@ -67,6 +67,25 @@ static bool term_works(const struct ports *ports,
 	return false;
 }
 
+/* One pin may name an HCA for verbs, and an interface in case tcp is used. */
+static bool is_for_tcp(const struct ports *ports,
+		       const struct resil_pin_term *term)
+{
+	const struct resil_port *port;
+	bool matches = false;
+	size_t i;
+
+	for (i = 0; ports->hcas && i < ports->inventory->count; i++) {
+		port = &ports->inventory->ports[i];
+		if (!resil_term_matches_port(term, port))
+			continue;
+		if (resil_port_is_hca(port))
+			return false;
+		matches = true;
+	}
+	return matches;
+}
+
 bool resil_ports_check_pin(const struct ports *ports,
 			   struct resil_finding *why_not)
 {
@@ -82,7 +101,8 @@ bool resil_ports_check_pin(const struct ports *ports,
 
 	problems.cause = RESIL_PIN_UNMATCHED;
 	for (i = 0; i < ports->pin.count; i++) {
-		if (!ports->pin.terms[i].excludes)
+		if (!ports->pin.terms[i].excludes &&
+		    !is_for_tcp(ports, &ports->pin.terms[i]))
 			works |= term_works(ports, &ports->pin.terms[i],
 					    &problems);
 	}
@@ -159,7 +179,7 @@ static bool has_gid(const struct resil_port *port, const struct fi_info *info)
 }
 
 /* Without an IP address, an entry stands for the first working port of its
- * device. */
+ * device.  verbs' DGRAM always uses port 1. */
 static const struct resil_port *port_by_device(const struct ports *ports,
 					       const struct fi_info *info)
 {
@@ -171,6 +191,7 @@ static const struct resil_port *port_by_device(const struct ports *ports,
 		if (resil_port_is_hca(port) &&
 		    is_device_of(info->domain_attr->name, port) &&
 		    has_gid(port, info) &&
+		    (info->ep_attr->type != FI_EP_DGRAM || port->number == 1) &&
 		    (!found || found->state != RESIL_PORT_ACTIVE))
 			found = port;
 	}
@@ -197,6 +218,23 @@ static const struct resil_port *stranger(struct resil_inventory *strangers,
 	return port;
 }
 
+/* For an entry that names no address: the one by which the pin would allow it.
+ */
+static const struct resil_address *
+standing_address(const struct ports *ports, const struct resil_port *port)
+{
+	const struct resil_address *usual = resil_port_address(port);
+	size_t i;
+
+	for (i = 0; resil_pin_rank(&ports->pin, port, usual) < 0 &&
+		    i < port->address_count;
+	     i++) {
+		if (resil_pin_rank(&ports->pin, port, &port->addresses[i]) >= 0)
+			return &port->addresses[i];
+	}
+	return usual;
+}
+
 /* False if the entry cannot work. */
 static bool locate(const struct ports *ports, const struct query *query,
 		   struct resil_inventory *strangers, struct resil_rail *rail)
@@ -221,7 +259,7 @@ static bool locate(const struct ports *ports, const struct query *query,
 		rail->port = stranger(strangers, info);
 		return true;
 	}
-	rail->address = resil_port_address(rail->port);
+	rail->address = standing_address(ports, rail->port);
 	/* An address that its port no longer has. */
 	return !has_ip && resil_port_problem(rail->port, ports->needs_ip,
 					     &ignored) == RESIL_CAUSE_COUNT;

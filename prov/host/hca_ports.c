@@ -10,10 +10,7 @@
 
 #include "sysfs.h"
 
-/* Tables have hundreds of entries, filled from the start but for a few holes.
- */
-#define LONGEST_GID_GAP 16
-#define NODE_TYPE_RNIC	4
+#define NODE_TYPE_RNIC 4
 
 struct device {
 	struct resil_scan *scan;
@@ -64,66 +61,98 @@ static size_t parse_hex(const char *text, uint8_t *bytes, size_t size)
 	return len;
 }
 
-static bool read_gid(const char *folder, unsigned index, struct resil_gid *gid)
+static bool read_gid(const char *folder, const char *index,
+		     struct resil_gid *gid)
 {
 	static const uint8_t none[8];
 	struct resil_attribute value;
-	RESIL_TEXT(name, 16);
 
-	resil_text_add(&name, "%u", index);
-	value = resil_attribute(resil_path_in(folder, "gids").text, name.buf);
+	value = resil_attribute(resil_path_in(folder, "gids").text, index);
 	*gid = (struct resil_gid){0};
 	/* An iWARP GID is a MAC address in the first half; any other has a
 	 * second. */
 	if (parse_hex(value.text, gid->bytes, sizeof(gid->bytes)) !=
 		    sizeof(gid->bytes) ||
 	    (!memcmp(gid->bytes + 8, none, 8) &&
-	     (index || !memcmp(gid->bytes, none, 8))))
+	     (strcmp(index, "0") != 0 || !memcmp(gid->bytes, none, 8))))
 		return false;
 
 	value = resil_attribute(resil_path_in(folder, "gid_attrs/types").text,
-				name.buf);
+				index);
 	gid->roce_version = strstr(value.text, "v2") ? 2 : 1;
 	value = resil_attribute(resil_path_in(folder, "gid_attrs/ndevs").text,
-				name.buf);
+				index);
 	memcpy(gid->interface, value.text,
 	       strnlen(value.text, sizeof(gid->interface) - 1));
 	return true;
 }
 
-static void read_gids(const char *folder, struct resil_port *port)
-{
-	unsigned index, gap = 0;
-
-	for (index = 0;
-	     gap < LONGEST_GID_GAP && port->gid_count < RESIL_MAX_GIDS;
-	     index++) {
-		gap++;
-		if (read_gid(folder, index, &port->gids[port->gid_count])) {
-			port->gid_count++;
-			gap = 0;
-		}
-	}
-}
-
-static unsigned roce_version_of(const struct resil_port *port,
-				const struct resil_ip *ip)
+static bool is_gid_of(const struct resil_gid *gid, const struct resil_ip *ip)
 {
 	uint8_t wanted[16] = {[10] = 0xff, [11] = 0xff};
-	unsigned version = 0;
-	size_t i;
 
 	if (ip->family == AF_INET)
 		memcpy(wanted + 12, ip->bytes, 4);
 	else
 		memcpy(wanted, ip->bytes, 16);
+	return !memcmp(gid->bytes, wanted, sizeof(wanted));
+}
+
+static struct resil_gid *gid_of(struct resil_port *port,
+				const struct resil_ip *ip)
+{
+	size_t i;
 
 	for (i = 0; i < port->gid_count; i++) {
-		if (!memcmp(port->gids[i].bytes, wanted, sizeof(wanted)))
-			version =
-				RESIL_MAX(version, port->gids[i].roce_version);
+		if (is_gid_of(&port->gids[i], ip))
+			return &port->gids[i];
 	}
-	return version;
+	return NULL;
+}
+
+struct search {
+	const struct resil_scan *scan;
+	struct resil_port *port;
+	const char *folder;
+};
+
+static const struct resil_ip *routable_ip_of(const struct resil_host_view *view,
+					     const struct resil_gid *gid)
+{
+	size_t i;
+
+	for (i = 0; i < view->address_count; i++) {
+		if (is_gid_of(gid, &view->addresses[i].ip) &&
+		    !resil_ip_is_link_local(&view->addresses[i].ip))
+			return &view->addresses[i].ip;
+	}
+	return NULL;
+}
+
+/* A RoCE table is long and has holes.  We keep its first GID, and one for each
+ * routable address. */
+static int add_gid(const char *index, void *arg)
+{
+	const struct search *search = arg;
+	struct resil_port *port = search->port;
+	struct resil_gid gid, *known = NULL;
+	const struct resil_ip *ip;
+
+	if (!read_gid(search->folder, index, &gid))
+		return port->kind != RESIL_PORT_ROCE;
+
+	if (port->kind == RESIL_PORT_ROCE && port->gid_count) {
+		ip = routable_ip_of(search->scan->view, &gid);
+		if (!ip)
+			return 0;
+		known = gid_of(port, ip);
+	}
+	if (known)
+		known->roce_version =
+			RESIL_MAX(known->roce_version, gid.roce_version);
+	else if (port->gid_count < RESIL_MAX_GIDS)
+		port->gids[port->gid_count++] = gid;
+	return 0;
 }
 
 /* Each way holds for VLANs, partitions and bonds above the port too. */
@@ -151,11 +180,6 @@ static bool rides_on(const struct resil_scan *scan, const char *interface,
 	return len == 6 && !memcmp(hardware, port->gids[0].bytes, 6);
 }
 
-struct search {
-	const struct resil_scan *scan;
-	struct resil_port *port;
-};
-
 static int note_if_its_interface(const char *interface, void *arg)
 {
 	struct search *search = arg;
@@ -171,6 +195,7 @@ static void find_addresses(const struct resil_scan *scan,
 {
 	const struct resil_host_view *view = scan->view;
 	struct resil_address address;
+	const struct resil_gid *gid;
 	size_t i;
 
 	if (!port->interface[0])
@@ -182,9 +207,9 @@ static void find_addresses(const struct resil_scan *scan,
 		address = view->addresses[i];
 		if (!rides_on(scan, address.interface, port))
 			continue;
-		if (port->kind == RESIL_PORT_ROCE)
-			address.roce_version =
-				roce_version_of(port, &address.ip);
+		gid = gid_of(port, &address.ip);
+		if (port->kind == RESIL_PORT_ROCE && gid)
+			address.roce_version = gid->roce_version;
 		resil_scan_add_address(scan, port, address);
 	}
 }
@@ -226,7 +251,9 @@ static int add_port(const char *number, void *arg)
 		    "Ethernet"))
 		port->kind = RESIL_PORT_ROCE;
 
-	read_gids(folder.text, port);
+	(void) resil_each_entry(
+		resil_path_in(folder.text, "gids").text, add_gid,
+		&(struct search){device->scan, port, folder.text});
 	find_addresses(device->scan, port);
 	return 0;
 }

@@ -62,10 +62,15 @@ int resil_each_entry(const char *folder,
 
 void resil_read_locality(const char *folder, struct resil_port *port)
 {
-	struct resil_attribute list =
-		resil_attribute(folder, "device/local_cpulist");
-	struct resil_span rest = resil_span_of(list.text), range, first;
+	/* Interleaved numbers make it long: 0,2,4,... */
+	char list[4097];
+	struct resil_span rest, range, first;
 	unsigned low, high;
+
+	if (resil_read_file(resil_path_in(folder, "device/local_cpulist").text,
+			    list, sizeof(list)) < 0)
+		list[0] = '\0';
+	rest = resil_span_trim(resil_span_of(list));
 
 	port->numa_node =
 		(int) resil_attribute_number(folder, "device/numa_node", -1);

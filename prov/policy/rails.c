@@ -48,9 +48,11 @@ static bool reaches(const struct resil_rail *rail,
 	if (!rail->address || !best->address ||
 	    rail->address->ip.family != best->address->ip.family)
 		return rail->port == best->port;
+	/* Both ways: a management port's default route leads anywhere. */
 	return resil_ip_in_subnet(&rail->address->ip, &best->address->ip) ||
-	       (!rail->port->loopback &&
-		wishes->has_route(rail->address, &best->address->ip));
+	       (!rail->port->loopback && rail->port->kind == best->port->kind &&
+		wishes->has_route(rail->address, &best->address->ip) &&
+		wishes->has_route(best->address, &rail->address->ip));
 }
 
 /* Whether this is the first rail of a port that a process may be dealt. */

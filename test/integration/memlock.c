@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Verbs for a user with little locked memory.  Runs in the guest, as root at
  * first. */
+#include <grp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -21,6 +22,8 @@ static rlim_t near_limit, far_limit;
 static void become_user(rlim_t soft, rlim_t hard)
 {
 	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){soft, hard}));
+	OK(setgroups(0, NULL));
+	OK(setresgid(1000, 1000, 1000));
 	OK(setresuid(1000, 1000, 1000));
 	OK(prctl(PR_SET_DUMPABLE, 1));
 }
@@ -204,6 +207,9 @@ START_TEST(wait_for_room_towards_a_plain_peer_ends)
 {
 	struct side side;
 	struct node *node = &side.node;
+	void *large = malloc(5 * MIB);
+	struct fid_mr *mr;
+	double began;
 
 	near_limit = 12 * MIB;
 	capture_messages();
@@ -217,9 +223,15 @@ START_TEST(wait_for_room_towards_a_plain_peer_ends)
 	fill(node->buf, 3 * MIB, 1);
 	OK(SETTLED(node, fi_send(node->ep, node->buf, 3 * MIB, node->desc,
 				 side.peer, NULL)));
-	MUST_BE(SETTLED(node, fi_send(node->ep, node->buf, 3 * MIB, node->desc,
+	/* It would fit alone, but the peer does not take the first message. */
+	mr = node_register(node, large, 5 * MIB);
+	began = seconds();
+	MUST_BE(SETTLED(node, fi_send(node->ep, large, 5 * MIB, fi_mr_desc(mr),
 				      side.peer, NULL)),
 		-FI_ENOMEM);
+	MUST(seconds() - began >= 3);
+	OK(fi_close(&mr->fid));
+	free(large);
 	pair_meet(&side);
 	await_successes(node, 1);
 	pair_finish(&side);

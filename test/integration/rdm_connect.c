@@ -191,6 +191,28 @@ START_TEST(old_refusal_does_not_fail_a_peer_that_is_there_now)
 }
 END_TEST
 
+/* Only in the guest, whose network leads nowhere. */
+START_TEST(missing_route_differs_from_silence)
+{
+	static const char *const cases[][3] = {
+		{"10.99.0.1", "[connect-unreachable]",
+		 "it is on another subnet than 10.0.0.1/24"},
+		{"10.0.0.99", "[connect-no-answer]", "10.0.0.99"},
+	};
+	struct sockaddr_in address = address_of(cases[_i][0], port);
+	struct node node = {.type = FI_EP_RDM};
+	fi_addr_t peer;
+	ssize_t ret;
+
+	node_open(&node);
+	MUST_BE(fi_av_insert(node.av, &address, 1, &peer, 0, NULL), 1);
+	ret = SETTLED(&node, try_send(&node, node.ep, peer));
+	MUST(ret && ret != -FI_EAGAIN);
+	MUST_CONTAIN(messages(), cases[_i][1]);
+	MUST_CONTAIN(messages(), cases[_i][2]);
+}
+END_TEST
+
 TEST_CASES(suite)
 {
 	TCase *tcase = add_case(suite, "rdm_connect");
@@ -205,4 +227,7 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, peer_may_compute_for_three_deadlines);
 	tcase_add_test(tcase,
 		       old_refusal_does_not_fail_a_peer_that_is_there_now);
+	if (on_verbs())
+		tcase_add_loop_test(tcase, missing_route_differs_from_silence,
+				    0, 2);
 }

@@ -121,6 +121,8 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 	left = (rank + ranks - 1) % ranks;
 	right = (rank + 1) % ranks;
+	/* Open MPI 4 crashes if the first failure is in making a window. */
+	MPI_Barrier(MPI_COMM_WORLD);
 	MPI_Win_create(exposed, largest, 1, MPI_INFO_NULL, MPI_COMM_WORLD,
 		       &window);
 

@@ -96,12 +96,13 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 	struct fi_info *tcp_hints, *info;
 	int ret;
 
-	if (!hints || !hints->fabric_attr || !hints->ep_attr ||
-	    hints->ep_attr->type > FI_EP_MSG)
+	if (!hints || !hints->fabric_attr ||
+	    (hints->ep_attr && hints->ep_attr->type > FI_EP_MSG))
 		return -FI_ENODATA;
 
 	tcp_hints = for_tcp(hints);
-	tcp_hints->ep_attr->type = FI_EP_MSG;
+	if (tcp_hints->ep_attr)
+		tcp_hints->ep_attr->type = FI_EP_MSG;
 	ret = resil_getinfo(version, node, service,
 			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,
 			    tcp_hints, list);
