@@ -23,7 +23,7 @@ static int copy_injected(struct resil_pieces *op, size_t count)
 {
 	size_t i, len = 0;
 
-	op->copy = malloc(op->remote.len);
+	op->copy = malloc(RESIL_MAX(op->remote.len, 1));
 	if (!op->copy)
 		return -FI_ENOMEM;
 	for (i = 0; i < count; len += op->iov[i++].iov_len)

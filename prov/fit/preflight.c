@@ -72,7 +72,7 @@ static enum resil_memlock_plan decide(const struct resil_rxm_shape *shape,
 bool resil_preflight_allows(const char *device, struct resil_finding *why_not)
 {
 	struct resil_rxm_shape shape;
-	struct resil_budget budget;
+	struct resil_budget budget = {0};
 	bool allowed;
 
 	resil_rxm_shape_read(&shape, device);
@@ -161,7 +161,7 @@ int resil_preflight(const struct fi_info *info, struct resil_pin_plan *plan)
 	const char *device = info->domain_attr ? info->domain_attr->name : NULL;
 	enum resil_memlock_plan decision;
 	struct resil_rxm_shape shape;
-	struct resil_budget budget;
+	struct resil_budget budget = {0};
 	RESIL_FINDING(finding);
 
 	if (!device)

@@ -249,7 +249,7 @@ static int place_host_memory(struct resil_region *region)
 			region->len, region->access, &region->pin);
 	if (ret && ret != -FI_EAGAIN)
 		return ret;
-	if (!ret && !resil_is_soft_key(fi_mr_key(region->pin.mr)))
+	if (region->pin.mr && !resil_is_soft_key(fi_mr_key(region->pin.mr)))
 		return 0;
 
 	resil_unpin(&region->pin);

@@ -28,7 +28,7 @@ enum part {
 
 #define PART_FIELD(part, type, prefix, field, shown)                 \
 	{                                                            \
-		prefix #field, part, offsetof(struct type, field),   \
+		(prefix #field), part, offsetof(struct type, field), \
 			sizeof(((struct type *) NULL)->field), shown \
 	}
 #define NUMBER (-1)

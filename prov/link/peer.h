@@ -57,7 +57,7 @@ void resil_waiter_fail(struct resil_waiter *waiter,
 		       const struct resil_failure *failure);
 /* Reports why the peer was not reached, and returns the prov_errno. */
 int resil_waiter_give_up(const struct resil_waiter *waiter,
-			 const struct resil_domain *domain);
+			 struct resil_domain *domain);
 
 /* The peer is there after all: nobody need wait for it any more. */
 void resil_peers_reached(struct resil_fabric *fabric,

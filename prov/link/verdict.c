@@ -4,6 +4,7 @@
 
 #include "peer.h"
 #include "resil_inventory.h"
+#include "shortage.h"
 
 static bool may_pass(int err)
 {
@@ -118,8 +119,24 @@ static bool local_fault(const struct resil_peer *peer,
 	return observed->len;
 }
 
+/* Newer verbs drops a queue pair's EAGAIN, so a cgroup's limit looks like
+ * silence. */
+static bool is_at_cgroup_limit(struct resil_domain *domain)
+{
+	struct fi_cq_attr attr = {.size = 1};
+	struct fid_cq *cq;
+	int ret;
+
+	if (!domain->fabric->transport->uses_hcas)
+		return false;
+	ret = fi_cq_open(domain->lower, &attr, &cq, NULL);
+	if (!ret)
+		(void) fi_close(&cq->fid);
+	return ret == -FI_EAGAIN;
+}
+
 int resil_waiter_give_up(const struct resil_waiter *waiter,
-			 const struct resil_domain *domain)
+			 struct resil_domain *domain)
 {
 	const struct resil_peer *peer = waiter->peer;
 	uint64_t attempts = peer->backoff.attempts - waiter->attempts_before;
@@ -139,6 +156,11 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 		event.cause = RESIL_CONNECT_UNREACHABLE;
 		observed = local.buf;
 	}
+
+	if (event.cause == RESIL_CONNECT_NO_ANSWER &&
+	    is_at_cgroup_limit(domain))
+		(void) resil_shortage(domain, RESIL_SHORT_OF_QUEUE_PAIRS, 0,
+				      -FI_EAGAIN);
 
 	resil_text_addr(&dest, &peer->route.dest);
 	resil_text_add(&text, "cannot connect to %s from %s (", dest.buf,

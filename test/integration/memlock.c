@@ -555,13 +555,16 @@ START_TEST(device_limit_is_named)
 	put(group, "cgroup.procs", "0");
 
 	use_resil();
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "5s", 1);
 	node_open(&node);
 	for (i = 0; i < 12 && !ret; i++) {
 		fi_addr_t peer = node_insert(&node, ports[i]);
 
 		ret = SETTLED(&node, fi_inject(node.ep, "x", 1, peer));
 	}
-	MUST_BE(ret, -FI_ENOSPC);
+	/* Newer verbs hides the refusal, and the attempt runs into the
+	 * deadline. */
+	MUST_BE(ret, FI_MAJOR(fi_version()) < 2 ? -FI_ENOSPC : -FI_ETIMEDOUT);
 	MUST_CONTAIN(messages(), "[device-exhausted]");
 	MUST_CONTAIN(messages(), "rdma.max");
 	MUST(!strstr(messages(), "it allows 0"));
