@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I config
 
 AM_CPPFLAGS = -D_GNU_SOURCE -DRESIL_SYSCONFDIR='"$(sysconfdir)"' \
+	-DRESIL_GNI_ALT='"$(libdir)/resil/libgnix-fi.so"' \
 	-I$(srcdir)/include $(FABRIC_CFLAGS) $(RDMACM_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
@@ -64,11 +65,16 @@ lib_LTLIBRARIES = libresil.la
 libresil_la_SOURCES = \
 	include/resil_abi.h \
 	include/resil_backend.h \
+	include/resil_cache.h \
 	include/resil_fit.h \
 	include/resil_info.h \
 	include/resil_link.h \
 	include/resil_tap.h \
 	include/resil_xfer.h \
+	prov/cache/fallback.c \
+	prov/cache/mappings.c \
+	prov/cache/monitor.c \
+	prov/cache/monitor.h \
 	prov/common/abi.c \
 	prov/common/addr.c \
 	prov/common/backend.c \
@@ -87,6 +93,7 @@ libresil_la_SOURCES = \
 	prov/front/fabric.c \
 	prov/front/front.h \
 	prov/front/getinfo.c \
+	prov/front/native_ep.c \
 	prov/front/pinned.c \
 	prov/front/ports.c \
 	prov/front/provider.c \
@@ -95,6 +102,8 @@ libresil_la_SOURCES = \
 	prov/front/stacks.c \
 	prov/front/starving.c \
 	prov/front/unmet.c \
+	prov/gni/gni_ext.h \
+	prov/gni/kdreg.c \
 	prov/link/cq.c \
 	prov/link/cq_backlog.c \
 	prov/link/cq_read.c \

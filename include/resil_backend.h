@@ -58,6 +58,13 @@ struct resil_transport {
 	bool needs_safe_domain;
 	/* Its registrations count against RLIMIT_MEMLOCK. */
 	bool pins_memory;
+	/* It uses libfabric's cache of registrations, and hence a memory
+	 * monitor. */
+	bool needs_monitor;
+	/* A registration from that cache is the same object again. */
+	bool cache_shares_objects;
+	/* Its domains may need /dev/kdreg. */
+	bool uses_kdreg;
 	/* Accepting takes a descriptor, and fails in silence without one. */
 	bool accepts_sockets;
 	/* Which of the inventory's ports are its own; it may be neither. */

@@ -36,6 +36,8 @@ struct resil_finding {
 
 void resil_report_finding(const struct resil_finding *finding);
 
+/* How many errors this thread has reported, so that a caller need add none. */
+extern _Thread_local uint64_t resil_errors_of_thread;
 /* Whether info causes go anywhere; if not, do not bother to word them. */
 bool resil_reports_info(void);
 

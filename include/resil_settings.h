@@ -21,6 +21,8 @@ enum resil_setting {
 	RESIL_SET_RAISE_LIMITS,
 	RESIL_SET_HCA,
 	RESIL_SET_HCA_POLICY,
+	RESIL_SET_MR_CACHE,
+	RESIL_SET_GNI_ALT,
 	RESIL_SET_PEER_TIMEOUT,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
@@ -41,6 +43,8 @@ struct resil_settings {
 	bool raise_limits;
 	struct resil_hca_pin hca;
 	int hca_policy;
+	int mr_cache;
+	char gni_alt[RESIL_VALUE_SIZE];
 	uint64_t peer_timeout;
 	int log;
 	char events[RESIL_VALUE_SIZE];

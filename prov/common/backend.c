@@ -5,14 +5,17 @@
 
 const struct resil_transport *resil_transport_of(const char *backend)
 {
-	static const struct resil_transport unknown;
+	static const struct resil_transport unknown,
+		monitored = {.needs_monitor = true}, gni = {.uses_kdreg = true};
 
 	if (!strcmp(backend, "verbs"))
 		return &resil_verbs_transport;
 	/* "net" is what some releases call their second tcp provider. */
 	if (!strcmp(backend, "tcp") || !strcmp(backend, "net"))
 		return &resil_tcp_transport;
-	return &unknown;
+	if (!strcmp(backend, "cxi") || !strcmp(backend, "efa"))
+		return &monitored;
+	return strcmp(backend, "gni") ? &unknown : &gni;
 }
 
 int resil_backend_getinfo(const char *backend, uint32_t version,

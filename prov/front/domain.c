@@ -1,14 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The application's domain, tapped.  The link's needs nothing more.  rxm's, or
- * the backend's own for DGRAM, must be given their own names and objects.
+ * the backend's own for DGRAM or RDM, must be given their own names and
+ * objects.
  */
 #include "front.h"
+#include "resil_cache.h"
 
 struct front_domain {
 	struct resil_tap tap;
 	struct fi_ops_domain ops;
 	struct fi_ops_domain *lower_ops;
+	struct fi_ops_mr mr_ops;
+	struct fi_ops_mr *lower_mr_ops;
 	struct resil_handle handle;
 	struct resil_stack stack;
 	struct resil_pin_plan plan;
@@ -68,6 +72,9 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	if (ret)
 		return ret;
 
+	if (!stack->rxm && !scalable && info->ep_attr &&
+	    info->ep_attr->type == FI_EP_RDM)
+		return resil_front_adopt_native_ep(stack, *ep);
 	return call.eq ? resil_front_adopt_rxm_ep(*ep, plan, call.eq) :
 			 resil_tap_or_close(&(*ep)->fid);
 }
@@ -136,6 +143,25 @@ static int native_cntr_open(struct fid_domain *domain,
 						       context);
 }
 
+static int gni_mr_reg(struct fid *fid, const void *buf, size_t len,
+		      uint64_t access, uint64_t offset, uint64_t key,
+		      uint64_t flags, struct fid_mr **mr, void *context)
+{
+	const struct front_domain *domain = resil_tap_of(fid);
+
+	return resil_gni_late_failure(domain->lower_mr_ops->reg(
+		fid, buf, len, access, offset, key, flags, mr, context));
+}
+
+static int gni_mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
+			  uint64_t flags, struct fid_mr **mr)
+{
+	const struct front_domain *domain = resil_tap_of(fid);
+
+	return resil_gni_late_failure(
+		domain->lower_mr_ops->regattr(fid, attr, flags, mr));
+}
+
 static int domain_close(struct fid *fid)
 {
 	struct front_domain *domain = resil_tap_of(fid);
@@ -161,6 +187,14 @@ static void take_over_ops(struct front_domain *domain,
 		domain->ops.cntr_open = native_cntr_open;
 	}
 	domain_fid->ops = &domain->ops;
+
+	if (!resil_transport_of(domain->stack.backend)->uses_kdreg)
+		return;
+	domain->lower_mr_ops = domain_fid->mr;
+	RESIL_COPY_OPS(&domain->mr_ops, domain->lower_mr_ops);
+	domain->mr_ops.reg = gni_mr_reg;
+	domain->mr_ops.regattr = gni_mr_regattr;
+	domain_fid->mr = &domain->mr_ops;
 }
 
 int resil_front_adopt_domain(const struct resil_stack *stack,

@@ -37,6 +37,7 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	RESIL_FINDING(finding);
+	uint64_t errors = resil_errors_of_thread;
 	struct fi_info *inner;
 	int ret;
 
@@ -50,7 +51,7 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
 
-	if (ret) {
+	if (ret && errors == resil_errors_of_thread) {
 		resil_describe_failed_open(call.backend, info, ret, &finding);
 		resil_report_finding(&finding);
 	}

@@ -38,7 +38,10 @@ int resil_front_adopt_rxm_ep(struct fid_ep *ep,
 			     const struct resil_pin_plan *plan,
 			     struct resil_eq *link_eq);
 
-/* The tap on rxm's endpoint. */
+int resil_front_adopt_native_ep(const struct resil_stack *stack,
+				struct fid_ep *ep);
+
+/* The tap on an RDM endpoint. */
 struct front_ep {
 	struct resil_tap tap;
 	struct resil_eq *link_eq;
@@ -46,11 +49,29 @@ struct front_ep {
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;
 
-	/* For starving.c: rxm's tables, and ours. */
+	/* If its transmits are watched: its own tables, and ours. */
 	struct fid_ep lower;
 	struct resil_xfer_ops own;
 	_Atomic uint64_t starving_since;
 };
+
+#define RESIL_OWN_TABLE(table)                                         \
+	do {                                                           \
+		if (ep_fid->table) {                                   \
+			RESIL_COPY_OPS(&ep->own.table, ep_fid->table); \
+			ep_fid->table = &ep->own.table;                \
+		}                                                      \
+	} while (0)
+
+static inline void resil_front_own_tables(struct front_ep *ep,
+					  struct fid_ep *ep_fid)
+{
+	ep->lower = *ep_fid;
+	RESIL_OWN_TABLE(msg);
+	RESIL_OWN_TABLE(tagged);
+	RESIL_OWN_TABLE(rma);
+	RESIL_OWN_TABLE(atomic);
+}
 
 void resil_front_watch_starving(struct front_ep *ep, struct fid_ep *ep_fid);
 

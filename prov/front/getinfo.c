@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* fi_getinfo: takes the first backend that works, or says why none does. */
 #include "query.h"
+#include "resil_cache.h"
 
 static bool is_built_in(const char *backend)
 {
@@ -99,8 +100,12 @@ static bool really_opens(const char *backend, const struct fi_info *best,
 {
 	const char *domain = best->src_addr ? best->domain_attr->name : NULL;
 	struct resil_trial trial;
-	int ret = resil_trial_open(backend, domain, &trial);
+	int ret;
 
+	if (resil_transport_of(backend)->uses_kdreg)
+		return resil_gni_usable(why_not);
+
+	ret = resil_trial_open(backend, domain, &trial);
 	/* A wildcard listener's domain has a name of no device. */
 	if (ret == -FI_ENODATA)
 		ret = resil_trial_open(backend, NULL, &trial);

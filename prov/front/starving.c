@@ -38,20 +38,9 @@ static ssize_t judge_send(struct front_ep *ep, ssize_t ret)
 RESIL_TRANSMIT_CALLS(DEFINE)
 
 #define TAKE(table, call, ...) ep->own.table.call = watch_##table##_##call;
-#define SWAP(table)                                                    \
-	do {                                                           \
-		if (ep_fid->table) {                                   \
-			RESIL_COPY_OPS(&ep->own.table, ep_fid->table); \
-			ep_fid->table = &ep->own.table;                \
-		}                                                      \
-	} while (0)
 
 void resil_front_watch_starving(struct front_ep *ep, struct fid_ep *ep_fid)
 {
-	ep->lower = *ep_fid;
-	SWAP(msg);
-	SWAP(tagged);
-	SWAP(rma);
-	SWAP(atomic);
+	resil_front_own_tables(ep, ep_fid);
 	RESIL_TRANSMIT_CALLS(TAKE)
 }

@@ -26,11 +26,13 @@ enum part {
 	FABRIC
 };
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): two literals are joined. */
 #define PART_FIELD(part, type, prefix, field, shown)                 \
 	{                                                            \
-		(prefix #field), part, offsetof(struct type, field), \
+		prefix #field, part, offsetof(struct type, field),   \
 			sizeof(((struct type *) NULL)->field), shown \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define NUMBER (-1)
 #define NAME   (-2)
 

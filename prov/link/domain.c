@@ -9,6 +9,7 @@
 
 #include "../fit/fit.h"
 #include "flow_ctrl.h"
+#include "resil_cache.h"
 #include "resil_tap.h"
 #include "rxm_conn.h"
 #include "shortage.h"
@@ -151,6 +152,10 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 {
 	struct fi_info *lower_info =
 		resil_info_for_lower(info, fabric->backend);
+	struct resil_domain_request request = {fabric->lower, lower_info, flags,
+					       context};
+	/* Within a budget, nothing is cached. */
+	bool fit = fabric->under_rxm && resil_rxm_call && resil_rxm_call->fit;
 	int ret;
 
 	if (!lower_info)
@@ -160,10 +165,14 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 	if (fabric->transport->needs_safe_domain && !fabric->under_rxm &&
 	    is_connected_kind(info))
 		lower_info->domain_attr->threading = FI_THREAD_SAFE;
-	do {
-		ret = fi_domain2(fabric->lower, lower_info, lower, flags,
-				 context);
-	} while (resil_files_raised(ret));
+	if (fabric->transport->uses_kdreg)
+		ret = resil_open_gni_domain(&request, &fabric->alternative,
+					    lower);
+	else if (fabric->transport->needs_monitor && !fit)
+		ret = resil_open_cached_domain(fabric->backend, &request,
+					       lower);
+	else
+		ret = resil_domain_request_open(&request, lower);
 	resil_freeinfo(lower_info);
 	return ret;
 }

@@ -17,6 +17,10 @@ static int fabric_close(struct fid *fid)
 
 	if (fabric->users)
 		return -FI_EBUSY;
+	ret = fabric->alternative ? fi_close(&fabric->alternative->fid) : 0;
+	if (ret)
+		return ret;
+	fabric->alternative = NULL;
 	ret = fi_close(&fabric->lower->fid);
 	if (!ret)
 		fabric_free(fabric);

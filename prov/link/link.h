@@ -28,6 +28,8 @@
 struct resil_fabric {
 	struct fid_fabric fabric;
 	struct fid_fabric *lower;
+	/* In the gni without kdreg, once a domain has needed that. */
+	struct fid_fabric *alternative;
 	const struct resil_transport *transport;
 	char backend[RESIL_NAME_SIZE];
 	/* The provider name in the fi_info of a connection request. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Registrations are the backend's own objects; only failures are looked into.
  */
+#include "resil_cache.h"
 #include "resil_fit.h"
 #include "shortage.h"
 
@@ -49,6 +50,9 @@ static int outcome(struct resil_domain *domain, const struct iovec *iov,
 
 	if (RESIL_LIKELY(!ret))
 		return 0;
+
+	if (domain->fabric->transport->uses_kdreg)
+		return resil_gni_late_failure(ret);
 
 	for (; count && !(flags & RESIL_MR_DMABUF); count--, iov++)
 		bytes += resil_pin_size(iov->iov_base, iov->iov_len);

@@ -394,4 +394,77 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "change what the program asks for; \"fi_info "
 			       "-v\" shows what is offered",
 		},
+	[RESIL_CACHE_FALLBACK] =
+		{
+			.id = "cache-fallback",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning =
+				"libfabric's memory monitor does not start, so "
+				"its cache of registrations uses resil's.",
+			.fix = "none is needed; to do without, set "
+			       "FI_MR_CACHE_MONITOR to one that works here, "
+			       "such as memhooks",
+		},
+	[RESIL_CACHE_NONE] =
+		{
+			.id = "cache-none",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "No memory monitor starts, so registrations "
+				   "are not cached.",
+			.fix = "set FI_MR_CACHE_MONITOR to one that works "
+			       "here, such as memhooks, or allow the "
+			       "userfaultfd call",
+		},
+	[RESIL_CACHE_REQUIRED] =
+		{
+			.id = "cache-required",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "No memory monitor starts, and "
+				   "FI_RESIL_MR_CACHE is require.",
+			.fix = "set FI_MR_CACHE_MONITOR to one that works "
+			       "here, such as memhooks, or allow the "
+			       "userfaultfd call",
+		},
+	[RESIL_MONITOR_UNKNOWN] =
+		{
+			.id = "monitor-unknown",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "FI_MR_CACHE_MONITOR names no monitor of "
+				   "this libfabric, which uses its default.",
+			.fix = "correct the name",
+		},
+	[RESIL_KDREG_FALLBACK] =
+		{
+			.id = "kdreg-fallback",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "gni cannot open /dev/kdreg, so a gni built "
+				   "without it is used.",
+			.fix = "none is needed; to do without, install that "
+			       "gni as the only one",
+		},
+	[RESIL_KDREG_UNUSABLE] =
+		{
+			.id = "kdreg-unusable",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "gni cannot open /dev/kdreg, and no gni "
+				   "without it works.",
+			.fix = "build libfabric with --enable-gni=dl "
+			       "--with-kdreg=no, and set FI_RESIL_GNI_ALT to "
+			       "its libgnix-fi.so",
+		},
+	[RESIL_UDREG_FULL] =
+		{
+			.id = "udreg-full",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "udreg has no entries left for gni's cache.",
+			.fix = "leave udreg some entries, as with "
+			       "MPICH_GNI_NDREG_ENTRIES=1024",
+		},
 };

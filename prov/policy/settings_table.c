@@ -92,6 +92,29 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 				"nearest the process's CPUs, or the next for "
 				"each local rank.",
 		},
+	[RESIL_SET_MR_CACHE] =
+		{
+			.name = "MR_CACHE",
+			.type = &resil_type_word,
+			.offset = FIELD(mr_cache),
+			.words = (const char *const[]){"try", "require", "off",
+						       NULL},
+			.initial = "try",
+			.help = "What to do when the backend's cache of "
+				"registrations cannot start. try: use another, "
+				"or none, and say so. require: use another, or "
+				"fail. off: nothing.",
+		},
+	[RESIL_SET_GNI_ALT] =
+		{
+			.name = "GNI_ALT",
+			.type = &resil_type_path,
+			.offset = FIELD(gni_alt),
+			.initial = "",
+			.help = "A loadable gni provider built without kdreg. "
+				"By default resil/libgnix-fi.so in the folder "
+				"of resil's library.",
+		},
 	[RESIL_SET_PEER_TIMEOUT] =
 		{
 			.name = "PEER_TIMEOUT",

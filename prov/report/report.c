@@ -24,6 +24,8 @@ static void warn_unwritable(const struct resil_job *job, const char *path,
 	resil_message_print(&event, job);
 }
 
+_Thread_local uint64_t resil_errors_of_thread;
+
 int resil_report_event(const struct resil_event *event)
 {
 	const struct resil_cause_def *def = &resil_causes[event->cause];
@@ -40,6 +42,7 @@ int resil_report_event(const struct resil_event *event)
 	if (def->level != RESIL_INFO) {
 		resil_count(def->level == RESIL_ERROR ? RESIL_COUNT_ERRORS :
 							RESIL_COUNT_WARNINGS);
+		resil_errors_of_thread += def->level == RESIL_ERROR;
 		prov_errno = resil_history_add(&full);
 	}
 

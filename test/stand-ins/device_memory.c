@@ -100,4 +100,9 @@ static void endpoint_opened(struct fid_ep *ep)
 	ep->rma = &rma_ops;
 }
 
-struct stand_in stand_in = {"devmem", FI_HMEM, domain_opened, endpoint_opened};
+struct stand_in stand_in = {
+	.name = "devmem",
+	.extra_caps = FI_HMEM,
+	.domain_opened = domain_opened,
+	.endpoint_opened = endpoint_opened,
+};

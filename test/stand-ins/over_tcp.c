@@ -9,6 +9,11 @@
 static struct fi_ops_fabric tcp_fabric_ops, fabric_ops;
 static struct fi_ops_domain tcp_domain_ops, domain_ops;
 
+static char *lower_name(void)
+{
+	return stand_in.has_rdm ? "sockets" : "tcp";
+}
+
 static void change_caps(struct fi_info *info, uint64_t add, uint64_t drop)
 {
 	info->caps = (info->caps | add) & ~drop;
@@ -23,7 +28,7 @@ static struct fi_info *for_tcp(const struct fi_info *info)
 	struct fi_info *copy = resil_dupinfo(info);
 
 	free(copy->fabric_attr->prov_name);
-	copy->fabric_attr->prov_name = strdup("tcp");
+	copy->fabric_attr->prov_name = strdup(lower_name());
 	change_caps(copy, 0, stand_in.extra_caps);
 	return copy;
 }
@@ -44,8 +49,10 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info,
 		       struct fid_domain **domain, void *context)
 {
 	struct fi_info *tcp_info = for_tcp(info);
-	int ret = tcp_fabric_ops.domain(fabric, tcp_info, domain, context);
+	int ret = stand_in.domain_opening ? stand_in.domain_opening() : 0;
 
+	if (!ret)
+		ret = tcp_fabric_ops.domain(fabric, tcp_info, domain, context);
 	resil_freeinfo(tcp_info);
 	if (ret)
 		return ret;
@@ -75,7 +82,7 @@ static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	struct fi_fabric_attr tcp_attr = *attr;
 	int ret;
 
-	tcp_attr.prov_name = "tcp";
+	tcp_attr.prov_name = lower_name();
 	ret = fi_fabric(&tcp_attr, fabric, context);
 	if (ret)
 		return ret;
@@ -97,11 +104,12 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 	int ret;
 
 	if (!hints || !hints->fabric_attr ||
-	    (hints->ep_attr && hints->ep_attr->type > FI_EP_MSG))
+	    (!stand_in.has_rdm && hints->ep_attr &&
+	     hints->ep_attr->type > FI_EP_MSG))
 		return -FI_ENODATA;
 
 	tcp_hints = for_tcp(hints);
-	if (tcp_hints->ep_attr)
+	if (!stand_in.has_rdm && tcp_hints->ep_attr)
 		tcp_hints->ep_attr->type = FI_EP_MSG;
 	ret = resil_getinfo(version, node, service,
 			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,

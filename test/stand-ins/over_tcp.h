@@ -7,11 +7,17 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/providers/fi_prov.h>
+#include <stdbool.h>
 
 /* Each stand-in defines this.  The hooks change tcp's objects in place. */
 extern struct stand_in {
 	const char *name;
 	uint64_t extra_caps;
+	/* With RDM of its own it stands on sockets, libfabric's other tcp
+	 * provider. */
+	bool has_rdm;
+	/* May be NULL.  An error fails fi_domain. */
+	int (*domain_opening)(void);
 	void (*domain_opened)(struct fid_domain *domain);
 	void (*endpoint_opened)(struct fid_ep *ep);
 } stand_in;
