@@ -91,7 +91,9 @@ static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	       RESIL_MIN((*fabric)->ops->size, sizeof(tcp_fabric_ops)));
 	fabric_ops = tcp_fabric_ops;
 	fabric_ops.domain = open_domain;
-	fabric_ops.passive_ep = open_passive_ep;
+	/* sockets keeps pointers into the fi_info, and ignores its name. */
+	if (!stand_in.has_rdm)
+		fabric_ops.passive_ep = open_passive_ep;
 	(*fabric)->ops = &fabric_ops;
 	return 0;
 }
