@@ -93,6 +93,7 @@ static void *pass_notices_on(void *unused)
 		range = pending[0];
 		pthread_mutex_unlock(&lock);
 
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		monitor.import_ops->notify(&monitor, (void *) range.start,
 					   range.end - range.start);
 

@@ -281,12 +281,11 @@ static void *churn(void *arg)
 START_TEST(racing_threads_see_no_stale_byte)
 {
 	static int numbers[WORKERS] = {0, 1, 2, 3};
+	const char *asked = getenv("TEST_ROUNDS");
 	pthread_t threads[WORKERS];
 	int i;
 
-	rounds = getenv("TEST_ROUNDS") ?
-			 strtol(getenv("TEST_ROUNDS"), NULL, 10) :
-			 2000;
+	rounds = asked ? strtol(asked, NULL, 10) : 2000;
 	MUST(mallopt(M_TRIM_THRESHOLD, 0) && mallopt(M_TOP_PAD, 0) &&
 	     mallopt(M_MMAP_THRESHOLD, 64 * BLOCK));
 	shared = (struct node){FI_EP_RDM, .threading = FI_THREAD_SAFE,
