@@ -102,6 +102,8 @@ libresil_la_SOURCES = \
 	prov/front/stacks.c \
 	prov/front/starving.c \
 	prov/front/unmet.c \
+	prov/gni/gni_cache.c \
+	prov/gni/gni_cache.h \
 	prov/gni/gni_ext.h \
 	prov/gni/kdreg.c \
 	prov/link/cq.c \

@@ -45,6 +45,23 @@ static bool user_wants_no_cache(void)
 	       (name && !strcmp(name, "disabled"));
 }
 
+/* Then an import would succeed though nothing is wrong. */
+static bool needs_no_cache(const char *backend, const struct fi_info *info)
+{
+	if (!strcmp(backend, "efa"))
+		return info->domain_attr->mr_mode & FI_MR_LOCAL ||
+		       is_zero("FI_EFA_MR_CACHE_ENABLE");
+	return !strcmp(backend, "cxi") && getenv("FI_CXI_ATS") &&
+	       !is_zero("FI_CXI_ATS") && getenv("FI_CXI_ODP") &&
+	       !is_zero("FI_CXI_ODP");
+}
+
+static bool may_be_the_monitor(int ret)
+{
+	return ret == -FI_ENOSYS || ret == -FI_EPERM || ret == -FI_EACCES ||
+	       ret == -FI_EBUSY || ret == -FI_ENOENT || ret == -FI_EALREADY;
+}
+
 static void check_monitor_name(void)
 {
 	static const char *const names[] = {"memhooks", "userfaultfd",
@@ -143,7 +160,9 @@ static int open_and_mend(const char *backend,
 	bool can_tell = resil_transport_of(backend)->cache_shares_objects;
 	int ret = resil_domain_request_open(request, domain);
 
-	if (can_tell && (ret || (!imported && !registers_anew(*domain))))
+	if (ret && (can_tell || !may_be_the_monitor(ret)))
+		return ret;
+	if (can_tell && !imported && !registers_anew(*domain))
 		return ret;
 
 	/* For other backends, a refused import is the sign that a monitor runs.
@@ -171,7 +190,7 @@ int resil_open_cached_domain(const char *backend,
 
 	check_monitor_name();
 	if (resil_settings()->mr_cache == RESIL_CACHE_OFF ||
-	    user_wants_no_cache())
+	    user_wants_no_cache() || needs_no_cache(backend, request->info))
 		return resil_domain_request_open(request, domain);
 
 	pthread_mutex_lock(&lock);

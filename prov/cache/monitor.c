@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 #include "monitor.h"
-#include "resil_abi.h"
+#include "resil_cache.h"
 
 #include <rdma/fi_ext.h>
 
@@ -30,7 +30,7 @@
 
 static struct fid_mem_monitor monitor;
 static int uffd = -1;
-static atomic_bool started;
+static atomic_bool started, in_use;
 static const char *_Atomic fault = "it has not started";
 
 /* Held across a read, so a notice is always either the kernel's or pending. */
@@ -227,6 +227,7 @@ static const char *set_up(void)
 /* Never fails: efa would fail with it, but runs if every range is declined. */
 static int monitor_start(struct fid_mem_monitor *self)
 {
+	in_use = true;
 	if (!atomic_exchange(&started, true))
 		fault = set_up();
 	return 0;
@@ -235,6 +236,7 @@ static int monitor_start(struct fid_mem_monitor *self)
 /* The threads stay, for mappings stay registered. */
 static void monitor_stop(struct fid_mem_monitor *self)
 {
+	in_use = false;
 }
 
 static struct fi_ops_mem_monitor monitor_ops = {
@@ -252,6 +254,13 @@ int resil_monitor_import(void)
 	monitor.export_ops = &monitor_ops;
 	return fi_import(FI_VERSION(1, 13), "mr_cache", NULL, 0, 0,
 			 &monitor.fid, NULL);
+}
+
+/* A debug build of libfabric asserts that the import was closed. */
+void resil_cache_cleanup(void)
+{
+	if (monitor.fid.ops && !in_use)
+		(void) fi_close(&monitor.fid);
 }
 
 bool resil_monitor_started(void)

@@ -103,7 +103,7 @@ static bool really_opens(const char *backend, const struct fi_info *best,
 	int ret;
 
 	if (resil_transport_of(backend)->uses_kdreg)
-		return resil_gni_usable(why_not);
+		return resil_gni_usable(best, why_not);
 
 	ret = resil_trial_open(backend, domain, &trial);
 	/* A wildcard listener's domain has a name of no device. */

@@ -17,7 +17,8 @@ struct peer_wait {
 	fi_addr_t peer;
 	uint64_t since;
 	uint64_t last_seen;
-	uint64_t taken_before;
+	/* The count of taken transmits as the deadline passed, or 0. */
+	uint64_t taken_when_due;
 };
 
 struct native_ep {
@@ -45,7 +46,7 @@ static struct peer_wait *wait_for(struct native_ep *native, fi_addr_t peer,
 		if (wait->last_seen < oldest->last_seen)
 			oldest = wait;
 	}
-	*oldest = (struct peer_wait){peer, now, now, native->taken};
+	*oldest = (struct peer_wait){peer, now, now};
 	return oldest;
 }
 
@@ -62,10 +63,14 @@ static ssize_t judge_refusal(struct native_ep *native, fi_addr_t peer)
 	now = resil_now();
 	wait = wait_for(native, peer, now);
 	wait->last_seen = now;
-	/* If nothing else is taken either, a live peer may have filled the
-	 * queue. */
-	silent = now - wait->since >= timeout &&
-		 (!native->taken || native->taken != wait->taken_before);
+	silent = now - wait->since >= timeout;
+	/* A live peer may have filled the queue, so see it take another first.
+	 */
+	if (silent && native->taken) {
+		if (!wait->taken_when_due)
+			wait->taken_when_due = native->taken;
+		silent = native->taken != wait->taken_when_due;
+	}
 	if (silent)
 		*wait = (struct peer_wait){0};
 	pthread_mutex_unlock(&waits_lock);

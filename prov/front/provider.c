@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The utility provider "ofi_resil", and the names of its stacks. */
 #include "front.h"
+#include "resil_cache.h"
 
 /*
  * rxm looks for "tcp" or "verbs" in the name to choose its attributes, and
@@ -23,6 +24,7 @@ RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 		.name = RESIL_FRONT_NAME,
 		.getinfo = resil_front_getinfo,
 		.fabric = resil_front_fabric,
+		.cleanup = resil_cache_cleanup,
 	};
 
 	if (resil_is_named(getenv("FI_PROVIDER"), NULL))

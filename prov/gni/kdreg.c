@@ -9,20 +9,21 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "gni_cache.h"
 #include "gni_ext.h"
 #include "resil_backend.h"
 #include "resil_cache.h"
 
 #include <rdma/providers/fi_prov.h>
 
-/* With scalable registration gni has no cache, and must keep it so. */
-#define WANTS_NO_CACHE 1
-
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static struct fi_provider *alternative_gni;
+/* Then it holds the device itself, or needs none. */
+static atomic_bool first_gni_works;
 static char why_no_alternative[RESIL_MESSAGE_SIZE / 2];
 
 /* The number of our descriptor for the device, or NULL. */
@@ -45,6 +46,18 @@ static const char *find_holder(char *number, size_t size)
 	if (folder)
 		closedir(folder);
 	return found;
+}
+
+/* What opening the device would give, without opening it. */
+static int foresee(void)
+{
+	char number[16];
+
+	if (first_gni_works)
+		return 0;
+	if (find_holder(number, sizeof(number)))
+		return -FI_EBUSY;
+	return access(GNI_KDREG_DEVICE, R_OK | W_OK) ? -errno : 0;
 }
 
 static bool is_kdreg_error(int ret)
@@ -121,92 +134,50 @@ static bool has_alternative(int ret, struct resil_finding *why_not)
 	return alternative_gni;
 }
 
-static int open_alternative_fabric(const struct resil_domain_request *request,
-				   struct fid_fabric **fabric)
+static int move_to_alternative(struct resil_gni_fabrics fabrics, char *name)
 {
-	struct fi_fabric_attr attr = {
-		.name = request->info->fabric_attr ?
-				request->info->fabric_attr->name :
-				"gni",
-		.prov_name = "gni",
-		.api_version = request->fabric->api_version,
-	};
-	int ret = alternative_gni->fabric(&attr, fabric,
-					  request->fabric->fid.context);
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	struct fi_fabric_attr attr = {.name = name, .prov_name = "gni"};
+	struct fid_fabric *fabric;
+	int ret = 0;
 
-	if (ret)
-		*fabric = NULL;
-	else
-		(*fabric)->api_version = attr.api_version;
+	pthread_mutex_lock(&lock);
+	attr.api_version = (*fabrics.fabric)->api_version;
+	if (!*fabrics.retired)
+		ret = alternative_gni->fabric(&attr, &fabric,
+					      (*fabrics.fabric)->fid.context);
+	if (!*fabrics.retired && !ret) {
+		fabric->api_version = attr.api_version;
+		*fabrics.retired = *fabrics.fabric;
+		*fabrics.fabric = fabric;
+	}
+	pthread_mutex_unlock(&lock);
 	return ret;
 }
 
-/* Only udreg hears of unmapped pages without kdreg, so only it may be lazy. */
-static int choose_cache(struct fid_domain *domain, const char *type)
+/* A failure here comes again in fi_domain, and is reported there. */
+void resil_gni_fabric_opened(struct resil_gni_fabrics fabrics, char *name)
 {
-	struct gni_domain_ops *ops;
-	const char *present;
-	int32_t lazy = 0;
-	int ret = fi_open_ops(&domain->fid, GNI_DOMAIN_OPS, 0, (void **) &ops,
-			      NULL);
+	int ret = foresee();
+	RESIL_FINDING(unheard);
 
-	if (!ret)
-		ret = ops->set_val(&domain->fid, GNI_LAZY_DEREGISTRATION,
-				   &lazy);
-	if (ret || !type)
-		return ret;
-
-	ret = ops->get_val(&domain->fid, GNI_CACHE_TYPE, &present);
-	if (!ret && !strcmp(present, "none"))
-		return WANTS_NO_CACHE;
-	if (!ret)
-		ret = ops->set_val(&domain->fid, GNI_CACHE_TYPE, &type);
-	lazy = 1;
-	return ret ? ret :
-		     ops->set_val(&domain->fid, GNI_LAZY_DEREGISTRATION, &lazy);
-}
-
-static int open_with_cache(const struct resil_domain_request *request,
-			   const char *type, struct fid_domain **domain)
-{
-	int ret = resil_domain_request_open(request, domain);
-
-	if (ret)
-		return ret;
-	ret = choose_cache(*domain, type);
-	if (ret)
-		(void) fi_close(&(*domain)->fid);
-	return ret;
-}
-
-/* udreg fails only at a registration, which would fix the program's own cache.
- */
-static int try_udreg(const struct resil_domain_request *request)
-{
-	static char byte;
-	struct fid_domain *domain;
-	struct fid_mr *mr;
-	int ret = open_with_cache(request, "udreg", &domain);
-
-	if (ret)
-		return ret;
-	ret = fi_mr_reg(domain, &byte, 1, FI_RECV, 0, 0, 0, &mr, NULL);
-	if (!ret)
-		(void) fi_close(&mr->fid);
-	(void) fi_close(&domain->fid);
-	return ret;
+	if (ret && has_alternative(ret, &unheard))
+		(void) move_to_alternative(fabrics, name);
 }
 
 static int open_alternative(const struct resil_domain_request *request,
-			    struct fid_domain **domain,
+			    int kdreg, struct fid_domain **domain,
 			    struct resil_finding *finding)
 {
-	int udreg = try_udreg(request), ret;
+	/* udreg shares the device with MPI, but cannot do without it. */
+	int udreg = kdreg == -FI_EBUSY ? resil_gni_try_udreg(request) : kdreg,
+	    ret;
 
 	if (udreg < 0 && resil_settings()->mr_cache == RESIL_CACHE_REQUIRE)
-		ret = udreg;
-	else
-		ret = open_with_cache(request, udreg ? NULL : "udreg", domain);
+		return udreg;
+	ret = resil_gni_open_with_cache(
+		request, udreg ? RESIL_GNI_PROMPT : RESIL_GNI_LAZY_UDREG,
+		domain);
 	if (ret)
 		return ret;
 
@@ -225,27 +196,34 @@ static int open_alternative(const struct resil_domain_request *request,
 	return 0;
 }
 
-int resil_open_gni_domain(const struct resil_domain_request *request,
-			  struct fid_fabric **alternative,
+int resil_open_gni_domain(struct resil_domain_request request,
+			  struct resil_gni_fabrics fabrics,
 			  struct fid_domain **domain)
 {
-	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-	int ret = resil_domain_request_open(request, domain), second = ret;
-	struct resil_domain_request again = *request;
+	int ret, second;
 	RESIL_FINDING(finding);
 
-	if (!is_kdreg_error(ret))
-		return ret;
+	if (*fabrics.retired) {
+		ret = foresee();
+		ret = ret ? ret : -FI_EBUSY;
+	} else {
+		ret = resil_domain_request_open(&request, domain);
+		if (!ret)
+			first_gni_works = true;
+		if (!is_kdreg_error(ret))
+			return ret;
+	}
 
+	second = ret;
 	if (has_alternative(ret, &finding)) {
-		pthread_mutex_lock(&lock);
-		second = *alternative ?
-				 0 :
-				 open_alternative_fabric(request, alternative);
-		again.fabric = *alternative;
-		pthread_mutex_unlock(&lock);
+		second = move_to_alternative(
+			fabrics, request.info->fabric_attr ?
+					 request.info->fabric_attr->name :
+					 "gni");
+		request.fabric = *fabrics.fabric;
 		if (!second)
-			second = open_alternative(&again, domain, &finding);
+			second = open_alternative(&request, ret, domain,
+						  &finding);
 		if (second)
 			resil_text_add(&finding.text, "; %s fails too: %s",
 				       alternative_path(),
@@ -255,32 +233,34 @@ int resil_open_gni_domain(const struct resil_domain_request *request,
 	return second ? ret : 0;
 }
 
-bool resil_gni_usable(struct resil_finding *why_not)
+/* With the program's own entry: the first domain fixes the kind of
+ * registration, even if it fails. */
+static int try_domain(const struct fi_info *info)
 {
-	struct resil_trial trial;
-	char number[16];
-	int ret;
+	struct resil_trial trial = {resil_info_for_lower(info, "gni")};
+	int ret = trial.list ? resil_backend_fabric("gni", info->fabric_attr,
+						    &trial.fabric, NULL) :
+			       -FI_ENOMEM;
+
+	if (!ret)
+		ret = fi_domain(trial.fabric, trial.list, &trial.domain, NULL);
+	if (ret)
+		trial.domain = NULL;
+	resil_trial_close(&trial);
+	return ret;
+}
+
+bool resil_gni_usable(const struct fi_info *info, struct resil_finding *why_not)
+{
+	int ret = foresee();
 	RESIL_FINDING(unheard);
 
 	/* A trial would take a free device for a moment, and MPI may want it
 	 * then. */
-	if (!find_holder(number, sizeof(number)) &&
-	    !access(GNI_KDREG_DEVICE, R_OK | W_OK))
+	if (!ret || has_alternative(ret, &unheard))
 		return true;
 
-	ret = resil_trial_open("gni", NULL, &trial);
-	if (!ret)
-		resil_trial_close(&trial);
-	return !is_kdreg_error(ret) || has_alternative(ret, &unheard) ||
-	       has_alternative(ret, why_not);
-}
-
-int resil_gni_late_failure(int ret)
-{
-	if (ret == -FI_ENOSPC)
-		resil_report(RESIL_UDREG_FULL,
-			     "gni has no room for a registration; with udreg's "
-			     "cache, that means that MPI has taken the node's "
-			     "entries");
-	return ret;
+	/* This gni may have been built without kdreg. */
+	ret = try_domain(info);
+	return !is_kdreg_error(ret) || has_alternative(ret, why_not);
 }

@@ -166,8 +166,11 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 	    is_connected_kind(info))
 		lower_info->domain_attr->threading = FI_THREAD_SAFE;
 	if (fabric->transport->uses_kdreg)
-		ret = resil_open_gni_domain(&request, &fabric->alternative,
-					    lower);
+		ret = resil_open_gni_domain(
+			request,
+			(struct resil_gni_fabrics){&fabric->lower,
+						   &fabric->retired},
+			lower);
 	else if (fabric->transport->needs_monitor && !fit)
 		ret = resil_open_cached_domain(fabric->backend, &request,
 					       lower);

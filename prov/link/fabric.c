@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "link.h"
+#include "resil_cache.h"
 
 static void fabric_free(struct resil_fabric *fabric)
 {
@@ -17,10 +18,10 @@ static int fabric_close(struct fid *fid)
 
 	if (fabric->users)
 		return -FI_EBUSY;
-	ret = fabric->alternative ? fi_close(&fabric->alternative->fid) : 0;
+	ret = fabric->retired ? fi_close(&fabric->retired->fid) : 0;
 	if (ret)
 		return ret;
-	fabric->alternative = NULL;
+	fabric->retired = NULL;
 	ret = fi_close(&fabric->lower->fid);
 	if (!ret)
 		fabric_free(fabric);
@@ -74,6 +75,11 @@ int resil_fabric_open(const char *backend, const char *name, bool under_rxm,
 	(void) snprintf(fabric->backend, sizeof(fabric->backend), "%s",
 			backend);
 	fabric->transport = resil_transport_of(backend);
+	if (fabric->transport->uses_kdreg)
+		resil_gni_fabric_opened(
+			(struct resil_gni_fabrics){&fabric->lower,
+						   &fabric->retired},
+			attr->name);
 	fabric->under_rxm = under_rxm;
 	resil_fid_init(&fabric->fabric.fid, FI_CLASS_FABRIC, &fabric_fi_ops,
 		       context);

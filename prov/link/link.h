@@ -28,8 +28,8 @@
 struct resil_fabric {
 	struct fid_fabric fabric;
 	struct fid_fabric *lower;
-	/* In the gni without kdreg, once a domain has needed that. */
-	struct fid_fabric *alternative;
+	/* gni's first, if it had to be replaced for kdreg's sake. */
+	struct fid_fabric *retired;
 	const struct resil_transport *transport;
 	char backend[RESIL_NAME_SIZE];
 	/* The provider name in the fi_info of a connection request. */
@@ -213,6 +213,8 @@ struct resil_cq {
 struct resil_pep {
 	struct fid_pep pep;
 	struct fid_pep *lower;
+	/* Kept, because a backend may hold on to pointers into it. */
+	struct fi_info *lower_info;
 	struct resil_fabric *fabric;
 	struct resil_eq *eq;
 	struct resil_member member;

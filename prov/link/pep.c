@@ -117,6 +117,7 @@ static int pep_close(struct fid *fid)
 		return ret;
 
 	fabric->users--;
+	resil_freeinfo(pep->lower_info);
 	free(pep);
 	return 0;
 }
@@ -158,13 +159,14 @@ int resil_pep_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 		if (!resil_files_raised(ret))
 			break;
 	}
-	resil_freeinfo(lower_info);
 	if (ret) {
+		resil_freeinfo(lower_info);
 		free(pep);
 		return ret;
 	}
 
 	pep->fabric = fabric;
+	pep->lower_info = lower_info;
 	pep->caller = info;
 	fabric->users++;
 	resil_fid_init(&pep->pep.fid, FI_CLASS_PEP, &pep_fi_ops, context);

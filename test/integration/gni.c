@@ -36,12 +36,17 @@ static void keep_provider(void)
 {
 }
 
-static int open_domain(struct node *node)
+static void open_fabric(struct node *node)
 {
 	node->type = FI_EP_RDM;
 	OK(fi_getinfo(TEST_API, "127.0.0.1", NULL, FI_SOURCE, node_hints(node),
 		      &node->info));
 	OK(fi_fabric(node->info->fabric_attr, &node->fabric, NULL));
+}
+
+static int open_domain(struct node *node)
+{
+	open_fabric(node);
 	return fi_domain(node->fabric, node->info, &node->domain, NULL);
 }
 
@@ -112,15 +117,40 @@ START_TEST(lazy_is_never_on_without_invalidation)
 }
 END_TEST
 
+START_TEST(missing_device_rules_out_udreg_too)
+{
+	struct node node = {0};
+
+	setenv("FI_RESIL_GNI_ALT", ALTERNATIVE, 1);
+	OK(open_domain(&node));
+	must_have_cache(&node, "internal", 0);
+	MUST_CONTAIN(messages(), "/dev/kdreg: No such file or directory");
+}
+END_TEST
+
+START_TEST(event_queue_may_come_before_the_domain)
+{
+	struct node node = {FI_EP_RDM};
+
+	hold_device();
+	setenv("FI_RESIL_GNI_ALT", ALTERNATIVE, 1);
+	open_fabric(&node);
+	OK(fi_eq_open(node.fabric, &(struct fi_eq_attr){0}, &node.eq, NULL));
+	OK(fi_domain(node.fabric, node.info, &node.domain, NULL));
+	OK(fi_endpoint(node.domain, node.info, &node.ep, NULL));
+	OK(fi_ep_bind(node.ep, &node.eq->fid, 0));
+}
+END_TEST
+
 START_TEST(late_lack_of_room_is_explained)
 {
 	struct node node = {0};
 	struct fid_mr *mr;
 
+	hold_device();
 	setenv("FI_RESIL_GNI_ALT", ALTERNATIVE, 1);
 	setenv("STAND_IN_UDREG_ROOM", "1", 1);
 	OK(open_domain(&node));
-	MUST_CONTAIN(messages(), "/dev/kdreg: No such file or directory");
 	if (_i) {
 		OK(fi_endpoint(node.domain, node.info, &node.ep, NULL));
 		MUST_BE(fi_enable(node.ep), -FI_ENOSPC);
@@ -167,6 +197,20 @@ START_TEST(getinfo_leaves_a_free_device_alone)
 }
 END_TEST
 
+START_TEST(device_may_be_taken_after_the_fabric_opens)
+{
+	struct node node = {0};
+
+	write_file(GNI_KDREG_DEVICE, "", 0);
+	setenv("FI_RESIL_GNI_ALT", ALTERNATIVE, 1);
+	open_fabric(&node);
+	OK(unlink(GNI_KDREG_DEVICE));
+	hold_device();
+	OK(fi_domain(node.fabric, node.info, &node.domain, NULL));
+	must_have_cache(&node, "udreg", 1);
+}
+END_TEST
+
 START_TEST(failure_names_the_holder_and_the_fix)
 {
 	hold_device();
@@ -202,6 +246,8 @@ START_TEST(silent_peer_fails_and_back_pressure_does_not)
 	MUST_BE(SETTLED(&node, refused_inject(&node, stranger)), -FI_ETIMEDOUT);
 	MUST_CONTAIN(messages(), "error [connect-no-answer]");
 
+	OK(SETTLED(&node, fi_inject(node.ep, "x", 1, self)));
+	MUST_BE(refused_inject(&node, stranger), -FI_EAGAIN);
 	OK(SETTLED(&node, fi_inject(node.ep, "x", 1, self)));
 	for (start = seconds(); seconds() - start < 1;) {
 		MUST_BE(refused_inject(&node, self), -FI_EAGAIN);
@@ -241,6 +287,10 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, failure_names_the_holder_and_the_fix, 0, 2);
 	tcase_add_test(tcase, silent_peer_fails_and_back_pressure_does_not);
 	tcase_add_test(tcase, scalable_endpoints_pass_through);
-	if (on_verbs())
-		tcase_add_test(tcase, getinfo_leaves_a_free_device_alone);
+	tcase_add_test(tcase, missing_device_rules_out_udreg_too);
+	tcase_add_test(tcase, event_queue_may_come_before_the_domain);
+	if (!on_verbs())
+		return;
+	tcase_add_test(tcase, getinfo_leaves_a_free_device_alone);
+	tcase_add_test(tcase, device_may_be_taken_after_the_fabric_opens);
 }

@@ -31,7 +31,7 @@ static struct fi_ops domain_fi_ops;
 static struct fi_ops_mr lower_mr_ops, mr_ops;
 static struct fi_ops ep_fi_ops;
 static struct fi_ops_msg lower_msg_ops, msg_ops;
-static int (*lower_control)(struct fid *fid, int command, void *arg);
+static struct fi_ops lower_ep_fi_ops;
 
 /* All domains share one notifier, which is opened whatever the cache. */
 static int open_notifier(void)
@@ -132,7 +132,16 @@ static int ep_control(struct fid *fid, int command, void *arg)
 {
 	int ret = command == FI_ENABLE ? make_cache() : 0;
 
-	return ret ? ret : lower_control(fid, command, arg);
+	return ret ? ret : lower_ep_fi_ops.control(fid, command, arg);
+}
+
+/* An event queue must be of the endpoint's fabric. */
+static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
+{
+	if (bfid->fclass == FI_CLASS_EQ &&
+	    bfid != (struct fid *) stand_in.newest_eq)
+		return -FI_EINVAL;
+	return lower_ep_fi_ops.bind(fid, bfid, flags);
 }
 
 static ssize_t ep_inject(struct fid_ep *ep, const void *buf, size_t len,
@@ -147,7 +156,8 @@ static void endpoint_opened(struct fid_ep *ep)
 {
 	memcpy(&ep_fi_ops, ep->fid.ops, offsetof(struct fi_ops, tostr));
 	ep_fi_ops.size = offsetof(struct fi_ops, tostr);
-	lower_control = ep_fi_ops.control;
+	lower_ep_fi_ops = ep_fi_ops;
+	ep_fi_ops.bind = ep_bind;
 	ep_fi_ops.control = ep_control;
 	ep->fid.ops = &ep_fi_ops;
 	msg_ops = lower_msg_ops = *ep->msg;

@@ -76,6 +76,16 @@ static int open_passive_ep(struct fid_fabric *fabric, struct fi_info *info,
 	return ret;
 }
 
+static int open_eq(struct fid_fabric *fabric, struct fi_eq_attr *attr,
+		   struct fid_eq **eq, void *context)
+{
+	int ret = tcp_fabric_ops.eq_open(fabric, attr, eq, context);
+
+	if (!ret)
+		stand_in.newest_eq = *eq;
+	return ret;
+}
+
 static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 		       void *context)
 {
@@ -91,6 +101,7 @@ static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	       RESIL_MIN((*fabric)->ops->size, sizeof(tcp_fabric_ops)));
 	fabric_ops = tcp_fabric_ops;
 	fabric_ops.domain = open_domain;
+	fabric_ops.eq_open = open_eq;
 	/* sockets keeps pointers into the fi_info, and ignores its name. */
 	if (!stand_in.has_rdm)
 		fabric_ops.passive_ep = open_passive_ep;

@@ -20,6 +20,8 @@ extern struct stand_in {
 	int (*domain_opening)(void);
 	void (*domain_opened)(struct fid_domain *domain);
 	void (*endpoint_opened)(struct fid_ep *ep);
+	/* The last that was opened on a fabric of this module. */
+	struct fid_eq *newest_eq;
 } stand_in;
 
 #endif
