@@ -31,6 +31,13 @@ int resil_open_cached_domain(const char *backend,
 			     const struct resil_domain_request *request,
 			     struct fid_domain **domain);
 
+/*
+ * libfabric 2.6 takes nodes for its cache's tree without the lock.  So with our
+ * monitor, registrations and notices take turns.  Pass the result to the
+ * second.
+ */
+bool resil_cache_enter(void);
+void resil_cache_leave(bool entered);
 /* As libfabric unloads. */
 void resil_cache_cleanup(void);
 

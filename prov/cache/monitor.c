@@ -39,6 +39,20 @@ static pthread_cond_t has_pending = PTHREAD_COND_INITIALIZER;
 static struct resil_range pending[MOST_PENDING];
 static size_t pending_count;
 
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+bool resil_cache_enter(void)
+{
+	return !fault && FI_MAJOR(fi_version()) >= 2 &&
+	       !pthread_mutex_lock(&turn);
+}
+
+void resil_cache_leave(bool entered)
+{
+	if (entered)
+		pthread_mutex_unlock(&turn);
+}
+
 /* Hold the lock. */
 static void add_pending(uint64_t start, uint64_t end)
 {
@@ -85,6 +99,7 @@ static void *read_notices(void *unused)
 static void *pass_notices_on(void *unused)
 {
 	struct resil_range range;
+	bool entered;
 
 	for (;;) {
 		pthread_mutex_lock(&lock);
@@ -93,9 +108,11 @@ static void *pass_notices_on(void *unused)
 		range = pending[0];
 		pthread_mutex_unlock(&lock);
 
+		entered = resil_cache_enter();
 		/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 		monitor.import_ops->notify(&monitor, (void *) range.start,
 					   range.end - range.start);
+		resil_cache_leave(entered);
 
 		pthread_mutex_lock(&lock);
 		memmove(pending, pending + 1,

@@ -69,8 +69,11 @@ static int mr_reg(struct fid *fid, const void *buf, size_t len, uint64_t access,
 	int ret;
 
 	do {
+		bool entered = resil_cache_enter();
+
 		ret = fi_mr_reg(domain->lower, buf, len, access, offset, key,
 				flags, mr, context);
+		resil_cache_leave(entered);
 	} while (may_retry(domain, ret));
 	return outcome(domain, &(struct iovec){(void *) buf, len}, 1, flags,
 		       ret);
@@ -84,8 +87,11 @@ static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
 	int ret;
 
 	do {
+		bool entered = resil_cache_enter();
+
 		ret = fi_mr_regv(domain->lower, iov, count, access, offset, key,
 				 flags, mr, context);
+		resil_cache_leave(entered);
 	} while (may_retry(domain, ret));
 	return outcome(domain, iov, iov ? count : 0, flags, ret);
 }
@@ -99,7 +105,10 @@ static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 	if (!attr)
 		return -FI_EINVAL;
 	do {
+		bool entered = resil_cache_enter();
+
 		ret = fi_mr_regattr(domain->lower, attr, flags, mr);
+		resil_cache_leave(entered);
 	} while (may_retry(domain, ret));
 	return outcome(domain, attr->mr_iov, attr->mr_iov ? attr->iov_count : 0,
 		       flags, ret);

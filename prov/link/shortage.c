@@ -74,3 +74,18 @@ int resil_shortage(struct resil_domain *domain, enum resil_resource resource,
 						 "");
 	return ret == -FI_EAGAIN ? -FI_ENOSPC : ret;
 }
+
+bool resil_is_at_cgroup_limit(struct resil_domain *domain)
+{
+	struct fi_cq_attr attr = {.size = 1};
+	struct fid_cq *cq;
+	int ret;
+
+	if (!domain->fabric->transport->uses_hcas ||
+	    fi_version() < RESIL_VERBS_ASYNC_RESOLVE)
+		return false;
+	ret = fi_cq_open(domain->lower, &attr, &cq, NULL);
+	if (!ret)
+		(void) fi_close(&cq->fid);
+	return ret == -FI_EAGAIN;
+}

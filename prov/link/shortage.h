@@ -23,5 +23,7 @@ int resil_short_of_memlock(struct resil_domain *domain, const char *what,
 
 /* A domain's registrations, where they are the backend's own. */
 extern struct fi_ops_mr resil_mr_ops;
+/* Newer verbs drops a queue pair's EAGAIN, so this limit looks like silence. */
+bool resil_is_at_cgroup_limit(struct resil_domain *domain);
 
 #endif

@@ -119,22 +119,6 @@ static bool local_fault(const struct resil_peer *peer,
 	return observed->len;
 }
 
-/* Newer verbs drops a queue pair's EAGAIN, so a cgroup's limit looks like
- * silence. */
-static bool is_at_cgroup_limit(struct resil_domain *domain)
-{
-	struct fi_cq_attr attr = {.size = 1};
-	struct fid_cq *cq;
-	int ret;
-
-	if (!domain->fabric->transport->uses_hcas)
-		return false;
-	ret = fi_cq_open(domain->lower, &attr, &cq, NULL);
-	if (!ret)
-		(void) fi_close(&cq->fid);
-	return ret == -FI_EAGAIN;
-}
-
 int resil_waiter_give_up(const struct resil_waiter *waiter,
 			 struct resil_domain *domain)
 {
@@ -158,7 +142,7 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 	}
 
 	if (event.cause == RESIL_CONNECT_NO_ANSWER &&
-	    is_at_cgroup_limit(domain))
+	    resil_is_at_cgroup_limit(domain))
 		(void) resil_shortage(domain, RESIL_SHORT_OF_QUEUE_PAIRS, 0,
 				      -FI_EAGAIN);
 
