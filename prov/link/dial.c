@@ -419,11 +419,10 @@ static void watch(struct resil_dial *dial, uint64_t now)
 		dial->asked_at = now;
 
 	/* A live peer is no reason to wait if our request never left. */
-	if (pulse == RESIL_PULSE_ALIVE && resil_is_at_cgroup_limit(ep->domain))
-		abandon_attempt(dial, FI_ETIMEDOUT);
-	else if (pulse == RESIL_PULSE_ALIVE)
+	if (pulse == RESIL_PULSE_ALIVE && !resil_is_at_cgroup_limit(ep->domain))
 		note_alive(dial, now);
-	else if (now - dial->asked_at >= RESIL_ANSWER_TIME)
+	else if (pulse == RESIL_PULSE_ALIVE ||
+		 now - dial->asked_at >= RESIL_ANSWER_TIME)
 		abandon_attempt(dial, FI_ETIMEDOUT);
 	else
 		set_due(dial, now + PULSE_POLL);
