@@ -35,16 +35,21 @@ void use_plain(void)
 	setenv("FI_UNIVERSE_SIZE", "16", 1);
 }
 
-/* Below the ephemeral range, so that no outgoing connection takes it. */
+/*
+ * Below the ephemeral range, so that no outgoing connection takes it.  Runs
+ * that go on side by side each have a TEST_LANE, from 0 to 2.
+ */
 uint16_t unused_port(void)
 {
+	const char *lane = getenv("TEST_LANE");
+	long first = 10000 + (lane ? strtol(lane, NULL, 10) : 0) * 6400;
 	static int taken;
 	struct sockaddr_in address;
 	uint16_t port;
 	int sock, busy;
 
 	do {
-		port = (uint16_t) (10000 + (getpid() * 16 + taken++) % 20000);
+		port = (uint16_t) (first + (getpid() * 64 + taken++) % 6400);
 		address = address_of("127.0.0.1", port);
 		sock = socket(AF_INET, SOCK_STREAM, 0);
 		busy = bind(sock, (struct sockaddr *) &address,
