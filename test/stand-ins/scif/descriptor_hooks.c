@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The C library's calls on descriptors and mappings. */
+
+/* Its inline wrappers have the names that this file defines. */
+#undef _FORTIFY_SOURCE
+
 #include <stdarg.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>

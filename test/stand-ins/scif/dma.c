@@ -169,10 +169,12 @@ int64_t dma_progress(struct endpoint *ep)
 static int queue(struct endpoint *ep, struct job job)
 {
 	if (!ep->jobs)
-		ep->jobs = malloc(MAX_JOBS * sizeof(job));
+		ep->jobs = calloc(MAX_JOBS, sizeof(job));
+	if (!ep->jobs || worker_start())
+		return -ENOMEM;
 	if (ep->job_count == MAX_JOBS)
 		dma_land_through(ep, ep->jobs[MAX_JOBS / 2].number);
-	if (!ep->jobs || ep->job_count == MAX_JOBS || worker_start())
+	if (ep->job_count == MAX_JOBS)
 		return -ENOMEM;
 
 	job.number = ++ep->sides[OURS]->jobs_started;

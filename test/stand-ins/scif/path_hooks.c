@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The C library's calls on paths: the device, and its part of sysfs. */
+
+/* Its inline wrappers have the names that this file defines. */
+#undef _FORTIFY_SOURCE
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>

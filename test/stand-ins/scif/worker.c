@@ -21,7 +21,6 @@ static void sever(struct endpoint *ep)
 {
 	ep->severed = true;
 	ep->job_count = 0;
-	/* First, so that whoever sees the hang-up finds them gone. */
 	if (!node_is_up(&ep->settings, ep->peer.node))
 		mappings_revoke(ep);
 	shutdown(ep->fd, SHUT_RDWR);
