@@ -24,8 +24,10 @@ libpolicy_la_SOURCES = \
 	include/resil_pin.h \
 	include/resil_port.h \
 	include/resil_report.h \
+	include/resil_scif.h \
 	include/resil_settings.h \
 	include/resil_text.h \
+	prov/host/cards.c \
 	prov/host/clock.c \
 	prov/host/config.c \
 	prov/host/file.c \
@@ -38,6 +40,7 @@ libpolicy_la_SOURCES = \
 	prov/host/rxm_shape.c \
 	prov/host/sysfs.c \
 	prov/host/sysfs.h \
+	prov/host/thread.c \
 	prov/policy/backoff.c \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
@@ -47,6 +50,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/pin.c \
 	prov/policy/port.c \
 	prov/policy/rails.c \
+	prov/policy/scif_name.c \
 	prov/policy/settings.c \
 	prov/policy/settings_table.c \
 	prov/policy/site_file.c \
@@ -145,6 +149,35 @@ libresil_la_SOURCES = \
 	prov/link/wait.c \
 	prov/link/xfer.c \
 	prov/link/xfer.h \
+	prov/scif/budget.c \
+	prov/scif/conn.c \
+	prov/scif/conn.h \
+	prov/scif/cq.c \
+	prov/scif/domain.c \
+	prov/scif/driver.c \
+	prov/scif/driver.h \
+	prov/scif/ep.c \
+	prov/scif/ep_cm.c \
+	prov/scif/eq.c \
+	prov/scif/fabric.c \
+	prov/scif/handshake.c \
+	prov/scif/hang_up.c \
+	prov/scif/info.c \
+	prov/scif/listener.c \
+	prov/scif/mr.c \
+	prov/scif/op.c \
+	prov/scif/pep.c \
+	prov/scif/pin_trial.c \
+	prov/scif/receive.c \
+	prov/scif/request.c \
+	prov/scif/scif.h \
+	prov/scif/send.c \
+	prov/scif/transport.c \
+	prov/scif/watch.c \
+	prov/scif/window.c \
+	prov/scif/wire.c \
+	prov/scif/wire.h \
+	prov/scif/xfer.c \
 	prov/tcp/socket.c \
 	prov/verbs/probe.h \
 	prov/verbs/transport.c

@@ -69,4 +69,6 @@ int resil_getinfo(uint32_t version, const char *node, const char *service,
 struct fi_info *resil_dupinfo(const struct fi_info *info);
 void resil_freeinfo(struct fi_info *info);
 
+size_t resil_cq_entry_size(enum fi_cq_format format);
+
 #endif

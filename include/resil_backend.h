@@ -4,6 +4,7 @@
 #define RESIL_BACKEND_H
 
 #include "resil_info.h"
+#include "resil_report.h"
 
 enum resil_stage {
 	/* fi_endpoint, binding and enabling. */
@@ -75,6 +76,16 @@ struct resil_transport {
 	/* An empty RMA write needs no key, and completes after earlier sends.
 	 */
 	bool empty_write_flushes;
+	/* RMA moves only while its target reads completions. */
+	bool target_takes_part;
+
+	/* A backend that is built into resil has these three. */
+	int (*getinfo)(uint32_t version, const char *node, const char *service,
+		       uint64_t flags, const struct fi_info *hints,
+		       struct fi_info **info);
+	int (*fabric)(const struct fi_fabric_attr *attr,
+		      struct fid_fabric **fabric, void *context);
+	bool (*is_usable)(struct resil_finding *why_not);
 
 	/* Finds what lies under an endpoint that is connecting or connected. */
 	void (*attach)(struct resil_wire *wire, struct fid_ep *lower,
@@ -82,6 +93,12 @@ struct resil_transport {
 	/* Corrects the general verdict on a failure. */
 	void (*judge)(const struct resil_wire *wire,
 		      struct resil_failure *failure);
+	/* Words what is known of a peer that was not reached; may change the
+	 * cause. */
+	enum resil_cause (*explain)(const struct resil_addr *dest,
+				    const struct resil_failure *failure,
+				    enum resil_cause cause,
+				    struct resil_text *observed);
 	/*
 	 * Does ahead of time, without blocking, what would block fi_endpoint.
 	 * Returns 0, an error, or -FI_EAGAIN to be called again.
@@ -94,7 +111,14 @@ struct resil_transport {
 	void (*probe_free)(struct resil_probe *probe);
 };
 
-extern const struct resil_transport resil_tcp_transport, resil_verbs_transport;
+extern const struct resil_transport resil_scif_transport, resil_tcp_transport,
+	resil_verbs_transport;
+
+/* For a backend whose fi_getpeer answers once the peer's host has the request.
+ */
+enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
+					struct fid_ep *lower,
+					const struct resil_route *route);
 
 const struct resil_transport *resil_transport_of(const char *backend);
 

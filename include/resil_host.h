@@ -16,6 +16,11 @@ int resil_ms_until(uint64_t time);
 /* The time at which a libfabric timeout (negative: none) runs out. */
 uint64_t resil_timeout_end(int timeout_ms);
 
+/* Sleeps until fd is readable.  -EAGAIN if "end" comes first. */
+int resil_sleep_on(int fd, uint64_t end);
+/* Detached, and with every signal blocked; 0 or -errno. */
+int resil_thread_start(void *(*body)(void *arg), void *arg);
+
 /* The pointers are NULL where no launcher says. */
 struct resil_job {
 	char host[128];

@@ -31,6 +31,9 @@ uint16_t resil_addr_port(const struct resil_addr *addr);
 void resil_addr_set_port(struct resil_addr *addr, uint16_t port);
 void resil_text_addr(struct resil_text *text, const struct resil_addr *addr);
 
+/* As fi_getname and fi_getopt answer: *len is the room, and then the size. */
+int resil_copy_out(const void *from, size_t size, void *to, size_t *len);
+
 /* Makes empty hints rule nothing out, as no hints would. */
 void resil_info_allow_everything(struct fi_info *hints, uint32_t version);
 int resil_info_set_source(struct fi_info *info,

@@ -13,6 +13,12 @@ uint64_t resil_pinned(void);
 bool resil_memlock_raise(void);
 /* Adds the limit and what is pinned to the finding's text, and the fix. */
 void resil_memlock_explain(struct resil_finding *finding);
+/* The same, after the least that would do. */
+void resil_memlock_explain_low(struct resil_finding *finding, uint64_t least);
+/* What is neither pinned nor promised.  Raises the limit if that is short. */
+uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted);
+/* From the size of the job. */
+uint64_t resil_expected_connections(void);
 
 /* From rxm's variables and the size of the job. */
 void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device);

@@ -32,6 +32,10 @@ void resil_text_json(struct resil_text *text, const char *str);
 void resil_text_duration(struct resil_text *text, uint64_t duration);
 void resil_text_bytes(struct resil_text *text, uint64_t bytes);
 
+/* FNV-1a. */
+#define RESIL_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t resil_hash_text(uint64_t hash, const char *str);
+
 /* A piece of a longer string; not terminated. */
 struct resil_span {
 	const char *ptr;

@@ -12,7 +12,7 @@
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -184,19 +184,6 @@ static bool kernel_counts_changes(void)
 	       (major == 5 && *rest && strtoul(rest + 1, NULL, 10) >= 15);
 }
 
-static bool start_thread(void *(*body)(void *arg))
-{
-	sigset_t all, before;
-	pthread_t thread;
-	int ret;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	ret = pthread_create(&thread, NULL, body, NULL);
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	return !ret && !pthread_detach(thread);
-}
-
 /* Its copy of the descriptor speaks of the parent's memory. */
 static void disown_in_child(void)
 {
@@ -232,7 +219,8 @@ static const char *set_up(void)
 	else if (access("/proc/self/maps", R_OK))
 		why = "/proc is not mounted";
 	else if (pthread_atfork(NULL, NULL, disown_in_child) ||
-		 !start_thread(pass_notices_on) || !start_thread(read_notices))
+		 resil_thread_start(pass_notices_on, NULL) ||
+		 resil_thread_start(read_notices, NULL))
 		why = "its threads cannot be started";
 	if (why) {
 		close(uffd);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "resil_info.h"
+#include "resil_scif.h"
 
 #define SOCKADDR_IB_SIZE 48
 
@@ -81,8 +82,14 @@ void resil_text_addr(struct resil_text *text, const struct resil_addr *addr)
 {
 	char host[INET6_ADDRSTRLEN] = "";
 	uint16_t port = resil_addr_port(addr);
+	struct resil_scif_name name;
 	uint32_t i;
 
+	if (addr->is_sockaddr &&
+	    resil_scif_name_of(addr->bytes, addr->len, &name)) {
+		resil_text_scif_name(text, name);
+		return;
+	}
 	if (!resil_addr_is_ip(addr)) {
 		resil_text_add(text, addr->len ? "0x" : "any address");
 		for (i = 0; i < addr->len; i++)
@@ -101,4 +108,14 @@ void resil_text_addr(struct resil_text *text, const struct resil_addr *addr)
 	}
 	if (port)
 		resil_text_add(text, ":%u", port);
+}
+
+int resil_copy_out(const void *from, size_t size, void *to, size_t *len)
+{
+	size_t room = *len;
+
+	*len = size;
+	if (room && size)
+		memcpy(to, from, RESIL_MIN(room, size));
+	return room < size ? -FI_ETOOSMALL : 0;
 }

@@ -18,22 +18,6 @@ static enum resil_memlock_mode mode(void)
 	return (enum resil_memlock_mode) resil_settings()->memlock;
 }
 
-/* Hold the lock. */
-static uint64_t available(uint64_t wanted)
-{
-	uint64_t limit = resil_memlock_limit().soft, spoken_for;
-
-	if (limit == RESIL_UNLIMITED)
-		return limit;
-
-	spoken_for = RESIL_MAX(resil_pinned(), promised);
-	if (limit < spoken_for + wanted && resil_memlock_raise())
-		limit = resil_memlock_limit().soft;
-	if (limit == RESIL_UNLIMITED)
-		return limit;
-	return limit > spoken_for ? limit - spoken_for : 0;
-}
-
 static void describe_need(const struct resil_rxm_shape *shape,
 			  const char *device, struct resil_finding *finding)
 {
@@ -50,11 +34,7 @@ static void refuse(const struct resil_rxm_shape *shape, const char *device,
 {
 	finding->cause = RESIL_MEMLOCK_LOW;
 	describe_need(shape, device, finding);
-	resil_text_add(&finding->text, ", or ");
-	resil_text_bytes(&finding->text, resil_memlock_least(shape));
-	resil_text_add(&finding->text,
-		       " to run slower with FI_RESIL_MEMLOCK=fit");
-	resil_memlock_explain(finding);
+	resil_memlock_explain_low(finding, resil_memlock_least(shape));
 }
 
 /* Hold the lock.  Once there is a budget, it has all that was left. */
@@ -66,7 +46,9 @@ static enum resil_memlock_plan decide(const struct resil_rxm_shape *shape,
 	if (mode() == RESIL_MEMLOCK_OFF)
 		return RESIL_PLAN_FULL;
 	return resil_memlock_plan(
-		shape, mode(), available(resil_memlock_comfort(shape)), budget);
+		shape, mode(),
+		resil_memlock_left(promised, resil_memlock_comfort(shape)),
+		budget);
 }
 
 bool resil_preflight_allows(const char *device, struct resil_finding *why_not)

@@ -61,7 +61,10 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	 * Peers reach unpinned regions only with our help.  Before libfabric 2,
 	 * rxm's thread reads completions only for an endpoint with atomics.
 	 */
-	if (plan->fit && inner->domain_attr &&
+	if ((plan->fit ||
+	     (stack->rxm &&
+	      resil_transport_of(stack->backend)->target_takes_part)) &&
+	    inner->domain_attr &&
 	    inner->domain_attr->data_progress == FI_PROGRESS_AUTO)
 		inner->caps |= FI_ATOMIC;
 

@@ -8,7 +8,8 @@ static bool is_built_in(const char *backend)
 	struct fi_info *list, *info;
 	bool found = false;
 
-	if (resil_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL,
+	if (resil_transport_of(backend)->getinfo ||
+	    resil_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL,
 			  &list))
 		return true;
 	for (info = list; info; info = info->next)
@@ -69,7 +70,12 @@ static void find_fault(const struct ports *ports, struct resil_finding *why_not)
 static bool host_allows(const struct ports *ports,
 			struct resil_finding *why_not)
 {
+	const struct resil_transport *transport =
+		resil_transport_of(ports->backend);
 	RESIL_TEXT(problem, RESIL_MESSAGE_SIZE);
+
+	if (transport->is_usable)
+		return transport->is_usable(why_not);
 
 	why_not->cause = ports->hcas ?
 				 resil_hca_problem(ports->inventory,

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <errno.h>
 #include <limits.h>
+#include <poll.h>
 #include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
@@ -44,4 +46,14 @@ uint64_t resil_timeout_end(int timeout_ms)
 	if (timeout_ms < 0)
 		return RESIL_NEVER;
 	return resil_now() + (uint64_t) timeout_ms * RESIL_MSEC;
+}
+
+int resil_sleep_on(int fd, uint64_t end)
+{
+	struct pollfd pollfd = {.fd = fd, .events = POLLIN};
+	int ret = poll(&pollfd, 1, resil_ms_until(end));
+
+	if (ret < 0)
+		return -errno;
+	return ret ? 0 : -EAGAIN;
 }

@@ -2,6 +2,7 @@
 /* Which kinds of fabric hardware this host has, working or not. */
 #include <glob.h>
 
+#include "resil_scif.h"
 #include "sysfs.h"
 
 #define PCI_DEVICES "/sys/bus/pci/devices"
@@ -49,6 +50,9 @@ void resil_host_backends(struct resil_backend_list *list)
 	if (!list->count &&
 	    resil_each_entry(PCI_DEVICES, is_infiniband, PCI_DEVICES))
 		(void) resil_backend_list_add(list, resil_span_of("verbs"));
+	if (resil_has_scif_hardware())
+		(void) resil_backend_list_add(list,
+					      resil_span_of(RESIL_SCIF_NAME));
 	if (!list->count)
 		(void) resil_backend_list_add(list, resil_span_of("tcp"));
 }

@@ -81,6 +81,21 @@ bool resil_memlock_raise(void)
 	return true;
 }
 
+uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted)
+{
+	uint64_t limit = resil_memlock_limit().soft, spoken_for;
+
+	if (limit == RESIL_UNLIMITED)
+		return limit;
+
+	spoken_for = RESIL_MAX(resil_pinned(), promised);
+	if (limit < spoken_for + wanted && resil_memlock_raise())
+		limit = resil_memlock_limit().soft;
+	if (limit == RESIL_UNLIMITED)
+		return limit;
+	return limit > spoken_for ? limit - spoken_for : 0;
+}
+
 static void add_fix(const struct resil_limit_names *names,
 		    const struct resil_limit *limit, struct resil_text *fix)
 {
@@ -113,6 +128,15 @@ void resil_memlock_explain(struct resil_finding *finding)
 		resil_text_add(&finding->text, " is pinned already");
 	}
 	add_fix(&resil_memlock_names, &limit, &finding->fix);
+}
+
+void resil_memlock_explain_low(struct resil_finding *finding, uint64_t least)
+{
+	resil_text_add(&finding->text, ", or ");
+	resil_text_bytes(&finding->text, least);
+	resil_text_add(&finding->text,
+		       " to run slower with FI_RESIL_MEMLOCK=fit");
+	resil_memlock_explain(finding);
 }
 
 static bool few_files_left(void)

@@ -26,7 +26,7 @@ static bool shares_receives(void)
 }
 
 /* A rank may connect to every other, and holds both ends of one to itself. */
-static uint64_t expected_connections(void)
+uint64_t resil_expected_connections(void)
 {
 	uint64_t ranks =
 		number("OMPI_COMM_WORLD_SIZE",
@@ -53,7 +53,7 @@ void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device)
 				 shape->shared_receives ? 4096 : 128);
 	shape->sends = number("FI_OFI_RXM_MSG_TX_SIZE", 128);
 	shape->universe = number("FI_UNIVERSE_SIZE", 1024);
-	shape->connections = expected_connections();
+	shape->connections = resil_expected_connections();
 	shape->pins_queues = !is_software(device);
 	shape->page = (uint64_t) getpagesize();
 }

@@ -81,20 +81,6 @@ static int cq_close(struct fid *fid)
 static struct fi_ops cq_fi_ops = RESIL_WRAPPER_OPS(
 	cq_close, resil_forward_bind, cq_control, resil_forward_ops_open);
 
-static size_t entry_size(enum fi_cq_format format)
-{
-	switch (format) {
-	case FI_CQ_FORMAT_MSG:
-		return sizeof(struct fi_cq_msg_entry);
-	case FI_CQ_FORMAT_DATA:
-		return sizeof(struct fi_cq_data_entry);
-	case FI_CQ_FORMAT_TAGGED:
-		return sizeof(struct fi_cq_tagged_entry);
-	default:
-		return sizeof(struct fi_cq_entry);
-	}
-}
-
 static int prepare_waiting(struct resil_cq *cq)
 {
 	struct resil_fabric *fabric = cq->domain->fabric;
@@ -149,7 +135,7 @@ static int open_once(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	attr->format = cq->attr.format;
 	if (!attr->size)
 		attr->size = cq->attr.size;
-	cq->entry_size = entry_size(cq->attr.format);
+	cq->entry_size = resil_cq_entry_size(cq->attr.format);
 
 	domain->users++;
 	resil_lock(domain->fabric);

@@ -141,14 +141,10 @@ static int ep_setname(fid_t fid, void *addr, size_t addrlen)
 
 static int copy_source(const struct fi_info *info, void *addr, size_t *addrlen)
 {
-	size_t room = *addrlen;
-
-	if (!info->src_addr)
-		return -FI_EOPBADSTATE;
-	*addrlen = info->src_addrlen;
-	if (room)
-		memcpy(addr, info->src_addr, RESIL_MIN(room, *addrlen));
-	return room < *addrlen ? -FI_ETOOSMALL : 0;
+	return info->src_addr ?
+		       resil_copy_out(info->src_addr, info->src_addrlen, addr,
+				      addrlen) :
+		       -FI_EOPBADSTATE;
 }
 
 static int ep_getname(fid_t fid, void *addr, size_t *addrlen)

@@ -30,7 +30,6 @@ static int get_option(struct resil_ep *ep, int level, int name, void *value,
 		      size_t *len)
 {
 	const struct resil_step *step;
-	size_t room = *len;
 
 	if (ep->lower)
 		return fi_getopt(&ep->lower->fid, level, name, value, len);
@@ -41,12 +40,7 @@ static int get_option(struct resil_ep *ep, int level, int name, void *value,
 	if (!step)
 		return ask_passive_ep(ep, level, name, value, len);
 
-	*len = step->len;
-	if (room < step->len)
-		return -FI_ETOOSMALL;
-	if (step->len)
-		memcpy(value, step->value, step->len);
-	return 0;
+	return resil_copy_out(step->value, step->len, value, len);
 }
 
 size_t resil_ep_cm_data_size(struct resil_ep *ep)

@@ -334,8 +334,7 @@ struct resil_wait *resil_wait_of(struct fid_wait *wait_fid);
 int resil_trywait(struct fid_fabric *fabric_fid, struct fid **fids, int count);
 int resil_epoll_add(int epoll_fd, int fd);
 int resil_epoll_add_fid(int epoll_fd, struct fid *fid);
-/* Sleeps until fd is readable.  -FI_EAGAIN if "end" comes first. */
-int resil_sleep_on(int fd, uint64_t end);
+
 /* Answers FI_GETWAIT and FI_GETWAITOBJ with a single descriptor. */
 int resil_getwait(int fd, enum fi_wait_obj wait_obj, int command, void *arg);
 int resil_poll_open(struct fid_domain *domain_fid, struct fi_poll_attr *attr,

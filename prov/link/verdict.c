@@ -134,9 +134,14 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 		.peer = dest.buf,
 	};
 
-	if ((event.cause == RESIL_CONNECT_NO_ANSWER ||
-	     event.cause == RESIL_CONNECT_UNREACHABLE) &&
-	    local_fault(peer, &local)) {
+	if (peer->fabric->transport->explain) {
+		event.cause = peer->fabric->transport->explain(
+			&peer->route.dest, &peer->last_failure, event.cause,
+			&local);
+		observed = local.buf;
+	} else if ((event.cause == RESIL_CONNECT_NO_ANSWER ||
+		    event.cause == RESIL_CONNECT_UNREACHABLE) &&
+		   local_fault(peer, &local)) {
 		event.cause = RESIL_CONNECT_UNREACHABLE;
 		observed = local.buf;
 	}

@@ -21,16 +21,6 @@ int resil_epoll_add_fid(int epoll_fd, struct fid *fid)
 	return ret ? ret : resil_epoll_add(epoll_fd, fd);
 }
 
-int resil_sleep_on(int fd, uint64_t end)
-{
-	struct pollfd pollfd = {.fd = fd, .events = POLLIN};
-	int ret = poll(&pollfd, 1, resil_ms_until(end));
-
-	if (ret < 0)
-		return -errno;
-	return ret ? 0 : -FI_EAGAIN;
-}
-
 int resil_getwait(int fd, enum fi_wait_obj wait_obj, int command, void *arg)
 {
 	struct fi_wait_pollfd *set = arg;

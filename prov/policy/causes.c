@@ -182,9 +182,10 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "memlock-fit",
 			.level = RESIL_WARN,
 			.node_wide = true,
-			.meaning = "The limit on locked memory is too low for "
-				   "full speed. The job stays on verbs and "
-				   "pins less.",
+			.meaning =
+				"The limit on locked memory is too low for "
+				"full speed. The job stays on its backend and "
+				"pins less.",
 			.fix = "raise the limit where it is set",
 		},
 	[RESIL_MEMLOCK_EXHAUSTED] =
@@ -466,5 +467,86 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.meaning = "udreg has no entries left for gni's cache.",
 			.fix = "leave udreg some entries, as with "
 			       "MPICH_GNI_NDREG_ENTRIES=1024",
+		},
+	[RESIL_SCIF_NO_DEVICE] =
+		{
+			.id = "scif-no-device",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"There is no SCIF device, or it has no nodes.",
+			.fix = "load the driver and boot a card, as with "
+			       "\"modprobe mic\" and \"micctrl --boot\"; pass "
+			       "the device into any container",
+		},
+	[RESIL_SCIF_DENIED] =
+		{
+			.id = "scif-denied",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "This user cannot open the SCIF device.",
+			.fix = "give it mode 0666, as the udev rule of MPSS "
+			       "does, and allow it in the job's device cgroup",
+		},
+	[RESIL_SCIF_NO_NODE] =
+		{
+			.id = "scif-no-node",
+			.level = RESIL_ERROR,
+			.meaning = "The address names a SCIF node for which "
+				   "this host has no card.",
+			.fix = "correct the address: the host is node 0, and "
+			       "card micN is node N + 1",
+		},
+	[RESIL_SCIF_CARD_DOWN] =
+		{
+			.id = "scif-card-down",
+			.level = RESIL_ERROR,
+			.meaning = "The peer's card is not online, or was "
+				   "still booting at the deadline.",
+			.fix = "see \"micctrl --status\" and boot the card; if "
+			       "it only boots slowly, raise "
+			       "FI_RESIL_CONNECT_TIMEOUT",
+		},
+	[RESIL_SCIF_CARD_LOST] =
+		{
+			.id = "scif-card-lost",
+			.level = RESIL_ERROR,
+			.meaning = "A card went away while connected. All that "
+				   "was pending to it fails.",
+			.fix = "look for the reason in the host's kernel log "
+			       "and /var/log/mpssd, and boot the card again",
+		},
+	[RESIL_SCIF_OTHER_HOST] =
+		{
+			.id = "scif-other-host",
+			.level = RESIL_ERROR,
+			.meaning = "The peer is on another machine. SCIF joins "
+				   "only a host and its own cards.",
+			.fix = "keep the job on one host, or use a backend "
+			       "that joins hosts, such as \"resil;verbs\" or "
+			       "\"resil;tcp\"",
+		},
+	[RESIL_SCIF_RMA_REFUSED] =
+		{
+			.id = "scif-rma-refused",
+			.level = RESIL_ERROR,
+			.meaning =
+				"A peer's RMA named a key, range or access "
+				"that no registration allows. The connection "
+				"is closed, as verbs would close it.",
+			.fix = "check the key and address that the peer uses, "
+			       "and keep the region registered until its RMA "
+			       "is over",
+		},
+	[RESIL_SCIF_BROKEN] =
+		{
+			.id = "scif-broken",
+			.level = RESIL_ERROR,
+			.meaning = "The peer does not keep to resil's SCIF "
+				   "protocol, or the driver refused a copy. "
+				   "The connection is closed.",
+			.fix = "run the same version of resil on the host and "
+			       "the cards, and check that the buffers given to "
+			       "libfabric are valid",
 		},
 };

@@ -127,3 +127,11 @@ void resil_text_bytes(struct resil_text *text, uint64_t bytes)
 		unit++;
 	add_tenths(text, bytes, UINT64_C(1) << 10 * unit, units[unit]);
 }
+
+uint64_t resil_hash_text(uint64_t hash, const char *str)
+{
+	do {
+		hash = (hash ^ (unsigned char) *str) * UINT64_C(0x100000001b3);
+	} while (*str++);
+	return hash;
+}

@@ -9,14 +9,6 @@
 
 #include "report.h"
 
-static uint64_t hash_text(uint64_t hash, const char *str)
-{
-	do {
-		hash = (hash ^ (unsigned char) *str) * UINT64_C(0x100000001b3);
-	} while (*str++);
-	return hash;
-}
-
 /*
  * The first process of a job on this node to bind a name speaks for all.  An
  * abstract socket dies with its owner, so it leaves nothing behind and cannot
@@ -28,16 +20,16 @@ static bool first_on_node(const struct resil_event *event,
 	struct sockaddr_un name = {.sun_family = AF_UNIX};
 	struct resil_text path =
 		resil_text_on(name.sun_path + 1, sizeof(name.sun_path) - 1);
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+	uint64_t hash = RESIL_HASH_START;
 	bool taken;
 	int fd;
 
 	if (!job->id && !job->rank)
 		return true;
 
-	hash = hash_text(hash, job->id ? job->id : "");
-	hash = hash_text(hash, job->step ? job->step : "");
-	hash = hash_text(hash, event->text);
+	hash = resil_hash_text(hash, job->id ? job->id : "");
+	hash = resil_hash_text(hash, job->step ? job->step : "");
+	hash = resil_hash_text(hash, event->text);
 	/* A launcher that gives no job id is the parent of all its ranks. */
 	resil_text_add(&path, "resil/%u/%d/%llx/%s", getuid(),
 		       job->id ? 0 : getppid(), (unsigned long long) hash,
@@ -58,7 +50,8 @@ static bool is_new_text(const struct resil_event *event,
 			const struct resil_job *job)
 {
 	static _Atomic uint64_t seen[2 * RESIL_MAX_BACKENDS];
-	uint64_t hash = hash_text((uint64_t) job->pid, event->text) | 1, held;
+	uint64_t hash = resil_hash_text((uint64_t) job->pid, event->text) | 1,
+		 held;
 	size_t i;
 
 	for (i = 0; i < RESIL_COUNT(seen); i++) {

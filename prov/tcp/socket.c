@@ -165,17 +165,6 @@ static void tcp_judge(const struct resil_wire *wire,
 		failure->rejected = !is_own_peer(wire->sock);
 }
 
-/* The kernel completes the handshake for a listener that is busy. */
-static enum resil_pulse tcp_pulse(struct resil_wire *wire, struct fid_ep *lower,
-				  const struct resil_route *route)
-{
-	struct resil_addr peer;
-	size_t len = sizeof(peer.bytes);
-
-	return fi_getpeer(lower, peer.bytes, &len) ? RESIL_PULSE_SILENT :
-						     RESIL_PULSE_ALIVE;
-}
-
 const struct resil_transport resil_tcp_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
@@ -183,5 +172,6 @@ const struct resil_transport resil_tcp_transport = {
 	.uses_interfaces = true,
 	.attach = tcp_attach,
 	.judge = tcp_judge,
-	.pulse = tcp_pulse,
+	/* The kernel completes the handshake for a listener that is busy. */
+	.pulse = resil_pulse_by_getpeer,
 };

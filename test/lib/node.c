@@ -16,6 +16,16 @@ bool on_verbs(void)
 	return !strcmp(backend(), "verbs");
 }
 
+bool on_scif(void)
+{
+	return !strcmp(backend(), "scif");
+}
+
+bool on_tcp(void)
+{
+	return !strcmp(backend(), "tcp");
+}
+
 const char *test_address(void)
 {
 	const char *address = getenv("TEST_ADDRESS");

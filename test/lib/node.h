@@ -66,6 +66,8 @@ struct cm_event {
 
 const char *backend(void);
 bool on_verbs(void);
+bool on_scif(void);
+bool on_tcp(void);
 const char *test_address(void);
 /* Each process picks its provider before its first libfabric call. */
 void use_resil(void);

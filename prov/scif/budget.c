@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * A connection pins its window and nothing else, so fitting the memlock limit
+ * means smaller rings.  The limit is checked beforehand, since some mainline
+ * kernels corrupt their memory when a SCIF registration goes over it.
+ */
+#include <errno.h>
+
+#include "conn.h"
+#include "resil_limits.h"
+
+/* What is left is never planned for fewer connections than this. */
+#define FEWEST_TO_COME 8
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t reserved, windows;
+
+static uint64_t window_size(uint64_t ring_size)
+{
+	return SCIF_PAGE + ring_size;
+}
+
+static bool is_strict(void)
+{
+	return resil_settings()->memlock == RESIL_MEMLOCK_STRICT;
+}
+
+/* Hold the lock. */
+static uint64_t available(const struct scif_device *device, uint64_t wanted)
+{
+	static enum {
+		UNTRIED,
+		ENFORCED,
+		IGNORED
+	} mpss3_limit;
+	uint64_t left;
+
+	if (resil_settings()->memlock == RESIL_MEMLOCK_OFF)
+		return RESIL_UNLIMITED;
+	left = resil_memlock_left(reserved, wanted);
+	if (left >= wanted || !device->is_mpss3)
+		return left;
+
+	if (mpss3_limit == UNTRIED)
+		mpss3_limit =
+			scif_pins_beyond(device, resil_memlock_limit().soft) ?
+				IGNORED :
+				ENFORCED;
+	return mpss3_limit == IGNORED ? RESIL_UNLIMITED : left;
+}
+
+static void describe_need(uint64_t connections, struct resil_finding *finding)
+{
+	resil_text_add(&finding->text, "scif needs ");
+	resil_text_bytes(&finding->text,
+			 connections * window_size(SCIF_FULL_RING));
+	resil_text_add(
+		&finding->text, " of locked memory for %llu connection%s",
+		(unsigned long long) connections, connections == 1 ? "" : "s");
+}
+
+bool scif_memlock_allows(const struct scif_device *device,
+			 struct resil_finding *why_not)
+{
+	uint64_t connections = resil_expected_connections();
+	uint64_t least = connections * window_size(SCIF_LEAST_RING);
+	uint64_t need =
+		is_strict() ? connections * window_size(SCIF_FULL_RING) : least;
+	bool allowed;
+
+	pthread_mutex_lock(&lock);
+	/* A process that has connections must not be told otherwise. */
+	allowed = windows || available(device, need) >= need;
+	pthread_mutex_unlock(&lock);
+	if (allowed)
+		return true;
+
+	why_not->cause = RESIL_MEMLOCK_LOW;
+	describe_need(connections, why_not);
+	resil_memlock_explain_low(why_not, least);
+	return false;
+}
+
+static void report_fitted(uint64_t connections, uint32_t ring_size)
+{
+	static atomic_flag told = ATOMIC_FLAG_INIT;
+	RESIL_FINDING(finding);
+
+	if (atomic_flag_test_and_set(&told))
+		return;
+	finding.cause = RESIL_MEMLOCK_FIT;
+	describe_need(connections, &finding);
+	resil_memlock_explain(&finding);
+	resil_text_add(&finding.text, "; using rings of ");
+	resil_text_bytes(&finding.text, ring_size);
+	resil_text_add(&finding.text, " or less, which is slower");
+	resil_report_finding(&finding);
+}
+
+void scif_report_exhausted(uint32_t ring_size)
+{
+	RESIL_FINDING(finding);
+
+	finding.cause = RESIL_MEMLOCK_EXHAUSTED;
+	resil_text_add(&finding.text, "scif needs ");
+	resil_text_bytes(&finding.text, window_size(ring_size));
+	resil_text_add(&finding.text, " more locked memory for a connection");
+	resil_memlock_explain(&finding);
+	resil_report_finding(&finding);
+}
+
+int scif_budget_take(const struct scif_device *device)
+{
+	/* Two ranks that connect to each other at once have two for a while. */
+	uint64_t expected = 2 * resil_expected_connections(), to_come, left;
+	uint32_t size = SCIF_FULL_RING;
+	bool may_come_free = scif_is_closing_some(), fits;
+
+	pthread_mutex_lock(&lock);
+	to_come = RESIL_MAX(expected, windows + FEWEST_TO_COME) - windows;
+	left = available(device, to_come * window_size(size));
+	while (!is_strict() && size > SCIF_LEAST_RING &&
+	       window_size(size) > left / to_come)
+		size /= 2;
+	fits = window_size(size) <= left;
+	if (fits) {
+		reserved += window_size(size);
+		windows++;
+	}
+
+	pthread_mutex_unlock(&lock);
+
+	if (!fits && may_come_free)
+		return -EAGAIN;
+	if (!fits) {
+		scif_report_exhausted(size);
+		return -ENOMEM;
+	}
+	if (size < SCIF_FULL_RING)
+		report_fitted(resil_expected_connections(), size);
+	return (int) size;
+}
+
+void scif_budget_give(uint32_t ring_size)
+{
+	pthread_mutex_lock(&lock);
+	reserved -= window_size(ring_size);
+	windows--;
+	pthread_mutex_unlock(&lock);
+}
