@@ -127,7 +127,7 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_case(suite, "closing");
+	TCase *tcase = add_portable_case(suite, "closing");
 
 	tcase_add_loop_test(tcase, sends_arrive_after_close, 0, COUNT(floods));
 	tcase_add_test(tcase, messages_may_arrive_during_close);

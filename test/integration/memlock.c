@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Verbs for a user with little locked memory.  Runs in the guest, as root at
  * first. */
-#include <grp.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -18,15 +16,6 @@
 static const size_t sizes[] = {0,      64,     4096, 16385,
 			       100000, 300001, MIB,  LARGEST};
 static rlim_t near_limit, far_limit;
-
-static void become_user(rlim_t soft, rlim_t hard)
-{
-	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){soft, hard}));
-	OK(setgroups(0, NULL));
-	OK(setresgid(1000, 1000, 1000));
-	OK(setresuid(1000, 1000, 1000));
-	OK(prctl(PR_SET_DUMPABLE, 1));
-}
 
 static void use_resil_within(rlim_t limit)
 {

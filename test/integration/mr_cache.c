@@ -2,7 +2,6 @@
 /* verbs' cache of registrations, for a user whose monitor will not start.  In
  * the guest. */
 #include <errno.h>
-#include <grp.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <malloc.h>
@@ -24,10 +23,7 @@ static void setup(void)
 	       FI_MAJOR(fi_version()) < 2 ? "userfaultfd" : "kdreg2", 1);
 	use_resil();
 	capture_messages();
-	OK(setgroups(0, NULL));
-	OK(setresgid(1000, 1000, 1000));
-	OK(setresuid(1000, 1000, 1000));
-	OK(prctl(PR_SET_DUMPABLE, 1));
+	become_user(RLIM_INFINITY, RLIM_INFINITY);
 }
 
 static void *map(size_t len, int kind)

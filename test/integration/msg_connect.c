@@ -74,7 +74,7 @@ static const struct {
 	{by_sread, FI_WAIT_UNSPEC, 5000},
 	{by_polling, FI_WAIT_NONE, 300},
 	{by_descriptor, FI_WAIT_FD, 300},
-	/* Last, because verbs has none. */
+	/* Last, because only tcp has them. */
 	{by_wait_set, FI_WAIT_SET, 300},
 };
 
@@ -132,9 +132,7 @@ END_TEST
 START_TEST(reading_completions_alone_also_connects)
 {
 	struct peer server = peer_start(late_server, 300);
-	struct node node = {.port = port,
-			    .client = true,
-			    .counted = !on_verbs()};
+	struct node node = {.port = port, .client = true, .counted = on_tcp()};
 
 	node_open(&node);
 	post_two_receives(&node);
@@ -216,8 +214,8 @@ START_TEST(deadline_gives_one_explained_error)
 
 	MUST_CONTAIN(messages(), "resil: error [connect-refused]");
 	MUST_CONTAIN(messages(),
-		     format("%s:%u from %s (%s)", test_address(), port,
-			    node.info->domain_attr->name, test_address()));
+		     format("%s from %s (%s)", shown_address(port),
+			    node.info->domain_attr->name, shown_address(0)));
 	node_close(&node);
 }
 END_TEST
@@ -262,7 +260,7 @@ START_TEST(reject_comes_back_at_once)
 	MUST_BE(event.error.err, FI_ECONNREFUSED);
 	MUST(event.error.fid == &node.ep->fid);
 	/* Before 1.16, tcp itself drops the data. */
-	if (!on_verbs() && FI_VERSION_LT(fi_version(), FI_VERSION(1, 16)))
+	if (on_tcp() && FI_VERSION_LT(fi_version(), FI_VERSION(1, 16)))
 		len = 0;
 	MUST_BE(event.error.err_data_size, len);
 	if (len)
@@ -389,11 +387,11 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_case(suite, "msg_connect");
+	TCase *tcase = add_portable_case(suite, "msg_connect");
 
 	tcase_add_checked_fixture(tcase, setup, NULL);
 	tcase_add_loop_test(tcase, client_may_start_before_its_server, 0,
-			    COUNT(waits) - on_verbs());
+			    COUNT(waits) - !on_tcp());
 	tcase_add_test(tcase, reading_completions_alone_also_connects);
 	tcase_add_test(tcase, options_carry_over_and_waiting_is_idle);
 	tcase_add_test(tcase, deadline_gives_one_explained_error);
@@ -403,7 +401,7 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, cancel_and_shutdown_work_in_mid_backoff);
 	tcase_add_test(tcase, busy_listener_outlasts_the_deadline);
 	/* These two are about sockets. */
-	if (!on_verbs()) {
+	if (on_tcp()) {
 		tcase_add_test(tcase,
 			       running_out_of_descriptors_ends_the_retries);
 		tcase_add_test(tcase, silence_ends_at_the_deadline);

@@ -1,8 +1,14 @@
 #!/bin/bash
-# Unchanged programs through resil, over tcp or, in the guest, over verbs.
+# Unchanged programs through resil, over tcp, scif or, in the guest, verbs.
 # shellcheck source=test/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 [ "$TEST_BACKEND" != tcp ] || export FI_TCP_IFACE=lo
+
+# On the SCIF test device, the odd ranks run on the card.
+placed=()
+# shellcheck disable=SC2016
+[ -z "${SCIF_TEST_DIR:-}" ] || placed=(sh -c
+	'SCIF_TEST_NODE=$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} % 2)) exec "$0"')
 
 lists_only_resil() {
 	fi_info >out 2>&1
@@ -36,7 +42,7 @@ pingpong_passes() {
 
 mpi_is_right() {
 	record_events
-	mpi "$1" -n "$2" "$BUILD/test/mpi/exercise-$1" >out 2>&1
+	mpi "$1" -n "$2" "${placed[@]}" "$BUILD/test/mpi/exercise-$1" >out 2>&1
 	contains out '^right$'
 	lacks out 'resil: (error|warning)'
 	carried_by "$2"
@@ -55,10 +61,32 @@ dead_peer_ends_the_job() {
 	((ended - began >= 4000 && ended - began < 6000 && ${attempts% *} < 16))
 }
 
+lost_card_ends_the_job() {
+	local state=$SCIF_TEST_DIR/sys/class/mic/mic0/state job
+	MPI_LIMIT=60 fails mpi "$1" -n 2 "${placed[@]}" "$BUILD/test/mpi/dead_peer-$1" >out 2>&1 &
+	job=$!
+	until grep -q '^rank 1 is up' out || ! kill -0 $job; do
+		sleep 0.1
+	done
+	echo lost >"$state"
+	wait $job || job=
+	echo online >"$state"
+	[ -n "$job" ]
+	contains out 'resil: error \[scif-card-down\] .*cannot connect to node 1 .*mic0 is "lost"'
+}
+
+# In 64 KiB, as the ranks on a card often have.
+mpi_fits_the_limit() {
+	as_user 64
+	mpi openmpi -n 4 "${placed[@]}" "$BUILD/test/mpi/exercise-openmpi" >out 2>&1
+	contains out '^right$'
+	contains out 'resil: warning \[memlock-fit\]'
+}
+
 hpcc_passes() {
 	record_events
 	sed 's/^1000 *Ns/200 Ns/' /usr/share/doc/hpcc/examples/_hpccinf.txt >hpccinf.txt
-	mpi openmpi -n 4 hpcc >out 2>&1
+	mpi openmpi -n 4 "${placed[@]}" hpcc >out 2>&1
 	contains hpccoutf.txt '^Success=1$'
 	lacks hpccoutf.txt 'FAILED|[1-9][0-9]* tests completed and failed'
 	carried_by 4
@@ -72,9 +100,17 @@ check "fi_pingpong, msg" pingpong_passes msg
 check "fi_pingpong, rdm" pingpong_passes rdm
 check "Open MPI gives right answers" mpi_is_right openmpi 2
 check_with "$mpich" "MPICH gives right answers" mpi_is_right mpich 2
-check "a dead peer ends an Open MPI job" dead_peer_ends_the_job openmpi
-check_with "$mpich" "a dead peer ends an MPICH job" dead_peer_ends_the_job mpich
-if [ "$TEST_BACKEND" = tcp ]; then
+if [ "$TEST_BACKEND" != scif ]; then
+	check "a dead peer ends an Open MPI job" dead_peer_ends_the_job openmpi
+	check_with "$mpich" "a dead peer ends an MPICH job" dead_peer_ends_the_job mpich
+else
+	check "Open MPI runs in 64 KiB of locked memory" mpi_fits_the_limit
+fi
+if [ -n "${SCIF_TEST_DIR:-}" ]; then
+	check "a lost card ends an Open MPI job" lost_card_ends_the_job openmpi
+	check_with "$mpich" "a lost card ends an MPICH job" lost_card_ends_the_job mpich
+fi
+if [ "$TEST_BACKEND" != verbs ]; then
 	check "Open MPI gives right answers on 4 ranks" mpi_is_right openmpi 4
 	check_with "$mpich" "MPICH gives right answers on 4 ranks" mpi_is_right mpich 4
 	check "hpcc passes its own checks on 4 ranks" hpcc_passes

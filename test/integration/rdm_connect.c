@@ -77,8 +77,8 @@ START_TEST(dead_peer_fails_and_is_reached_later)
 
 	MUST_CONTAIN(messages(), "resil: error [connect-refused]");
 	MUST_CONTAIN(messages(),
-		     format("%s:%u from %s (%s) over %s", test_address(), port,
-			    node.info->domain_attr->name, test_address(),
+		     format("%s from %s (%s) over %s", shown_address(port),
+			    node.info->domain_attr->name, shown_address(0),
 			    backend()));
 	MUST_CONTAIN(messages(), " attempts in 1");
 	MUST_CONTAIN(messages(), "last error: Connection refused");
@@ -215,7 +215,7 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_case(suite, "rdm_connect");
+	TCase *tcase = add_portable_case(suite, "rdm_connect");
 
 	tcase_add_checked_fixture(tcase, setup, NULL);
 	tcase_add_test(tcase, dead_peer_fails_and_is_reached_later);

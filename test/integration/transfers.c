@@ -41,13 +41,14 @@ static const struct node variants[] = {
 	 .threading = FI_THREAD_DOMAIN},
 	{FI_EP_MSG, .cq_format = FI_CQ_FORMAT_MSG,
 	 .threading = FI_THREAD_COMPLETION},
-	{FI_EP_MSG, .shared_rx = true, .threading = FI_THREAD_ENDPOINT},
+
 	{FI_EP_RDM, .cq_format = FI_CQ_FORMAT_CONTEXT,
 	 .threading = FI_THREAD_FID},
 	{FI_EP_RDM, .cq_format = FI_CQ_FORMAT_TAGGED, .counted = true},
 	{FI_EP_RDM, .progress = FI_PROGRESS_AUTO,
 	 .caps = FI_MSG | FI_RMA | FI_ATOMIC},
-	/* Last, because verbs has neither. */
+	/* Last, because scif has neither, and verbs only the first. */
+	{FI_EP_MSG, .shared_rx = true, .threading = FI_THREAD_ENDPOINT},
 	{FI_EP_MSG, .cq_format = FI_CQ_FORMAT_TAGGED, .counted = true},
 };
 
@@ -259,16 +260,17 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_case(suite, "transfers");
+	TCase *tcase = add_portable_case(suite, "transfers");
 
 	tcase_add_loop_test(tcase, messages_of_every_size, 0,
-			    COUNT(variants) - on_verbs());
-	tcase_add_loop_test(tcase, resil_talks_to_plain, 0, 4);
+			    COUNT(variants) - on_verbs() - 2 * on_scif());
+	if (!on_scif())
+		tcase_add_loop_test(tcase, resil_talks_to_plain, 0, 4);
 	tcase_add_loop_test(tcase, each_send_call, 0, 2);
 	tcase_add_test(tcase, each_tagged_send_call);
 	tcase_add_loop_test(tcase, rma_writes_and_reads_back, 0, 2);
 	tcase_add_test(tcase, atomics_add_and_swap);
-	/* On connected endpoints only verbs has atomics, and only tcp cancels.
+	/* On connected endpoints only verbs has atomics, and it cannot cancel.
 	 */
 	if (on_verbs())
 		tcase_add_test(tcase, native_atomic_reads_a_word);

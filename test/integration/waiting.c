@@ -157,13 +157,13 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_case(suite, "waiting");
+	TCase *tcase = add_portable_case(suite, "waiting");
 
 	tcase_add_loop_test(tcase, sread_wakes_for_a_message, 0, 2);
 	tcase_add_loop_test(tcase, descriptor_wakes_for_a_message, 0, 2);
 	tcase_add_test(tcase, event_queue_keeps_what_is_written);
 	tcase_add_loop_test(tcase, threads_share_an_endpoint, 0, 2);
-	/* verbs has no poll sets. */
-	if (!on_verbs())
+	/* Only tcp has poll sets. */
+	if (on_tcp())
 		tcase_add_test(tcase, poll_set_names_the_queue);
 }

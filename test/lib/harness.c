@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <ftw.h>
+#include <grp.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -33,6 +35,14 @@ TCase *add_case(Suite *suite, const char *name)
 	tcase_set_timeout(tcase, 90);
 	tcase_add_checked_fixture(tcase, NULL, remove_scratch);
 	suite_add_tcase(suite, tcase);
+	return tcase;
+}
+
+TCase *add_portable_case(Suite *suite, const char *name)
+{
+	TCase *tcase = add_case(suite, name);
+
+	tcase_set_tags(tcase, "portable");
 	return tcase;
 }
 
@@ -170,4 +180,15 @@ const char *read_file(const char *path)
 	content[fread(content, 1, sizeof(content) - 1, file)] = '\0';
 	OK(fclose(file));
 	return content;
+}
+
+void become_user(rlim_t soft, rlim_t hard)
+{
+	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){soft, hard}));
+	if (geteuid())
+		return;
+	OK(setgroups(0, NULL));
+	OK(setresgid(1000, 1000, 1000));
+	OK(setresuid(1000, 1000, 1000));
+	OK(prctl(PR_SET_DUMPABLE, 1));
 }

@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 #include <unistd.h>
 
@@ -42,6 +43,8 @@
 /* Each test file adds its cases; CK_RUN_CASE=name runs one. */
 void register_cases(void (*add)(Suite *suite));
 TCase *add_case(Suite *suite, const char *name);
+/* One that needs no IP network, and so runs over scif too. */
+TCase *add_portable_case(Suite *suite, const char *name);
 
 #define TEST_CASES(suite)                                            \
 	static void add_cases(Suite *(suite));                       \
@@ -58,6 +61,9 @@ uint32_t next_random(uint64_t *state);
 /* Good until sixteen more have been made. */
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern,
 							 ...);
+
+/* Gives up root, with these limits on locked memory. */
+void become_user(rlim_t soft, rlim_t hard);
 
 /* A forked process with a channel to its parent. */
 struct peer {

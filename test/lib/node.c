@@ -33,6 +33,28 @@ const char *test_address(void)
 	return address ? address : "127.0.0.1";
 }
 
+const char *far_address(void)
+{
+	const char *address = getenv("TEST_FAR_ADDRESS");
+
+	return address ? address : test_address();
+}
+
+const char *go_far(void)
+{
+	if (on_scif())
+		setenv("SCIF_TEST_NODE", far_address(), 1);
+	return far_address();
+}
+
+const char *shown_address(uint16_t port)
+{
+	if (on_scif())
+		return port ? format("node %s port %u", test_address(), port) :
+			      format("node %s", test_address());
+	return port ? format("%s:%u", test_address(), port) : test_address();
+}
+
 void use_resil(void)
 {
 	setenv("FI_PROVIDER", format("resil;%s", backend()), 1);
@@ -86,7 +108,7 @@ struct fi_info *node_hints(const struct node *node)
 	hints->ep_attr->type = node->type;
 	hints->caps = node->caps ? node->caps : FI_MSG | FI_RMA;
 	hints->mode = FI_RX_CQ_DATA;
-	hints->addr_format = FI_SOCKADDR_IN;
+	hints->addr_format = on_scif() ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR |
 				      FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	if (hints->caps & FI_HMEM)
@@ -207,13 +229,27 @@ uint64_t node_rma_address(const struct node *node)
 		       0;
 }
 
-fi_addr_t node_insert(struct node *node, uint16_t port)
+fi_addr_t node_insert_at(struct node *node, const char *host, uint16_t port)
 {
-	struct sockaddr_in address = address_of(test_address(), port);
+	struct fi_info *info = NULL;
+	struct sockaddr_in address;
 	fi_addr_t result;
 
-	MUST_BE(fi_av_insert(node->av, &address, 1, &result, 0, NULL), 1);
+	if (on_scif())
+		OK(fi_getinfo(TEST_API, host, format("%u", port), 0, NULL,
+			      &info));
+	else
+		address = address_of(host, port);
+	MUST_BE(fi_av_insert(node->av, info ? info->dest_addr : &address, 1,
+			     &result, 0, NULL),
+		1);
+	fi_freeinfo(info);
 	return result;
+}
+
+fi_addr_t node_insert(struct node *node, uint16_t port)
+{
+	return node_insert_at(node, test_address(), port);
 }
 
 static struct fi_resil_ops *resil_ops(struct node *node)

@@ -69,6 +69,12 @@ bool on_verbs(void);
 bool on_scif(void);
 bool on_tcp(void);
 const char *test_address(void);
+/* Where the far side of a pair is: TEST_FAR_ADDRESS, if that is set. */
+const char *far_address(void);
+/* Returns that, and moves this process to its node of the SCIF test device. */
+const char *go_far(void);
+/* The test address as resil's messages show it; port may be 0. */
+const char *shown_address(uint16_t port);
 /* Each process picks its provider before its first libfabric call. */
 void use_resil(void);
 void use_plain(void);
@@ -83,6 +89,7 @@ void node_close(struct node *node);
 struct fid_ep *node_endpoint(struct node *node, struct fi_info *info);
 struct fid_mr *node_register(struct node *node, void *buf, size_t len);
 uint64_t node_rma_address(const struct node *node);
+fi_addr_t node_insert_at(struct node *node, const char *host, uint16_t port);
 fi_addr_t node_insert(struct node *node, uint16_t port);
 struct fi_resil_counters node_counters(struct node *node);
 struct fi_resil_cause node_last_cause(struct node *node);

@@ -4,10 +4,10 @@
 static struct pair current;
 static uint16_t ports[2];
 
-static void introduce(struct side *side, uint16_t peer_port)
+static void introduce(struct side *side, const char *host, uint16_t port)
 {
 	if (side->node.type == FI_EP_RDM)
-		side->peer = node_insert(&side->node, peer_port);
+		side->peer = node_insert_at(&side->node, host, port);
 	tell(side->other, node_rma_address(&side->node));
 	tell(side->other, fi_mr_key(side->node.mr));
 	side->rma_address = hear(side->other);
@@ -25,12 +25,13 @@ static void run_far(struct peer near, int unused)
 	struct side side = {current.model, near};
 
 	(current.prepare_far ? current.prepare_far : use_resil)();
+	side.node.address = go_far();
 	side.node.port = ports[1];
 	node_open(&side.node);
 	tell(near, 0);
 	if (side.node.type == FI_EP_MSG)
 		node_accept(&side.node);
-	introduce(&side, ports[0]);
+	introduce(&side, test_address(), ports[0]);
 
 	current.far(&side);
 	pair_meet(&side);
@@ -47,11 +48,13 @@ void pair_start(const struct pair *pair, struct side *near)
 	(pair->prepare_near ? pair->prepare_near : use_resil)();
 	near->node.client = pair->model.type != FI_EP_RDM;
 	near->node.port = ports[near->node.client];
+	if (near->node.client)
+		near->node.address = far_address();
 	node_open(&near->node);
 	(void) hear(near->other);
 	if (near->node.client)
 		node_connect(&near->node);
-	introduce(near, ports[1]);
+	introduce(near, far_address(), ports[1]);
 }
 
 void pair_finish(struct side *near)

@@ -111,12 +111,13 @@ as_user() {
 
 # pingpong ARGUMENT...: both ends of fi_pingpong, with their data checks on.
 pingpong() {
-	local port=$((20000 + RANDOM % 10000)) server
-	timeout 100 fi_pingpong -B $port -c "$@" >out.server 2>&1 &
+	local port=$((20000 + RANDOM % 10000)) control=$TEST_ADDRESS server
+	[ "$TEST_BACKEND" != scif ] || control=127.0.0.1
+	SCIF_TEST_NODE=${TEST_FAR_ADDRESS:-0} timeout 100 fi_pingpong -B $port -c "$@" >out.server 2>&1 &
 	server=$!
 	until ss -Hltn "sport = $port" | grep -q . || ! kill -0 $server; do
 		sleep 0.1
 	done
-	timeout 100 fi_pingpong -P $port -c "$@" "$TEST_ADDRESS" >out.client 2>&1
+	timeout 100 fi_pingpong -P $port -c "$@" "$control" >out.client 2>&1
 	wait $server
 }

@@ -52,6 +52,8 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	if (rank) {
 		close_fabric_descriptors();
+		puts("rank 1 is up");
+		(void) fflush(stdout);
 		sleep(120);
 		return 1;
 	}
