@@ -166,6 +166,7 @@ libresil_la_SOURCES = \
 	prov/scif/listener.c \
 	prov/scif/mr.c \
 	prov/scif/op.c \
+	prov/scif/pane.c \
 	prov/scif/pep.c \
 	prov/scif/pin_trial.c \
 	prov/scif/receive.c \

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * A connection pins its window and nothing else, so fitting the memlock limit
- * means smaller rings.  The limit is checked beforehand, since some mainline
- * kernels corrupt their memory when a SCIF registration goes over it.
+ * A connection needs only its own window pinned, so fitting the memlock limit
+ * means smaller rings, and no panes.  The limit is checked beforehand, since
+ * some mainline kernels corrupt their memory when a SCIF registration goes over
+ * it.
  */
 #include <errno.h>
 
@@ -11,6 +12,8 @@
 
 /* What is left is never planned for fewer connections than this. */
 #define FEWEST_TO_COME 8
+/* Panes leave this much for the rings of later connections. */
+#define ROOM_FOR_PANES (UINT64_C(64) << 20)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t reserved, windows;
@@ -139,6 +142,29 @@ int scif_budget_take(const struct scif_device *device)
 	if (size < SCIF_FULL_RING)
 		report_fitted(resil_expected_connections(), size);
 	return (int) size;
+}
+
+bool scif_budget_allows_panes(const struct scif_device *device)
+{
+	static atomic_flag told = ATOMIC_FLAG_INIT;
+	RESIL_FINDING(finding);
+	bool allowed;
+
+	pthread_mutex_lock(&lock);
+	allowed = available(device, ROOM_FOR_PANES) >= ROOM_FOR_PANES;
+	pthread_mutex_unlock(&lock);
+	if (allowed || atomic_flag_test_and_set(&told))
+		return allowed;
+
+	finding.cause = RESIL_MEMLOCK_FIT;
+	resil_text_add(&finding.text,
+		       "scif pins registered buffers only with ");
+	resil_text_bytes(&finding.text, ROOM_FOR_PANES);
+	resil_text_add(&finding.text, " of locked memory to spare");
+	resil_memlock_explain(&finding);
+	resil_text_add(&finding.text, "; copying them, which is slower");
+	resil_report_finding(&finding);
+	return false;
 }
 
 void scif_budget_give(uint32_t ring_size)

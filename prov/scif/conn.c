@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
+#include <utlist.h>
 
 #include "conn.h"
 
@@ -29,7 +30,10 @@ static void free_window(struct scif_conn *conn)
 static void *destroy(void *arg)
 {
 	struct scif_conn *conn = arg;
+	struct scif_retiree *retiree, *next;
 
+	LL_FOREACH_SAFE(conn->retirees, retiree, next)
+		free(retiree);
 	/* First, since a mapping would keep the connection up. */
 	if (conn->mapped)
 		(void) munmap(conn->mapped,
@@ -126,10 +130,17 @@ int scif_conn_bind(struct scif_conn *conn, uint16_t *port)
 static void *run_errand(void *arg)
 {
 	struct scif_conn *conn = arg;
-	int ret = conn->errand(conn);
 	bool abandoned;
+	int ret;
 
-	pthread_mutex_lock(&conn->lock);
+	/* Retirees may come while it ends. */
+	for (;;) {
+		ret = conn->errand(conn);
+		pthread_mutex_lock(&conn->lock);
+		if (!conn->retirees)
+			break;
+		pthread_mutex_unlock(&conn->lock);
+	}
 	conn->errand = NULL;
 	conn->result = ret;
 	abandoned = conn->abandoned;
@@ -160,4 +171,28 @@ int scif_errand_result(struct scif_conn *conn)
 	ret = conn->errand ? -EINPROGRESS : conn->result;
 	pthread_mutex_unlock(&conn->lock);
 	return ret;
+}
+
+static int unregister_one(struct scif_conn *conn)
+{
+	struct scif_retiree *retiree;
+
+	pthread_mutex_lock(&conn->lock);
+	retiree = conn->retirees;
+	conn->retirees = retiree->next;
+	pthread_mutex_unlock(&conn->lock);
+
+	(void) scif_unregister(conn->end, retiree->offset, retiree->len);
+	free(retiree);
+	return 0;
+}
+
+/* Without a thread to be had, it waits for the next one or for the close. */
+void scif_conn_retire(struct scif_conn *conn, struct scif_retiree *retiree)
+{
+	pthread_mutex_lock(&conn->lock);
+	LL_PREPEND(conn->retirees, retiree);
+	if (!conn->errand)
+		(void) scif_errand_start(conn, unregister_one, -1);
+	pthread_mutex_unlock(&conn->lock);
 }

@@ -12,6 +12,13 @@
 #include "resil_report.h"
 #include "wire.h"
 
+/* A window to unregister, at the start of a block to free. */
+struct scif_retiree {
+	struct scif_retiree *next;
+	int64_t offset;
+	size_t len;
+};
+
 struct scif_conn {
 	struct scif_fd end;
 	struct scif_device device;
@@ -29,13 +36,14 @@ struct scif_conn {
 
 	/* The errand's thread has taken the connection to the peer's node. */
 	atomic_bool reached;
-	/* Guards the rest.  While an errand runs, all above is the errand's. */
+	/* Guards the rest.  During set-up, all above is the errand's. */
 	pthread_mutex_t lock;
 	int (*errand)(struct scif_conn *conn);
 	void *errand_arg;
 	int result;
 	int notify_fd;
 	bool abandoned;
+	struct scif_retiree *retirees;
 };
 
 /* A control word as the driver addresses it. */
@@ -61,6 +69,7 @@ int scif_errand_start(struct scif_conn *conn,
 		      int (*errand)(struct scif_conn *conn), int notify_fd);
 /* -EINPROGRESS until then. */
 int scif_errand_result(struct scif_conn *conn);
+void scif_conn_retire(struct scif_conn *conn, struct scif_retiree *retiree);
 /* Whether ports or pinned memory are about to be given back. */
 bool scif_is_closing_some(void);
 
@@ -79,6 +88,7 @@ bool scif_memlock_allows(const struct scif_device *device,
 			 struct resil_finding *why_not);
 /* The size of the next ring, now spoken for; or an error, reported. */
 int scif_budget_take(const struct scif_device *device);
+bool scif_budget_allows_panes(const struct scif_device *device);
 void scif_budget_give(uint32_t ring_size);
 void scif_report_exhausted(uint32_t ring_size);
 

@@ -72,6 +72,7 @@ int scif_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 	domain->fabric =
 		resil_container(fabric_fid, struct scif_fabric, fabric);
 	domain->by_address = mr_mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR);
+	domain->may_pin = mr_mode & (FI_MR_BASIC | FI_MR_ALLOCATED);
 	domain->picks_keys = mr_mode & (FI_MR_BASIC | FI_MR_PROV_KEY);
 	*domain_fid = &domain->domain;
 	return 0;

@@ -17,8 +17,10 @@ enum call {
 	SEND = 6,
 	RECEIVE = 7,
 	REGISTER = 8,
+	UNREGISTER = 9,
 	READ_FROM = 10,
 	WRITE_TO = 11,
+	READ_FROM_INTO_MEMORY = 12,
 	WRITE_TO_FROM_MEMORY = 13,
 	GET_NODES = 14,
 	FENCE_SIGNAL = 17,
@@ -28,6 +30,7 @@ enum call {
 enum {
 	MAY_READ_AND_WRITE = 3,
 	COPY_BY_CPU = 1,
+	COPY_AND_WAIT = 4,
 	FENCE_OWN_COPIES = 1,
 	SIGNAL_LOCAL = 0x10,
 	SIGNAL_REMOTE = 0x20,
@@ -166,6 +169,16 @@ int scif_register(struct scif_fd end, void *memory, size_t len, int64_t *offset)
 	return ret;
 }
 
+int scif_unregister(struct scif_fd end, int64_t offset, size_t len)
+{
+	struct {
+		int64_t offset;
+		uint64_t len;
+	} arg = {offset, len};
+
+	return CALL(end, UNREGISTER, arg);
+}
+
 static int stream(struct scif_fd end, enum call number, const void *buf,
 		  size_t len)
 {
@@ -203,6 +216,20 @@ int scif_read_now(struct scif_fd end, int64_t local, int64_t remote, size_t len)
 	struct copy arg = {local, len, remote, .flags = COPY_BY_CPU};
 
 	return CALL(end, READ_FROM, arg);
+}
+
+int scif_fetch(struct scif_fd end, int64_t local, int64_t remote, size_t len)
+{
+	struct copy arg = {local, len, remote, .flags = COPY_AND_WAIT};
+
+	return CALL(end, READ_FROM, arg);
+}
+
+int scif_fetch_to(struct scif_fd end, void *buf, int64_t remote, size_t len)
+{
+	struct copy arg = {0, len, remote, buf, COPY_AND_WAIT};
+
+	return CALL(end, READ_FROM_INTO_MEMORY, arg);
 }
 
 int scif_write_later(struct scif_fd end, const void *buf, int64_t remote,

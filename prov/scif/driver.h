@@ -31,13 +31,14 @@ int scif_open(const struct scif_device *device, struct scif_fd *end);
 int scif_bind(struct scif_fd end, uint16_t *port);
 int scif_listen(struct scif_fd end);
 
-/* These three wait for the other node, for half a minute or more. */
+/* These four wait for the other node, for half a minute or more. */
 int scif_connect(struct scif_fd end, struct resil_scif_name peer);
 /* Makes the unbound endpoint "fresh" the connection; -EAGAIN if none waits. */
 int scif_accept(struct scif_fd listener, struct scif_fd fresh,
 		struct resil_scif_name *peer);
 int scif_register(struct scif_fd end, void *memory, size_t len,
 		  int64_t *offset);
+int scif_unregister(struct scif_fd end, int64_t offset, size_t len);
 
 /* Neither waits; 0 means later. */
 int scif_send(struct scif_fd end, const void *buf, size_t len);
@@ -48,6 +49,9 @@ int scif_write_now(struct scif_fd end, int64_t local, int64_t remote,
 		   size_t len);
 int scif_read_now(struct scif_fd end, int64_t local, int64_t remote,
 		  size_t len);
+/* By DMA, into a window or any memory: done on return. */
+int scif_fetch(struct scif_fd end, int64_t local, int64_t remote, size_t len);
+int scif_fetch_to(struct scif_fd end, void *buf, int64_t remote, size_t len);
 /* From any memory, by DMA: in no order, and not done until a signal says so. */
 int scif_write_later(struct scif_fd end, const void *buf, int64_t remote,
 		     size_t len);

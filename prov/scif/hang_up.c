@@ -54,8 +54,7 @@ void scif_ep_wake_sleepers(struct scif_ep *ep)
 		scif_watch_signal(&ep->rx.cq->watch);
 }
 
-/* "refused" is as in struct scif_control. */
-static void fail_transmits(struct scif_ep *ep, int err, uint64_t refused)
+static void fail_transmits(struct scif_ep *ep, int err)
 {
 	struct scif_op **lists[] = {&ep->reads, &ep->unconfirmed, &ep->landing,
 				    &ep->unwritten};
@@ -66,8 +65,8 @@ static void fail_transmits(struct scif_ep *ep, int err, uint64_t refused)
 		while ((op = *lists[i])) {
 			DL_DELETE(*lists[i], op);
 			scif_op_finish(ep, op,
-				       op->begin < refused &&
-						       refused <= op->end ?
+				       op->begin < ep->refused &&
+						       ep->refused <= op->end ?
 					       FI_EACCES :
 					       err);
 		}
@@ -83,14 +82,17 @@ static void announce_shutdown(struct scif_ep *ep)
 	scif_eq_push(ep->eq, &ep->shutdown);
 }
 
-/* A copy under way still reads a buffer that is about to be given back. */
-static void await_landing(struct scif_ep *ep)
+/* Copies under way, and the peer, may still read the buffers that we give back.
+ */
+static void take_buffers_back(struct scif_ep *ep)
 {
 	uint64_t end = resil_now() + LANDING_TIME;
 
 	while (ep->conn->control->landed < ep->written && resil_now() < end)
 		(void) sched_yield();
 	scif_retire_transmits(ep);
+	if (ep->confirmed < ep->lent_until)
+		scif_publish_refusal(ep, SCIF_NO_POSITION);
 }
 
 void scif_ep_hang_up(struct scif_ep *ep, int err)
@@ -100,15 +102,16 @@ void scif_ep_hang_up(struct scif_ep *ep, int err)
 	struct scif_op *op;
 
 	if (ep->state == SCIF_EP_CONNECTED)
-		await_landing(ep);
+		take_buffers_back(ep);
 	ep->state = SCIF_EP_DOWN;
-	fail_transmits(ep, err, 0);
+	fail_transmits(ep, err);
 	while ((op = ep->receives)) {
 		DL_DELETE(ep->receives, op);
 		scif_op_finish(ep, op, op->done ? err : FI_ECANCELED);
 	}
 
 	unwatch(ep);
+	scif_panes_leave_ep(ep);
 	scif_conn_close(ep->conn);
 	ep->conn = NULL;
 	if (was_up)
@@ -151,31 +154,42 @@ static void report_if_card_lost(const struct scif_ep *ep)
 		report(ep, RESIL_SCIF_CARD_LOST, "%s", state.buf);
 }
 
-static void peer_hung_up(struct scif_ep *ep)
+static void begin_draining(struct scif_ep *ep)
 {
 	uint64_t refused = ep->conn->control->refused;
 
 	report_if_card_lost(ep);
 	ep->state = SCIF_EP_DRAINING;
 	unwatch(ep);
-	if (refused && refused <= ep->written)
+	if (refused && refused <= ep->written) {
+		ep->refused = refused;
 		ep->confirmed = RESIL_MAX(ep->confirmed, refused - 1);
+	}
 	scif_retire_transmits(ep);
+}
 
+static void peer_hung_up(struct scif_ep *ep)
+{
+	begin_draining(ep);
 	/* Replies to reads may be in the ring. */
 	(void) scif_receive_progress(ep);
-	fail_transmits(ep, FI_ECONNRESET, refused);
 	if (ep->state != SCIF_EP_DRAINING)
 		return;
+	fail_transmits(ep, FI_ECONNRESET);
 	/* rxm would close the endpoint, and lose what the ring still holds. */
 	if (!ep->fabric->keeps_receiving)
 		announce_shutdown(ep);
 	scif_ep_drain(ep);
 }
 
+static bool means_peer_is_gone(int ret)
+{
+	return ret == -ECONNRESET || ret == -ENODEV || ret == -ENOTCONN;
+}
+
 void scif_ep_broke(struct scif_ep *ep, int ret)
 {
-	if (ret == -ECONNRESET || ret == -ENODEV || ret == -ENOTCONN) {
+	if (means_peer_is_gone(ret)) {
 		peer_hung_up(ep);
 		return;
 	}
@@ -184,12 +198,26 @@ void scif_ep_broke(struct scif_ep *ep, int ret)
 	scif_ep_hang_up(ep, -ret);
 }
 
+/* Nothing behind that frame may be delivered. */
+void scif_ep_fetch_failed(struct scif_ep *ep, int ret)
+{
+	if (!means_peer_is_gone(ret)) {
+		scif_ep_broke(ep, ret);
+		return;
+	}
+	if (ep->state == SCIF_EP_CONNECTED)
+		begin_draining(ep);
+	scif_ep_hang_up(ep, FI_ECONNRESET);
+}
+
 void scif_ep_refuse_rma(struct scif_ep *ep, uint64_t position, uint64_t key)
 {
 	report(ep, RESIL_SCIF_RMA_REFUSED,
 	       "no region with the key %#" PRIx64 " allows the peer's RMA",
 	       key);
 	scif_publish_refusal(ep, position);
+	/* That word has taken back what was lent, too. */
+	ep->lent_until = 0;
 	scif_ep_hang_up(ep, FI_ECONNABORTED);
 }
 

@@ -134,14 +134,23 @@ static uint64_t caps_for(uint64_t wanted)
 	return wanted | SCOPES;
 }
 
-/* We need none of the mode bits; the two old modes are choices, not bits. */
+/*
+ * We need no mode bit, but registered buffers can do without a copy.  rxm then
+ * reads from the application's regions, by addresses and keys that it assumes
+ * to be like those of verbs.
+ */
 static int mr_mode_for(uint32_t version, const struct fi_domain_attr *wanted)
 {
+	const int like_verbs = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED |
+			       FI_MR_PROV_KEY;
 	int mode = wanted ? wanted->mr_mode : 0;
 
 	if (mode == FI_MR_BASIC || mode == FI_MR_SCALABLE)
 		return mode;
-	return FI_VERSION_LT(version, FI_VERSION(1, 5)) ? FI_MR_SCALABLE : 0;
+	if (FI_VERSION_LT(version, FI_VERSION(1, 5)))
+		return FI_MR_SCALABLE;
+	return (mode & like_verbs) == like_verbs ? like_verbs :
+						   mode & FI_MR_ALLOCATED;
 }
 
 static void fill_offer(struct fi_info *info, uint32_t version,

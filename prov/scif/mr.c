@@ -1,19 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Registrations.  They pin nothing: RMA goes through the rings, and the owner
- * checks each frame against them to the byte.
+ * Registrations.  They pin nothing at first.  RMA is frames like any other, and
+ * the owner checks each against them to the byte.
  */
 #include "scif.h"
-
-struct scif_mr {
-	struct fid_mr mr;
-	struct scif_domain *domain;
-	struct iovec memory;
-	uint64_t access;
-	/* The address by which peers know its first byte. */
-	uint64_t base;
-	UT_hash_handle hh;
-};
 
 static struct scif_mr *find(struct scif_domain *domain, uint64_t key)
 {
@@ -23,16 +13,50 @@ static struct scif_mr *find(struct scif_domain *domain, uint64_t key)
 	return mr;
 }
 
-void *scif_mr_resolve(struct scif_domain *domain, uint64_t key, uint64_t addr,
-		      uint64_t len, uint64_t access)
+static bool holds(const struct scif_mr *mr, uint64_t at, uint64_t len)
 {
-	const struct scif_mr *mr = find(domain, key);
+	return len <= mr->memory.iov_len && at <= mr->memory.iov_len - len;
+}
 
-	if (!mr || !(mr->access & access) || addr < mr->base ||
-	    len > mr->memory.iov_len ||
-	    addr - mr->base > mr->memory.iov_len - len)
-		return NULL;
-	return (char *) mr->memory.iov_base + (addr - mr->base);
+bool scif_mr_resolve(struct scif_domain *domain, struct scif_op *op,
+		     uint64_t access)
+{
+	const struct scif_mr *mr = find(domain, op->key);
+
+	if (!mr || !(mr->access & access) ||
+	    !holds(mr, op->addr - mr->base, op->len))
+		return !op->len;
+	op->iov[0] = (struct iovec){
+		(char *) mr->memory.iov_base + (op->addr - mr->base), op->len};
+	op->iov_count = 1;
+	op->desc = mr;
+	return true;
+}
+
+struct scif_mr *scif_mr_for_panes(struct scif_domain *domain, const void *desc,
+				  struct iovec piece)
+{
+	struct scif_mr *mr;
+
+	DL_FOREACH(domain->large, mr) {
+		if (mr == desc)
+			return holds(mr,
+				     (uintptr_t) piece.iov_base -
+					     (uintptr_t) mr->memory.iov_base,
+				     piece.iov_len) ?
+				       mr :
+				       NULL;
+	}
+	return NULL;
+}
+
+void scif_mr_note_copy(struct scif_domain *domain, const void *desc,
+		       struct iovec piece)
+{
+	struct scif_mr *mr = scif_mr_for_panes(domain, desc, piece);
+
+	if (mr)
+		mr->copied += piece.iov_len;
 }
 
 static bool is_remote(const struct scif_mr *mr)
@@ -47,6 +71,9 @@ static int mr_close(struct fid *fid)
 	scif_lock(mr->domain->fabric);
 	if (is_remote(mr))
 		HASH_DELETE(hh, mr->domain->mrs, mr);
+	if (mr->prev)
+		DL_DELETE(mr->domain->large, mr);
+	scif_panes_leave_mr(mr);
 	mr->domain->mr_count--;
 	scif_unlock(mr->domain->fabric);
 	free(mr);
@@ -89,6 +116,10 @@ static int add(struct scif_domain *domain, struct scif_mr *mr)
 		if (!mr->hh.tbl)
 			return -FI_ENOMEM;
 	}
+	/* Pinned for reading alone, a page could be left behind by a store. */
+	if (domain->may_pin && mr->memory.iov_len >= SCIF_LARGE &&
+	    mr->access & (FI_RECV | FI_READ | FI_REMOTE_WRITE))
+		DL_PREPEND(domain->large, mr);
 	domain->mr_count++;
 	return 0;
 }

@@ -18,6 +18,43 @@ static void note_data(struct scif_op *op, const struct scif_frame *frame)
 	}
 }
 
+static int fetch(struct scif_ep *ep, const struct scif_op *op,
+		 const struct scif_frame *frame)
+{
+	struct iovec piece;
+	size_t at;
+	int ret = 0;
+
+	for (at = 0; !ret && at < frame->len; at += piece.iov_len) {
+		piece = scif_op_piece(op, op->done + at);
+		if (!piece.iov_len)
+			break;
+		piece.iov_len = RESIL_MIN(piece.iov_len, frame->len - at);
+		ret = scif_pane_fetch(ep, op->desc, piece,
+				      frame->window + (int64_t) at);
+	}
+	return ret;
+}
+
+/* What does not fit the operation's buffers is dropped, but counted. */
+static enum outcome fill(struct scif_ep *ep, struct scif_op *op,
+			 const struct scif_frame *frame, const void *payload)
+{
+	int ret = 0;
+
+	if (!(frame->flags & SCIF_FRAME_LENT))
+		scif_op_scatter(op, op->done, payload, frame->len);
+	else if (ep->state == SCIF_EP_CONNECTED)
+		ret = fetch(ep, op, frame);
+	else
+		ret = -ECONNRESET;
+	op->done += frame->len;
+
+	if (ret)
+		scif_ep_fetch_failed(ep, ret);
+	return ret ? ENDED : TAKEN;
+}
+
 static enum outcome take_send(struct scif_ep *ep,
 			      const struct scif_frame *frame,
 			      const void *payload)
@@ -26,8 +63,8 @@ static enum outcome take_send(struct scif_ep *ep,
 
 	if (!op)
 		return LATER;
-	scif_op_scatter(op, op->done, payload, frame->len);
-	op->done += frame->len;
+	if (fill(ep, op, frame, payload) == ENDED)
+		return ENDED;
 	if (frame->left)
 		return TAKEN;
 
@@ -37,28 +74,42 @@ static enum outcome take_send(struct scif_ep *ep,
 	return TAKEN;
 }
 
+/* An operation on all that is left, so that RMA is refused before it begins. */
+static enum outcome admit(struct scif_ep *ep, const struct scif_frame *frame,
+			  uint64_t access, struct scif_op **result)
+{
+	struct scif_op *op = scif_op_alloc(ep->fabric);
+
+	if (!op)
+		return LATER;
+	op->key = frame->key;
+	op->addr = frame->addr;
+	op->len = frame->len + frame->left;
+	if (!scif_mr_resolve(ep->domain, op, access)) {
+		scif_op_free(ep->fabric, op);
+		scif_ep_refuse_rma(ep, ep->taken, frame->key);
+		return ENDED;
+	}
+	*result = op;
+	return TAKEN;
+}
+
 static enum outcome take_write(struct scif_ep *ep,
 			       const struct scif_frame *frame,
 			       const void *payload)
 {
-	/* With the rest, so that a write is refused before any of it lands. */
-	uint64_t len = frame->len + frame->left;
-	void *target = scif_mr_resolve(ep->domain, frame->key, frame->addr, len,
-				       FI_REMOTE_WRITE);
 	struct scif_op *op;
+	enum outcome outcome = admit(ep, frame, FI_REMOTE_WRITE, &op);
 
-	if (len && !target) {
-		scif_ep_refuse_rma(ep, ep->taken, frame->key);
-		return ENDED;
+	if (outcome != TAKEN)
+		return outcome;
+	outcome = fill(ep, op, frame, payload);
+	if (outcome != TAKEN || frame->left ||
+	    !(frame->flags & SCIF_FRAME_HAS_DATA) || !ep->rx.cq) {
+		scif_op_free(ep->fabric, op);
+		return outcome;
 	}
-	if (frame->len)
-		memcpy(target, payload, frame->len);
-	if (frame->left || !(frame->flags & SCIF_FRAME_HAS_DATA) || !ep->rx.cq)
-		return TAKEN;
 
-	op = scif_op_alloc(ep->fabric);
-	if (!op)
-		return LATER;
 	op->flags = FI_RMA | FI_REMOTE_WRITE;
 	op->len = op->done = ep->inbound.done + frame->len;
 	note_data(op, frame);
@@ -69,6 +120,7 @@ static enum outcome take_write(struct scif_ep *ep,
 static enum outcome take_read(struct scif_ep *ep,
 			      const struct scif_frame *frame)
 {
+	enum outcome outcome;
 	struct scif_op *op;
 
 	if (ep->state != SCIF_EP_CONNECTED)
@@ -77,22 +129,12 @@ static enum outcome take_read(struct scif_ep *ep,
 		scif_ep_distrust(ep, "too many reads");
 		return ENDED;
 	}
-	/* Now too, so that nothing that follows a refused read takes effect. */
-	if (frame->left && !scif_mr_resolve(ep->domain, frame->key, frame->addr,
-					    frame->left, FI_REMOTE_READ)) {
-		scif_ep_refuse_rma(ep, ep->taken, frame->key);
-		return ENDED;
-	}
-	op = scif_op_alloc(ep->fabric);
-	if (!op)
-		return LATER;
+	outcome = admit(ep, frame, FI_REMOTE_READ, &op);
+	if (outcome != TAKEN)
+		return outcome;
 
 	op->type = SCIF_FRAME_READ_REPLY;
-	op->key = frame->key;
-	op->addr = frame->addr;
-	op->len = frame->left;
 	op->begin = ep->taken;
-	op->iov_count = 1;
 	ep->reply_count++;
 	DL_APPEND(ep->unwritten, op);
 	return TAKEN;
@@ -112,8 +154,8 @@ static enum outcome take_reply(struct scif_ep *ep,
 		return ENDED;
 	}
 
-	scif_op_scatter(op, op->done, payload, frame->len);
-	op->done += frame->len;
+	if (fill(ep, op, frame, payload) == ENDED)
+		return ENDED;
 	if (!frame->left) {
 		DL_DELETE(ep->reads, op);
 		scif_op_finish(ep, op, 0);

@@ -24,6 +24,8 @@
 #define SCIF_IOV_LIMIT	 4
 #define SCIF_INJECT_SIZE 256
 #define SCIF_QUEUE_SIZE	 256
+/* A smaller transfer fits in the ring, and need not wait for the peer. */
+#define SCIF_LARGE (SCIF_FULL_RING / 2)
 #define SCIF_TX_FLAGS                                     \
 	(FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE | \
 	 FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
@@ -51,6 +53,8 @@ struct scif_op {
 	/* Its frames' place in the peer's ring; for a reply, its request's. */
 	uint64_t begin, end;
 	size_t iov_count;
+	/* For the first buffer.  Only compared, since it need not be valid. */
+	const void *desc;
 	struct iovec iov[SCIF_IOV_LIMIT];
 	unsigned char injected[SCIF_INJECT_SIZE];
 };
@@ -74,6 +78,25 @@ struct scif_domain {
 	/* Those that peers may reach, by key; and how many there are in all. */
 	struct scif_mr *mrs;
 	size_t mr_count;
+	/* The application keeps the same pages under its registrations. */
+	bool may_pin;
+	struct scif_mr *large;
+};
+
+struct scif_mr {
+	struct fid_mr mr;
+	struct scif_domain *domain;
+	struct iovec memory;
+	uint64_t access;
+	/* The address by which peers know its first byte. */
+	uint64_t base;
+	UT_hash_handle hh;
+
+	/* In domain->large, if it may have panes. */
+	struct scif_mr *prev, *next;
+	struct scif_pane *panes;
+	/* Bytes that a pane would have spared a copy. */
+	uint64_t copied;
 };
 
 /* What to do when a descriptor is readable or has hung up. */
@@ -181,9 +204,17 @@ struct scif_ep {
 
 	/* In the peer's ring: our frames' end, and what it has taken. */
 	uint64_t written, confirmed;
+	/* As in struct scif_control, once the peer has hung up. */
+	uint64_t refused;
 	/* Transmits with frames to write; and those that wait for each end. */
 	struct scif_op *unwritten, *landing, *unconfirmed, *reads;
 	size_t reply_count;
+
+	struct scif_pane *panes;
+	size_t pane_count;
+	bool has_orphans;
+	/* The end of the last frame whose payload the peer must fetch. */
+	uint64_t lent_until;
 
 	/* In our ring: the peer's frames' end, ours, and what it was told. */
 	uint64_t head, taken, told;
@@ -244,9 +275,24 @@ int scif_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 
 /* mr.c */
 extern struct fi_ops_mr scif_mr_ops;
-/* Where a peer's RMA goes; NULL unless a region allows all of it. */
-void *scif_mr_resolve(struct scif_domain *domain, uint64_t key, uint64_t addr,
-		      uint64_t len, uint64_t access);
+/* Gives the operation the buffer that its key, address and length name. */
+bool scif_mr_resolve(struct scif_domain *domain, struct scif_op *op,
+		     uint64_t access);
+/* NULL unless "desc" is one that holds the piece, and may have panes. */
+struct scif_mr *scif_mr_for_panes(struct scif_domain *domain, const void *desc,
+				  struct iovec piece);
+void scif_mr_note_copy(struct scif_domain *domain, const void *desc,
+		       struct iovec piece);
+
+/* pane.c */
+/* Makes the frame name as much of the piece as one pane has; or false. */
+bool scif_pane_lend(struct scif_ep *ep, const void *desc, struct iovec piece,
+		    struct scif_frame *frame);
+int scif_pane_fetch(struct scif_ep *ep, const void *desc, struct iovec to,
+		    int64_t remote);
+void scif_panes_sweep(struct scif_ep *ep);
+void scif_panes_leave_mr(struct scif_mr *mr);
+void scif_panes_leave_ep(struct scif_ep *ep);
 
 /* op.c */
 /* With all before "iov" zeroed; NULL without memory. */
@@ -327,8 +373,9 @@ int scif_ep_watch(struct scif_ep *ep);
 void scif_ep_wake_sleepers(struct scif_ep *ep);
 /* Ends the connection from this side, and fails all that is pending. */
 void scif_ep_hang_up(struct scif_ep *ep, int err);
-/* A call on the connection returned "ret". */
+/* A call on the connection returned "ret"; in the second, in mid-frame. */
 void scif_ep_broke(struct scif_ep *ep, int ret);
+void scif_ep_fetch_failed(struct scif_ep *ep, int ret);
 /* In SCIF_EP_DRAINING: delivers what it can, and goes down after the last. */
 void scif_ep_drain(struct scif_ep *ep);
 void scif_ep_refuse_rma(struct scif_ep *ep, uint64_t position, uint64_t key);
@@ -346,6 +393,7 @@ int scif_receive_progress(struct scif_ep *ep);
 /* window.c: the peer's control words. */
 int scif_publish_written(struct scif_ep *ep);
 int scif_publish_taken(struct scif_ep *ep);
+#define SCIF_NO_POSITION (UINT64_MAX - 1)
 void scif_publish_refusal(struct scif_ep *ep, uint64_t position);
 /* 0 if the peer will wake us; -EAGAIN if something is on its way. */
 int scif_arm(struct scif_ep *ep);

@@ -15,9 +15,10 @@ static struct scif_frame header_of(const struct scif_op *op)
 	};
 }
 
-/* Sizes the next frame.  Returns its payload if that is to go by DMA. */
+/* Sizes a frame that carries its payload.  Returns that if it is to go by DMA.
+ */
 static const void *plan_frame(const struct scif_ep *ep,
-			      const struct scif_op *op,
+			      const struct scif_op *op, struct iovec piece,
 			      struct scif_frame *frame)
 {
 	size_t ring_size = ep->conn->peer_hello.ring_size;
@@ -25,27 +26,20 @@ static const void *plan_frame(const struct scif_ep *ep,
 	size_t room = RESIL_MIN(ring_size - (ep->written & (ring_size - 1)),
 				ring_size / 4);
 	size_t len = op->type == SCIF_FRAME_READ ? 0 : op->len - op->done;
-	struct iovec piece = {0};
+	bool by_dma = !ep->conn->mapped && len && piece.iov_len > STAGE_SIZE &&
+		      room > STAGE_SIZE;
 
-	if (!ep->conn->mapped && len > STAGE_SIZE && room > STAGE_SIZE)
-		piece = scif_op_piece(op, op->done);
-	if (piece.iov_len > STAGE_SIZE) {
+	if (by_dma) {
 		/* DMA is fastest with both ends equally far into a line. */
 		frame->gap = ((uintptr_t) piece.iov_base - sizeof(*frame)) %
 			     SCIF_LINE;
 		len = piece.iov_len;
-	} else {
-		piece.iov_base = NULL;
-		if (!ep->conn->mapped)
-			room = RESIL_MIN(room, STAGE_SIZE);
+	} else if (!ep->conn->mapped) {
+		room = RESIL_MIN(room, STAGE_SIZE);
 	}
-
 	frame->len =
 		(uint32_t) RESIL_MIN(len, room - sizeof(*frame) - frame->gap);
-	frame->left = op->len - op->done - frame->len;
-	if (op->needs_confirming && !frame->left)
-		frame->flags |= SCIF_FRAME_CONFIRM;
-	return piece.iov_base;
+	return by_dma ? piece.iov_base : NULL;
 }
 
 static int put_frame(struct scif_ep *ep, const struct scif_op *op,
@@ -56,7 +50,8 @@ static int put_frame(struct scif_ep *ep, const struct scif_op *op,
 	int64_t remote = conn->peer_hello.window + SCIF_PAGE + (int64_t) at;
 	unsigned char *to = conn->mapped ? scif_ring_of(conn->mapped) + at :
 					   conn->control->stage;
-	size_t copied = by_dma ? 0 : frame->len;
+	size_t copied =
+		by_dma || frame->flags & SCIF_FRAME_LENT ? 0 : frame->len;
 	int ret;
 
 	memcpy(to, frame, sizeof(*frame));
@@ -71,16 +66,6 @@ static int put_frame(struct scif_ep *ep, const struct scif_op *op,
 	return scif_write_later(
 		conn->end, by_dma,
 		remote + (int64_t) (sizeof(*frame) + frame->gap), frame->len);
-}
-
-/* Anew for each frame, since the region may be closed at any time. */
-static bool find_source(struct scif_ep *ep, struct scif_op *reply)
-{
-	reply->iov[0].iov_len = reply->len;
-	reply->iov[0].iov_base =
-		scif_mr_resolve(ep->domain, reply->key, reply->addr, reply->len,
-				FI_REMOTE_READ);
-	return reply->iov[0].iov_base || !reply->len;
 }
 
 static void await_end(struct scif_ep *ep, struct scif_op *op)
@@ -102,24 +87,56 @@ static bool is_flush(const struct scif_op *op)
 	return op->type == SCIF_FRAME_WRITE && !op->needs_confirming;
 }
 
+static int flush(struct scif_ep *ep, struct scif_op *op)
+{
+	if (ep->confirmed < ep->lent_until)
+		return -EAGAIN;
+	op->begin = op->end = ep->written;
+	await_end(ep, op);
+	return 0;
+}
+
+static bool has_room(const struct scif_ep *ep, size_t size)
+{
+	return ep->written + size - ep->confirmed <=
+	       ep->conn->peer_hello.ring_size;
+}
+
+static bool is_large(const struct scif_op *op)
+{
+	return op->len >= SCIF_LARGE && op->desc && op->type != SCIF_FRAME_READ;
+}
+
 /* -EAGAIN if the ring is full. */
 static int write_frame(struct scif_ep *ep, struct scif_op *op)
 {
 	struct scif_frame frame = header_of(op);
-	const void *by_dma = plan_frame(ep, op, &frame);
-	size_t size = scif_frame_size(&frame);
+	struct iovec piece = scif_op_piece(op, op->done);
+	const void *by_dma = NULL;
 	int ret;
 
-	if (ep->written + size - ep->confirmed > ep->conn->peer_hello.ring_size)
+	if (is_large(op) && has_room(ep, SCIF_LINE) &&
+	    scif_pane_lend(ep, op->desc, piece, &frame))
+		op->needs_confirming = true;
+	else
+		by_dma = plan_frame(ep, op, piece, &frame);
+	if (!has_room(ep, scif_frame_size(&frame)))
 		return -EAGAIN;
+
+	frame.left = op->len - op->done - frame.len;
+	if (op->needs_confirming && !frame.left)
+		frame.flags |= SCIF_FRAME_CONFIRM;
 	ret = put_frame(ep, op, &frame, by_dma);
 	if (ret)
 		return ret;
+	if (is_large(op) && !(frame.flags & SCIF_FRAME_LENT))
+		scif_mr_note_copy(ep->domain, op->desc,
+				  (struct iovec){piece.iov_base, frame.len});
 
 	if (!op->done && op->type != SCIF_FRAME_READ_REPLY)
 		op->begin = ep->written;
 	op->done += frame.len;
-	op->end = ep->written += size;
+	op->end = ep->written += scif_frame_size(&frame);
 	if (!frame.left || op->type == SCIF_FRAME_READ)
 		await_end(ep, op);
 	return scif_publish_written(ep);
@@ -145,6 +162,8 @@ void scif_retire_transmits(struct scif_ep *ep)
 	if (taken > ep->confirmed)
 		ep->confirmed = RESIL_MIN(taken, ep->written);
 	retire(ep, &ep->unconfirmed, ep->confirmed);
+	if (RESIL_UNLIKELY(ep->has_orphans))
+		scif_panes_sweep(ep);
 	if (ep->landing)
 		retire(ep, &ep->landing,
 		       RESIL_MAX(control->landed, ep->confirmed));
@@ -156,16 +175,14 @@ int scif_send_progress(struct scif_ep *ep)
 	int ret = 0;
 
 	while (!ret && (op = ep->unwritten)) {
-		if (op->type == SCIF_FRAME_READ_REPLY && !find_source(ep, op)) {
+		/* Anew for each frame, since the region may be closed at any
+		 * time. */
+		if (op->type == SCIF_FRAME_READ_REPLY &&
+		    !scif_mr_resolve(ep->domain, op, FI_REMOTE_READ)) {
 			scif_ep_refuse_rma(ep, op->begin, op->key);
 			return 0;
 		}
-		if (is_flush(op)) {
-			op->begin = op->end = ep->written;
-			await_end(ep, op);
-		} else {
-			ret = write_frame(ep, op);
-		}
+		ret = is_flush(op) ? flush(ep, op) : write_frame(ep, op);
 	}
 	scif_retire_transmits(ep);
 	return ret == -EAGAIN ? 0 : ret;

@@ -29,7 +29,10 @@ bool scif_frame_is_valid(const struct scif_frame *frame, size_t room,
 {
 	if (frame->type < SCIF_FRAME_SEND ||
 	    frame->type > SCIF_FRAME_READ_REPLY ||
-	    frame->flags & ~(SCIF_FRAME_HAS_DATA | SCIF_FRAME_CONFIRM) ||
+	    frame->flags & ~(SCIF_FRAME_HAS_DATA | SCIF_FRAME_CONFIRM |
+			     SCIF_FRAME_LENT) ||
+	    frame->window < 0 ||
+	    frame->len > (uint64_t) (INT64_MAX - frame->window) + 1 ||
 	    scif_frame_size(frame) > room || frame->left > INT64_MAX ||
 	    (frame->type == SCIF_FRAME_READ && frame->len))
 		return false;

@@ -50,7 +50,10 @@ struct scif_control {
 	_Alignas(SCIF_LINE) _Atomic uint64_t taken;
 	/* From the peer: changes each time that it wants to be woken. */
 	_Alignas(SCIF_LINE) _Atomic uint8_t naps;
-	/* From the peer, before it hangs up: 1 + where it refused our RMA. */
+	/*
+	 * From the peer, before it hangs up: 1 + where it refused our RMA.  Any
+	 * value but 0 also takes back what it has lent.
+	 */
 	_Atomic uint64_t refused;
 	/* For the peer: the sum of the "head" and "taken" that we gave it. */
 	_Alignas(SCIF_LINE) _Atomic uint64_t activity;
@@ -74,6 +77,8 @@ enum {
 	SCIF_FRAME_HAS_DATA = 1,
 	/* The sender waits to see this frame taken. */
 	SCIF_FRAME_CONFIRM = 2,
+	/* The payload is not in the ring, but in the sender's "window". */
+	SCIF_FRAME_LENT = 4,
 };
 
 /* Starts on a line, and never wraps.  A transfer's frames follow each other. */
@@ -88,12 +93,15 @@ struct scif_frame {
 	uint64_t data;
 	uint64_t key;
 	uint64_t addr;
+	int64_t window;
 };
 
 static inline size_t scif_frame_size(const struct scif_frame *frame)
 {
-	return (sizeof(*frame) + frame->gap + frame->len + SCIF_LINE - 1) /
-	       SCIF_LINE * SCIF_LINE;
+	size_t len = frame->flags & SCIF_FRAME_LENT ? 0 : frame->len;
+
+	return (sizeof(*frame) + frame->gap + len + SCIF_LINE - 1) / SCIF_LINE *
+	       SCIF_LINE;
 }
 
 /* The transfer that the frames so far belong to. */

@@ -12,6 +12,7 @@ struct post {
 	/* An enum scif_frame_type; 0 for a receive. */
 	uint8_t type;
 	const struct iovec *iov;
+	void **desc;
 	size_t iov_count;
 	void *context;
 	uint64_t flags;
@@ -53,6 +54,7 @@ static int fill_op(struct scif_op *op, const struct post *post,
 	}
 
 	op->type = post->type;
+	op->desc = post->desc && post->iov_count ? post->desc[0] : NULL;
 	op->context = post->context;
 	op->flags = kinds[op->type];
 	op->has_data = gives && flags & FI_REMOTE_CQ_DATA;
@@ -132,9 +134,9 @@ static ssize_t submit_msg(struct fid_ep *ep, uint8_t type,
 			  const struct fi_msg *msg, uint64_t flags)
 {
 	return submit(ep,
-		      (struct post){type, msg->msg_iov, msg->iov_count,
-				    msg->context, flags & ~(DEFAULTS | SILENT),
-				    msg->data});
+		      (struct post){type, msg->msg_iov, msg->desc,
+				    msg->iov_count, msg->context,
+				    flags & ~(DEFAULTS | SILENT), msg->data});
 }
 
 static ssize_t submit_rma(struct fid_ep *ep, uint8_t type,
@@ -142,8 +144,8 @@ static ssize_t submit_rma(struct fid_ep *ep, uint8_t type,
 {
 	if (msg->rma_iov_count != 1)
 		return -FI_EINVAL;
-	return submit(ep, (struct post){type, msg->msg_iov, msg->iov_count,
-					msg->context,
+	return submit(ep, (struct post){type, msg->msg_iov, msg->desc,
+					msg->iov_count, msg->context,
 					flags & ~(DEFAULTS | SILENT), msg->data,
 					msg->rma_iov->addr, msg->rma_iov->key});
 }
@@ -151,7 +153,8 @@ static ssize_t submit_rma(struct fid_ep *ep, uint8_t type,
 static ssize_t ep_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc,
 			size_t count, fi_addr_t peer, void *context)
 {
-	return submit(ep, (struct post){0, iov, count, context, DEFAULTS});
+	return submit(ep,
+		      (struct post){0, iov, desc, count, context, DEFAULTS});
 }
 
 static ssize_t ep_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
@@ -169,8 +172,8 @@ static ssize_t ep_recvmsg(struct fid_ep *ep, const struct fi_msg *msg,
 static ssize_t ep_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
 			size_t count, fi_addr_t peer, void *context)
 {
-	return submit(ep, (struct post){SCIF_FRAME_SEND, iov, count, context,
-					DEFAULTS});
+	return submit(ep, (struct post){SCIF_FRAME_SEND, iov, desc, count,
+					context, DEFAULTS});
 }
 
 static ssize_t ep_send(struct fid_ep *ep, const void *buf, size_t len,
@@ -188,23 +191,24 @@ static ssize_t ep_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
 static ssize_t ep_inject(struct fid_ep *ep, const void *buf, size_t len,
 			 fi_addr_t peer)
 {
-	return submit(ep, (struct post){SCIF_FRAME_SEND, IOV(buf, len), 1, NULL,
-					FI_INJECT | SILENT});
+	return submit(ep, (struct post){SCIF_FRAME_SEND, IOV(buf, len), NULL, 1,
+					NULL, FI_INJECT | SILENT});
 }
 
 static ssize_t ep_senddata(struct fid_ep *ep, const void *buf, size_t len,
 			   void *desc, uint64_t data, fi_addr_t peer,
 			   void *context)
 {
-	return submit(ep,
-		      (struct post){SCIF_FRAME_SEND, IOV(buf, len), 1, context,
-				    DEFAULTS | FI_REMOTE_CQ_DATA, data});
+	return submit(ep, (struct post){SCIF_FRAME_SEND, IOV(buf, len), &desc,
+					1, context,
+					DEFAULTS | FI_REMOTE_CQ_DATA, data});
 }
 
 static ssize_t ep_injectdata(struct fid_ep *ep, const void *buf, size_t len,
 			     uint64_t data, fi_addr_t peer)
 {
-	return submit(ep, (struct post){SCIF_FRAME_SEND, IOV(buf, len), 1, NULL,
+	return submit(ep, (struct post){SCIF_FRAME_SEND, IOV(buf, len), NULL, 1,
+					NULL,
 					FI_INJECT | SILENT | FI_REMOTE_CQ_DATA,
 					data});
 }
@@ -213,8 +217,8 @@ static ssize_t ep_readv(struct fid_ep *ep, const struct iovec *iov, void **desc,
 			size_t count, fi_addr_t peer, uint64_t addr,
 			uint64_t key, void *context)
 {
-	return submit(ep, (struct post){SCIF_FRAME_READ, iov, count, context,
-					DEFAULTS, 0, addr, key});
+	return submit(ep, (struct post){SCIF_FRAME_READ, iov, desc, count,
+					context, DEFAULTS, 0, addr, key});
 }
 
 static ssize_t ep_read(struct fid_ep *ep, void *buf, size_t len, void *desc,
@@ -234,8 +238,8 @@ static ssize_t ep_writev(struct fid_ep *ep, const struct iovec *iov,
 			 void **desc, size_t count, fi_addr_t peer,
 			 uint64_t addr, uint64_t key, void *context)
 {
-	return submit(ep, (struct post){SCIF_FRAME_WRITE, iov, count, context,
-					DEFAULTS, 0, addr, key});
+	return submit(ep, (struct post){SCIF_FRAME_WRITE, iov, desc, count,
+					context, DEFAULTS, 0, addr, key});
 }
 
 static ssize_t ep_write(struct fid_ep *ep, const void *buf, size_t len,
@@ -255,27 +259,28 @@ static ssize_t ep_inject_write(struct fid_ep *ep, const void *buf, size_t len,
 			       fi_addr_t peer, uint64_t addr, uint64_t key)
 {
 	return submit(ep,
-		      (struct post){SCIF_FRAME_WRITE, IOV(buf, len), 1, NULL,
-				    FI_INJECT | SILENT, 0, addr, key});
+		      (struct post){SCIF_FRAME_WRITE, IOV(buf, len), NULL, 1,
+				    NULL, FI_INJECT | SILENT, 0, addr, key});
 }
 
 static ssize_t ep_writedata(struct fid_ep *ep, const void *buf, size_t len,
 			    void *desc, uint64_t data, fi_addr_t peer,
 			    uint64_t addr, uint64_t key, void *context)
 {
-	return submit(ep, (struct post){SCIF_FRAME_WRITE, IOV(buf, len), 1,
-					context, DEFAULTS | FI_REMOTE_CQ_DATA,
-					data, addr, key});
+	return submit(ep,
+		      (struct post){SCIF_FRAME_WRITE, IOV(buf, len), &desc, 1,
+				    context, DEFAULTS | FI_REMOTE_CQ_DATA, data,
+				    addr, key});
 }
 
 static ssize_t ep_inject_writedata(struct fid_ep *ep, const void *buf,
 				   size_t len, uint64_t data, fi_addr_t peer,
 				   uint64_t addr, uint64_t key)
 {
-	return submit(ep,
-		      (struct post){SCIF_FRAME_WRITE, IOV(buf, len), 1, NULL,
-				    FI_INJECT | SILENT | FI_REMOTE_CQ_DATA,
-				    data, addr, key});
+	return submit(ep, (struct post){SCIF_FRAME_WRITE, IOV(buf, len), NULL,
+					1, NULL,
+					FI_INJECT | SILENT | FI_REMOTE_CQ_DATA,
+					data, addr, key});
 }
 
 struct fi_ops_msg scif_msg_ops = {

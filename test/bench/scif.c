@@ -162,6 +162,8 @@ static void run(struct side *side, bool is_near)
 	double start, middle;
 
 	memset(side->node.buf, 1, MIB);
+	if (side->node.like_mpi)
+		side->node.desc = NULL;
 	ping_pong(side, PINGS, is_near);
 	stream(side, 4 * AT_ONCE, is_near);
 	start = seconds();
@@ -177,18 +179,27 @@ static void run_far(struct side *side)
 	run(side, false);
 }
 
-static void measure(struct peer parent, int type)
+static const struct {
+	const char *name;
+	struct node model;
+} ways[] = {
+	{"raw"},
+	{"MSG", {FI_EP_MSG}},
+	{"RDM", {FI_EP_RDM}},
+	{"RDM, unregistered", {FI_EP_RDM, .like_mpi = true}},
+};
+
+static void measure(struct peer parent, int way)
 {
 	struct side side;
 
 	collector = parent;
 	port = unused_port();
-	if (type == FI_EP_UNSPEC) {
+	if (!way) {
 		measure_raw();
 		return;
 	}
-	pair_start(&(struct pair){{(enum fi_ep_type) type}, .far = run_far},
-		   &side);
+	pair_start(&(struct pair){ways[way].model, .far = run_far}, &side);
 	run(&side, true);
 	pair_finish(&side);
 }
@@ -207,24 +218,22 @@ static double median(double *values)
 
 int main(void)
 {
-	static const int types[] = {FI_EP_UNSPEC, FI_EP_MSG, FI_EP_RDM};
-	static const char *const names[] = {"raw", "MSG", "RDM"};
-	double latency[3][TURNS], bandwidth[3][TURNS];
+	double latency[COUNT(ways)][TURNS], bandwidth[COUNT(ways)][TURNS];
 	struct peer child;
 	int turn, i;
 
 	for (turn = 0; turn < TURNS; turn++) {
-		for (i = 0; i < COUNT(types); i++) {
-			child = peer_start(measure, types[i]);
+		for (i = 0; i < COUNT(ways); i++) {
+			child = peer_start(measure, i);
 			latency[i][turn] = (double) hear(child) / 2e3 / PINGS;
 			bandwidth[i][turn] =
 				1e3 * TRANSFERS * MIB / (double) hear(child);
 			peer_join(child);
 		}
 	}
-	for (i = 0; i < COUNT(types); i++)
+	for (i = 0; i < COUNT(ways); i++)
 		printf("%s: 64 B %.1f us (%.2f), 1 MiB %.0f MB/s (%.2f)\n",
-		       names[i], median(latency[i]),
+		       ways[i].name, median(latency[i]),
 		       median(latency[i]) / median(latency[0]),
 		       median(bandwidth[i]),
 		       median(bandwidth[i]) / median(bandwidth[0]));

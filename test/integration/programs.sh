@@ -78,6 +78,7 @@ lost_card_ends_the_job() {
 # In 64 KiB, as the ranks on a card often have.
 mpi_fits_the_limit() {
 	as_user 64
+	unset SCIF_TEST_REORDER
 	mpi openmpi -n 4 "${placed[@]}" "$BUILD/test/mpi/exercise-openmpi" >out 2>&1
 	contains out '^right$'
 	contains out 'resil: warning \[memlock-fit\]'

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The SCIF backend's data path.  These run on a real device too. */
-#include <poll.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "../../prov/scif/wire.h"
 #include "pair.h"
@@ -202,34 +201,106 @@ START_TEST(no_wake_up_is_lost_and_waiting_is_idle)
 }
 END_TEST
 
-static void receive_after_fork(struct side *side)
+static void stand_still(struct side *side)
 {
-	pid_t child = fork();
+	pause();
+}
 
-	if (!child) {
-		nap(0.5);
-		_exit(0);
+static void wait_to_be_killed(struct peer parent, int unused)
+{
+	pause();
+}
+
+/* Often enough that both ends have pinned their buffers. */
+static void exchange(struct side *side, int rounds)
+{
+	while (rounds--) {
+		if (side->node.client)
+			send_pattern(&side->node, 0, MIB, (uint64_t) rounds);
+		receive_pattern(&side->node, MIB,
+				(uint64_t) rounds + side->node.client);
+		if (!side->node.client)
+			send_pattern(&side->node, 0, MIB,
+				     (uint64_t) rounds + 1);
 	}
-	send_pattern(&side->node, side->peer, 100, 1);
-	receive_pattern(&side->node, MIB, 2);
-	MUST_BE(waitpid(child, NULL, 0), child);
+}
+
+static void exchange_around_a_fork(struct side *side)
+{
+	struct peer child;
+
+	exchange(side, 4);
+	child = peer_start(wait_to_be_killed, 0);
+	exchange(side, 4);
+	peer_kill(child);
 }
 
 START_TEST(connection_survives_a_fork)
 {
 	struct side side;
 
-	pair_start(&(struct pair){.far = receive_after_fork}, &side);
-	receive_pattern(&side.node, 100, 1);
-	send_pattern(&side.node, side.peer, MIB, 2);
+	pair_start(&(struct pair){.far = exchange_around_a_fork}, &side);
+	exchange_around_a_fork(&side);
 	pair_finish(&side);
 }
 END_TEST
 
-static void stand_still(struct side *side)
+static void fetch_too_late(struct side *side)
 {
-	pause();
+	struct node *node = &side->node;
+
+	exchange(side, 4);
+	(void) hear(side->other);
+	OK(fi_recv(node->ep, node->buf, MIB, node->desc, 0, NULL));
+	MUST_BE(await_completion(node).err, FI_ECONNRESET);
 }
+
+/* A send that fits the ring stays open only if its buffer was lent. */
+START_TEST(buffer_that_was_taken_back_is_not_delivered)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+
+	setenv("FI_RESIL_PEER_TIMEOUT", "300ms", 1);
+	pair_start(&(struct pair){.far = fetch_too_late}, &side);
+	exchange(&side, 4);
+	OK(fi_send(node->ep, node->buf, 130 * KIB, node->desc, 0, &side));
+	OK(fi_shutdown(node->ep, 0));
+	entry = await_completion(node);
+	MUST(entry.err == FI_ECANCELED && entry.op_context == &side);
+	MUST_CONTAIN(messages(), "[close-unsent]");
+	tell(side.other, 0);
+	pair_finish(&side);
+}
+END_TEST
+
+static void register_anew(struct side *side)
+{
+	struct node *node = &side->node;
+	int i;
+
+	for (i = 0; i < 5; i++) {
+		exchange(side, 3);
+		OK(fi_close(&node->mr->fid));
+		free(node->buf);
+		node->buf = calloc(1, node->size);
+		node->mr = node_register(node, node->buf, node->size);
+		node->desc = fi_mr_desc(node->mr);
+	}
+}
+
+START_TEST(closed_registration_leaves_no_stale_pages)
+{
+	struct side side;
+
+	/* So that the same address gets new pages. */
+	MUST(mallopt(M_MMAP_THRESHOLD, 128 * KIB));
+	pair_start(&(struct pair){.far = register_anew}, &side);
+	register_anew(&side);
+	pair_finish(&side);
+}
+END_TEST
 
 START_TEST(killed_peer_fails_all_that_is_pending)
 {
@@ -311,6 +382,9 @@ static const struct {
 	{{{SCIF_FRAME_SEND, .left = 9}, {SCIF_FRAME_SEND, .len = 8}},
 	 128,
 	 "a malformed frame"},
+	{{{SCIF_FRAME_SEND, SCIF_FRAME_LENT, .len = 8, .window = 8}},
+	 64,
+	 "the driver refuses a copy"},
 	{{{SCIF_FRAME_READ_REPLY, .len = 8}}, 64, "a reply that fits no read"},
 	{{{SCIF_FRAME_WRITE, .len = 8, .key = 1, .addr = UINT64_MAX - 3}},
 	 64,
@@ -503,6 +577,8 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, rma_outside_a_region_is_refused_whole, 0, 4);
 	tcase_add_test(tcase, no_wake_up_is_lost_and_waiting_is_idle);
 	tcase_add_test(tcase, connection_survives_a_fork);
+	tcase_add_test(tcase, buffer_that_was_taken_back_is_not_delivered);
+	tcase_add_test(tcase, closed_registration_leaves_no_stale_pages);
 	tcase_add_test(tcase, killed_peer_fails_all_that_is_pending);
 	tcase_add_loop_test(tcase, bad_frame_ends_the_connection, 0,
 			    COUNT(lies));

@@ -111,6 +111,8 @@ struct fi_info *node_hints(const struct node *node)
 	hints->addr_format = on_scif() ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR |
 				      FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+	if (node->like_mpi)
+		hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
 	if (hints->caps & FI_HMEM)
 		hints->domain_attr->mr_mode |= FI_MR_HMEM;
 	hints->domain_attr->threading = node->threading;

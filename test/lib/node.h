@@ -32,6 +32,8 @@ struct node {
 	enum fi_progress progress;
 	bool shared_rx;
 	bool counted;
+	/* Registers no local buffers, as MPI does not. */
+	bool like_mpi;
 	size_t size;
 	/* To listen on; for a MSG client, the one to connect to. */
 	uint16_t port;

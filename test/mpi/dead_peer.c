@@ -26,7 +26,8 @@ static int is_fabric_socket(int fd)
 #ifdef MPICH
 	return socket_option(fd, SO_DOMAIN) == AF_INET;
 #else
-	return socket_option(fd, SO_ACCEPTCONN);
+	return socket_option(fd, SO_DOMAIN) == AF_INET &&
+	       socket_option(fd, SO_ACCEPTCONN);
 #endif
 }
 
