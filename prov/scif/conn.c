@@ -13,6 +13,39 @@
 
 static atomic_int closing;
 
+static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct scif_conn *all;
+
+static void lock_all(void)
+{
+	pthread_mutex_lock(&all_lock);
+}
+
+static void unlock_all(void)
+{
+	pthread_mutex_unlock(&all_lock);
+}
+
+/* There is no shutdown, so a child's copy would hide our close from the peer.
+ */
+static void close_in_child(void)
+{
+	struct scif_conn *conn;
+
+	DL_FOREACH(all, conn) {
+		if (conn->end.fd >= 0)
+			close(conn->end.fd);
+		conn->end.fd = -1;
+	}
+	closing = 0;
+	unlock_all();
+}
+
+static void watch_forks(void)
+{
+	(void) pthread_atfork(lock_all, unlock_all, close_in_child);
+}
+
 bool scif_is_closing_some(void)
 {
 	return closing;
@@ -32,6 +65,9 @@ static void *destroy(void *arg)
 	struct scif_conn *conn = arg;
 	struct scif_retiree *retiree, *next;
 
+	lock_all();
+	DL_DELETE(all, conn);
+	unlock_all();
 	LL_FOREACH_SAFE(conn->retirees, retiree, next)
 		free(retiree);
 	/* First, since a mapping would keep the connection up. */
@@ -66,6 +102,7 @@ void scif_conn_close(struct scif_conn *conn)
 
 int scif_conn_open(const struct scif_device *device, struct scif_conn **result)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct scif_conn *conn = calloc(1, sizeof(*conn));
 	int ret;
 
@@ -79,6 +116,10 @@ int scif_conn_open(const struct scif_device *device, struct scif_conn **result)
 
 	conn->device = *device;
 	ret = scif_open(device, &conn->end);
+	(void) pthread_once(&once, watch_forks);
+	lock_all();
+	DL_APPEND(all, conn);
+	unlock_all();
 	if (ret)
 		scif_conn_close(conn);
 	else

@@ -20,6 +20,7 @@ struct scif_retiree {
 };
 
 struct scif_conn {
+	struct scif_conn *prev, *next;
 	struct scif_fd end;
 	struct scif_device device;
 	struct resil_scif_name peer;

@@ -249,8 +249,8 @@ int scif_signal(struct scif_fd end, int64_t local, int64_t remote,
 		int64_t remote;
 		uint64_t remote_value;
 		int32_t flags;
-	} arg = {RESIL_MAX(local, 0), value, remote, value,
-		 FENCE_OWN_COPIES | SIGNAL_REMOTE |
+	} arg = {RESIL_MAX(local, 0), value, RESIL_MAX(remote, 0), value,
+		 FENCE_OWN_COPIES | (remote < 0 ? 0 : SIGNAL_REMOTE) |
 			 (local < 0 ? 0 : SIGNAL_LOCAL)};
 
 	return CALL(end, FENCE_SIGNAL, arg);

@@ -55,7 +55,7 @@ int scif_fetch_to(struct scif_fd end, void *buf, int64_t remote, size_t len);
 /* From any memory, by DMA: in no order, and not done until a signal says so. */
 int scif_write_later(struct scif_fd end, const void *buf, int64_t remote,
 		     size_t len);
-/* Stores the value once all earlier copies are done.  "local" may be -1. */
+/* Stores the value once all earlier copies are done.  Either may be -1. */
 int scif_signal(struct scif_fd end, int64_t local, int64_t remote,
 		uint64_t value);
 

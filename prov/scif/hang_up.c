@@ -82,14 +82,20 @@ static void announce_shutdown(struct scif_ep *ep)
 	scif_eq_push(ep->eq, &ep->shutdown);
 }
 
-/* Copies under way, and the peer, may still read the buffers that we give back.
+/*
+ * Copies under way, and the peer, may still read the buffers that we give back.
+ * And the driver's close would overtake our last signals.
  */
 static void take_buffers_back(struct scif_ep *ep)
 {
 	uint64_t end = resil_now() + LANDING_TIME;
+	struct scif_conn *conn = ep->conn;
 
-	while (ep->conn->control->landed < ep->written && resil_now() < end)
-		(void) sched_yield();
+	if (!conn->mapped &&
+	    !scif_signal(conn->end, SCIF_OWN(conn, flushed), -1, 1)) {
+		while (!conn->control->flushed && resil_now() < end)
+			(void) sched_yield();
+	}
 	scif_retire_transmits(ep);
 	if (ep->confirmed < ep->lent_until)
 		scif_publish_refusal(ep, SCIF_NO_POSITION);
@@ -182,9 +188,11 @@ static void peer_hung_up(struct scif_ep *ep)
 	scif_ep_drain(ep);
 }
 
+/* A close unregisters the windows first, and hangs up only then. */
 static bool means_peer_is_gone(int ret)
 {
-	return ret == -ECONNRESET || ret == -ENODEV || ret == -ENOTCONN;
+	return ret == -ENXIO || ret == -ECONNRESET || ret == -ENODEV ||
+	       ret == -ENOTCONN;
 }
 
 void scif_ep_broke(struct scif_ep *ep, int ret)

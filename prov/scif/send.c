@@ -152,6 +152,13 @@ static void retire(struct scif_ep *ep, struct scif_op **list, uint64_t position)
 	}
 }
 
+static void retire_landed(struct scif_ep *ep)
+{
+	if (ep->landing)
+		retire(ep, &ep->landing,
+		       RESIL_MAX(ep->conn->control->landed, ep->confirmed));
+}
+
 void scif_retire_transmits(struct scif_ep *ep)
 {
 	struct scif_control *control = ep->conn->control;
@@ -164,9 +171,7 @@ void scif_retire_transmits(struct scif_ep *ep)
 	retire(ep, &ep->unconfirmed, ep->confirmed);
 	if (RESIL_UNLIKELY(ep->has_orphans))
 		scif_panes_sweep(ep);
-	if (ep->landing)
-		retire(ep, &ep->landing,
-		       RESIL_MAX(control->landed, ep->confirmed));
+	retire_landed(ep);
 }
 
 int scif_send_progress(struct scif_ep *ep)
@@ -184,6 +189,8 @@ int scif_send_progress(struct scif_ep *ep)
 		}
 		ret = is_flush(op) ? flush(ep, op) : write_frame(ep, op);
 	}
-	scif_retire_transmits(ep);
+	/* Room that is noticed must be used, or a sleeper would not wake for
+	 * it. */
+	retire_landed(ep);
 	return ret == -EAGAIN ? 0 : ret;
 }

@@ -59,6 +59,8 @@ struct scif_control {
 	_Alignas(SCIF_LINE) _Atomic uint64_t activity;
 	/* From the driver: the end of our frames that have arrived. */
 	_Alignas(SCIF_LINE) _Atomic uint64_t landed;
+	/* From the driver, at the end: all that we sent has arrived. */
+	_Atomic uint64_t flushed;
 	/* The driver copies between windows, so this is where copies start. */
 	_Alignas(SCIF_LINE) unsigned char stage[SCIF_PAGE - 5 * SCIF_LINE];
 };

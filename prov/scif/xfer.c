@@ -66,9 +66,9 @@ static int fill_op(struct scif_op *op, const struct post *post,
 			  (!queue->is_selective || flags & FI_COMPLETION);
 	/* A write may be refused, so it is not over until the peer has seen it.
 	 */
-	op->needs_confirming = op->type == SCIF_FRAME_WRITE ?
-				       op->len || op->has_data :
-				       gives && flags & FI_DELIVERY_COMPLETE;
+	op->needs_confirming =
+		(gives && flags & FI_DELIVERY_COMPLETE) ||
+		(op->type == SCIF_FRAME_WRITE && (op->len || op->has_data));
 	return 0;
 }
 

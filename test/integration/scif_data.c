@@ -245,6 +245,26 @@ START_TEST(connection_survives_a_fork)
 }
 END_TEST
 
+static void see_shutdown(struct side *side)
+{
+	struct cm_event event;
+
+	await_event(&side->node, &event, FI_SHUTDOWN);
+}
+
+START_TEST(forked_child_does_not_hide_a_shutdown)
+{
+	struct peer child;
+	struct side side;
+
+	pair_start(&(struct pair){.far = see_shutdown}, &side);
+	child = peer_start(wait_to_be_killed, 0);
+	OK(fi_shutdown(side.node.ep, 0));
+	pair_finish(&side);
+	peer_kill(child);
+}
+END_TEST
+
 static void fetch_too_late(struct side *side)
 {
 	struct node *node = &side->node;
@@ -384,7 +404,7 @@ static const struct {
 	 "a malformed frame"},
 	{{{SCIF_FRAME_SEND, SCIF_FRAME_LENT, .len = 8, .window = 8}},
 	 64,
-	 "the driver refuses a copy"},
+	 /* It looks like a peer that is closing. */ ""},
 	{{{SCIF_FRAME_READ_REPLY, .len = 8}}, 64, "a reply that fits no read"},
 	{{{SCIF_FRAME_WRITE, .len = 8, .key = 1, .addr = UINT64_MAX - 3}},
 	 64,
@@ -577,6 +597,7 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, rma_outside_a_region_is_refused_whole, 0, 4);
 	tcase_add_test(tcase, no_wake_up_is_lost_and_waiting_is_idle);
 	tcase_add_test(tcase, connection_survives_a_fork);
+	tcase_add_test(tcase, forked_child_does_not_hide_a_shutdown);
 	tcase_add_test(tcase, buffer_that_was_taken_back_is_not_delivered);
 	tcase_add_test(tcase, closed_registration_leaves_no_stale_pages);
 	tcase_add_test(tcase, killed_peer_fails_all_that_is_pending);
