@@ -9,6 +9,7 @@
 /* Unlimited for a process that the kernel exempts. */
 struct resil_limit resil_memlock_limit(void);
 uint64_t resil_pinned(void);
+uint64_t resil_locked(void);
 /* Up to the hard limit, if that is allowed and helps. */
 bool resil_memlock_raise(void);
 /* Adds the limit and what is pinned to the finding's text, and the fix. */

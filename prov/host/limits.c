@@ -35,6 +35,11 @@ uint64_t resil_pinned(void)
 	return status_field("\nVmPin:", 10) * 1024;
 }
 
+uint64_t resil_locked(void)
+{
+	return status_field("\nVmLck:", 10) * 1024;
+}
+
 /* Inside a user namespace the capability shows, but does not count. */
 static bool is_exempt(void)
 {

@@ -31,25 +31,13 @@ static bool is_strict(void)
 /* Hold the lock. */
 static uint64_t available(const struct scif_device *device, uint64_t wanted)
 {
-	static enum {
-		UNTRIED,
-		ENFORCED,
-		IGNORED
-	} mpss3_limit;
 	uint64_t left;
 
 	if (resil_settings()->memlock == RESIL_MEMLOCK_OFF)
 		return RESIL_UNLIMITED;
 	left = resil_memlock_left(reserved, wanted);
-	if (left >= wanted || !device->is_mpss3)
-		return left;
-
-	if (mpss3_limit == UNTRIED)
-		mpss3_limit =
-			scif_pins_beyond(device, resil_memlock_limit().soft) ?
-				IGNORED :
-				ENFORCED;
-	return mpss3_limit == IGNORED ? RESIL_UNLIMITED : left;
+	return left >= wanted || scif_driver_charges(device) ? left :
+							       RESIL_UNLIMITED;
 }
 
 static void describe_need(uint64_t connections, struct resil_finding *finding)

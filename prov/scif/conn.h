@@ -94,6 +94,7 @@ void scif_budget_give(uint32_t ring_size);
 void scif_report_exhausted(uint32_t ring_size);
 
 /* pin_trial.c */
-bool scif_pins_beyond(const struct scif_device *device, uint64_t limit);
+/* True if in doubt. */
+bool scif_driver_charges(const struct scif_device *device);
 
 #endif

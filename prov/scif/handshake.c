@@ -54,12 +54,17 @@ int scif_hello_read(struct scif_conn *conn)
 /*
  * Only on our own node.  When a card is lost, MPSS 3 kills every process that
  * maps its memory, and mainline makes the next store a fault.
+ *
+ * And only if windows are not charged.  A charged one holds on to the address
+ * space, which holds the mapping, which holds the connection: if we were
+ * killed, the peer would never know.
  */
 void scif_map_peer(struct scif_conn *conn)
 {
 	void *memory;
 
-	if (conn->peer.node != conn->device.own_node)
+	if (conn->peer.node != conn->device.own_node ||
+	    scif_driver_charges(&conn->device))
 		return;
 	memory = mmap(NULL, SCIF_PAGE + conn->peer_hello.ring_size,
 		      PROT_READ | PROT_WRITE, MAP_SHARED, conn->end.fd,

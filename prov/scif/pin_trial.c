@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * MPSS 3 enforces RLIMIT_MEMLOCK only if it was loaded so, which only root may
- * read.  Going over the limit is harmless there, so try it on loopback.
+ * Mainline charges windows to RLIMIT_MEMLOCK.  MPSS 3 does only if it was
+ * loaded so, which only root may read.  Going over the limit is harmless there,
+ * so try it on loopback.
  */
 #include <errno.h>
 #include <poll.h>
@@ -9,8 +10,10 @@
 #include <unistd.h>
 
 #include "conn.h"
+#include "resil_limits.h"
 
 #define ACCEPT_WAIT_MS 2000
+#define TRIAL_SIZE     ((size_t) 128 << 10)
 
 /* Stays connected until the other end has closed. */
 static int call_and_wait(struct scif_conn *conn)
@@ -46,23 +49,45 @@ static int connect_to_self(const struct scif_device *device,
 	return ret ? ret : scif_accept(listener->end, callee->end, &name);
 }
 
-bool scif_pins_beyond(const struct scif_device *device, uint64_t limit)
+/* Kernels before 3.2 count it as locked. */
+static uint64_t charged(void)
 {
-	size_t len = (limit / SCIF_PAGE + 1) * SCIF_PAGE;
-	struct scif_conn *listener = NULL, *callee = NULL;
-	void *memory = mmap(NULL, len, PROT_READ | PROT_WRITE,
+	return resil_pinned() + resil_locked();
+}
+
+static bool pins_for_free(const struct scif_device *device)
+{
+	void *memory = mmap(NULL, TRIAL_SIZE, PROT_READ | PROT_WRITE,
 			    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct scif_conn *listener = NULL, *callee = NULL;
+	uint64_t before = charged();
 	int64_t offset;
-	bool pinned;
+	bool is_free;
 
 	if (memory == MAP_FAILED)
 		return false;
-	pinned = !scif_conn_open(device, &listener) &&
-		 !scif_conn_open(device, &callee) &&
-		 !connect_to_self(device, listener, callee) &&
-		 !scif_register(callee->end, memory, len, &offset);
+	is_free = !scif_conn_open(device, &listener) &&
+		  !scif_conn_open(device, &callee) &&
+		  !connect_to_self(device, listener, callee) &&
+		  !scif_register(callee->end, memory, TRIAL_SIZE, &offset) &&
+		  charged() == before;
 	scif_conn_close(callee);
 	scif_conn_close(listener);
-	(void) munmap(memory, len);
-	return pinned;
+	(void) munmap(memory, TRIAL_SIZE);
+	return is_free;
+}
+
+bool scif_driver_charges(const struct scif_device *device)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static bool tried, charges;
+
+	if (!device->is_mpss3)
+		return true;
+	pthread_mutex_lock(&lock);
+	if (!tried)
+		charges = !pins_for_free(device);
+	tried = true;
+	pthread_mutex_unlock(&lock);
+	return charges;
 }
