@@ -102,6 +102,7 @@ libresil_la_SOURCES = \
 	prov/front/ports.c \
 	prov/front/provider.c \
 	prov/front/query.h \
+	prov/front/rxm_cq.c \
 	prov/front/rxm_ep.c \
 	prov/front/stacks.c \
 	prov/front/starving.c \
@@ -130,6 +131,9 @@ libresil_la_SOURCES = \
 	prov/link/forward.c \
 	prov/link/gate.c \
 	prov/link/link.h \
+	prov/link/loss.c \
+	prov/link/loss.h \
+	prov/link/module.c \
 	prov/link/mr.c \
 	prov/link/overflow.c \
 	prov/link/peer.c \
@@ -141,12 +145,20 @@ libresil_la_SOURCES = \
 	prov/link/replay.h \
 	prov/link/rxm_conn.c \
 	prov/link/rxm_conn.h \
+	prov/link/rxm_dead_xfer.c \
+	prov/link/rxm_inbound.c \
+	prov/link/rxm_requests.c \
+	prov/link/rxm_send.c \
+	prov/link/rxm_sift.c \
+	prov/link/rxm_wind_down.c \
+	prov/link/rxm_wire.c \
 	prov/link/rxm_wire.h \
 	prov/link/rxm_xfer.c \
 	prov/link/shortage.c \
 	prov/link/shortage.h \
 	prov/link/verdict.c \
 	prov/link/wait.c \
+	prov/link/watch.c \
 	prov/link/xfer.c \
 	prov/link/xfer.h \
 	prov/scif/budget.c \
@@ -179,6 +191,7 @@ libresil_la_SOURCES = \
 	prov/scif/wire.c \
 	prov/scif/wire.h \
 	prov/scif/xfer.c \
+	prov/tcp/keep_alive.c \
 	prov/tcp/socket.c \
 	prov/verbs/probe.h \
 	prov/verbs/transport.c

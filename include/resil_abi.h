@@ -32,8 +32,11 @@
 #define RESIL_MR_NOCACHE (UINT64_C(1) << 60)
 /* FI_MR_DMABUF, which is newer than our oldest headers. */
 #define RESIL_MR_DMABUF (UINT64_C(1) << 40)
-/* In the key that rxm requests for a registration of its own. */
-#define RESIL_RXM_OWN_KEY (UINT64_C(1) << 31)
+/* rxm marks the keys that it requests for registrations of its own. */
+static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
+{
+	return !attr->context && attr->requested_key & UINT64_C(1) << 31;
+}
 
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
@@ -50,6 +53,19 @@ struct resil_ops_flow_ctrl {
 	void (*add_credits)(struct fid_ep *ep, uint64_t credits);
 	void (*set_send_handler)(struct fid_domain *domain,
 				 resil_send_credits_fn *handler);
+};
+
+/*
+ * What rxm gives tcp before libfabric 1.18 through fi_set_ops: it says where a
+ * message goes once its header is there.  The entry starts with the context.
+ */
+#define RESIL_OPS_PLACING "ofix_dynamic_rbuf_v2"
+
+typedef ssize_t resil_place_fn(void **entry, struct iovec *iov, size_t *count);
+
+struct resil_ops_placing {
+	size_t size;
+	resil_place_fn *place;
 };
 
 /* A newer library writes fields that our headers do not know of. */

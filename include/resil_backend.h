@@ -150,6 +150,13 @@ struct resil_sock_state {
 };
 
 int resil_sock_state(int sock, struct resil_sock_state *state);
+/* Has the kernel ask the peer's host while the connection is idle. */
+void resil_sock_keep_alive(int sock, uint64_t timeout);
+/* Whether that host has been asked in vain for most of the time.  sock may be
+ * -1. */
+bool resil_sock_went_silent(int sock, uint64_t timeout);
+/* Ends the connection under the backend, and drops what is unsent. */
+void resil_sock_abandon(int sock);
 /* Closes an endpoint and its socket without resetting the connection. */
 int resil_sock_close_gently(int sock, struct fid_ep *lower);
 

@@ -23,6 +23,8 @@ struct resil_rxm_call {
 	bool framed;
 	/* Work within the budget of locked memory. */
 	bool fit;
+	/* Out: the most that the backend can inject. */
+	size_t inject_size;
 	/* Out: the event queue that a new rxm endpoint opened. */
 	struct resil_eq *eq;
 };
@@ -44,5 +46,15 @@ int resil_link_fabric(const char *backend, const char *name,
  */
 void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
 			     void *arg);
+
+/* Those that the application has bound to an rxm endpoint. */
+struct resil_counters {
+	struct fid_cntr *send, *write, *read;
+};
+
+struct resil_counters *resil_link_counters(struct resil_eq *eq);
+/* Whether rxm's error stands for a message whose sender was lost. */
+bool resil_link_is_failed_receive(const struct fi_cq_err_entry *entry,
+				  int *prov_errno);
 
 #endif

@@ -88,6 +88,8 @@ void resil_pieces_end(struct resil_fit_conn *conn, int err)
 
 	if (!op->comp->entry.err)
 		op->comp->entry.err = err;
+	if (op->comp->entry.err && op->flags & FI_COMPLETION)
+		resil_rxm_note_failure(cq, &op->comp->entry);
 	if (op->flags & FI_COMPLETION)
 		resil_cq_push(cq, op->comp);
 	else

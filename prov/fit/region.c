@@ -286,8 +286,7 @@ static int fit_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 
 	region->domain = resil_domain_of(fid);
 	region->access = attr->access;
-	region->transient =
-		!attr->context && attr->requested_key & RESIL_RXM_OWN_KEY;
+	region->transient = resil_is_rxms_own(attr);
 	if (flags & RESIL_MR_DMABUF ||
 	    (region->domain->has_hmem && attr->iface != FI_HMEM_SYSTEM)) {
 		ret = place_device_memory(region, attr, flags);
@@ -308,6 +307,8 @@ static int fit_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 		region->mr.key = fi_mr_key(region->pin.mr);
 	region->domain->users++;
 	*mr = &region->mr;
+	if (region->transient)
+		resil_rxm_registered(*mr);
 	return 0;
 }
 

@@ -63,7 +63,7 @@ static ssize_t keep_rxm_buffer(struct fid_ep *srx, void *buf, size_t len,
 	if (slots->buffer_count == RESIL_FIT_RECEIVES)
 		return -FI_EAGAIN;
 
-	resil_rxm_learn_offset(buf, context);
+	resil_rxm_learn_offset(&resil_rxm_rx_offset, buf, context);
 	slots->buffers[slots->buffer_count++] =
 		(struct rxm_buffer){buf, len, context};
 	return 0;

@@ -14,15 +14,11 @@ static struct resil_fit_conn *conn_of(struct fid_ep *ep)
 
 static uint64_t soft_bytes_offered(const struct rxm_packet *packet, size_t len)
 {
-	const struct rxm_rndv_header *header = (const void *) (packet + 1);
+	const struct rxm_rndv_header *header = rxm_offered(packet, len);
 	uint64_t bytes = 0;
 	size_t i;
 
-	if (len < sizeof(*packet) + sizeof(*header) ||
-	    (packet->type != RXM_RNDV_REQUEST &&
-	     packet->type != RXM_RNDV_WRITE_DATA))
-		return 0;
-	for (i = 0; i < header->count && i < RESIL_COUNT(header->iov); i++) {
+	for (i = 0; header && i < header->count; i++) {
 		if (resil_is_soft_key(header->iov[i].key))
 			bytes += header->iov[i].len;
 	}
@@ -74,32 +70,43 @@ static ssize_t admit(struct resil_fit_conn *conn, const void *packet,
 	return conn->pieces.step ? -FI_EAGAIN : check_offer(conn, packet, len);
 }
 
-static ssize_t fit_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
-			   uint64_t flags)
+static ssize_t post_with(struct resil_ep *ep, const struct fi_msg *msg,
+			 uint64_t flags)
 {
-	struct resil_fit_conn *conn = conn_of(ep);
 	const struct iovec *packet = msg->msg_iov;
-	ssize_t ret = admit(conn, packet->iov_base, packet->iov_len);
+	ssize_t ret = admit(ep->fit, packet->iov_base, packet->iov_len);
 
 	if (ret)
 		return ret;
-	if (conn->ep->domain->fit)
-		ret = resil_slots_send(conn, packet, msg->iov_count,
-				       msg->context);
-	else
-		ret = fi_sendmsg(conn->ep->lower, msg, flags);
-	if (!ret)
-		resil_rxm_sent(conn->ep, packet->iov_base);
-	return ret;
+	return ep->domain->fit ?
+		       resil_slots_send(ep->fit, packet, msg->iov_count,
+					msg->context) :
+		       fi_sendmsg(ep->lower, msg, flags);
+}
+
+static ssize_t post(struct resil_ep *ep, const struct fi_msg *msg)
+{
+	return post_with(ep, msg, FI_COMPLETION);
+}
+
+static ssize_t fit_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
+			   uint64_t flags)
+{
+	resil_rxm_learn_offset(&resil_rxm_tx_offset, msg->msg_iov->iov_base,
+			       msg->context);
+	return resil_rxm_insist(resil_ep_of(ep),
+				post_with(resil_ep_of(ep), msg, flags));
 }
 
 static ssize_t fit_sendv(struct fid_ep *ep, const struct iovec *iov,
 			 void **desc, size_t count, fi_addr_t peer,
 			 void *context)
 {
-	return fit_sendmsg(ep,
-			   &(struct fi_msg){iov, desc, count, peer, context},
-			   FI_COMPLETION);
+	struct fi_msg msg = {iov, desc, count, peer, context};
+
+	return rxm_is_eager(iov->iov_base) ?
+		       post(resil_ep_of(ep), &msg) :
+		       resil_rxm_send_other(resil_ep_of(ep), &msg, post);
 }
 
 static ssize_t fit_send(struct fid_ep *ep, const void *buf, size_t len,
@@ -196,11 +203,12 @@ static ssize_t fit_readv(struct fid_ep *ep, const struct iovec *iov,
 			 uint64_t addr, uint64_t key, void *context)
 {
 	struct fi_rma_iov remote = {addr, 0, key};
+	struct fi_msg_rma msg = {iov, desc, count, peer, &remote, 1, context};
+	ssize_t ret = resil_rxm_before_read(resil_ep_of(ep), context);
 
-	return fit_readmsg(ep,
-			   &(struct fi_msg_rma){iov, desc, count, peer, &remote,
-						1, context},
-			   0);
+	return ret <= 0 ? ret :
+			  resil_rxm_insist(resil_ep_of(ep),
+					   fit_readmsg(ep, &msg, 0));
 }
 
 static ssize_t fit_writev(struct fid_ep *ep, const struct iovec *iov,

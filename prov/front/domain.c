@@ -100,6 +100,15 @@ static int front_scalable_ep(struct fid_domain *domain, struct fi_info *info,
 	return open_ep(domain, info, sep, true, 0, context);
 }
 
+static int rxm_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
+		       struct fid_cq **cq, void *context)
+{
+	int ret = domain_of(domain)->lower_ops->cq_open(domain, attr, cq,
+							context);
+
+	return ret ? ret : resil_front_adopt_rxm_cq(*cq);
+}
+
 /* The next three may meet an event queue or wait set of the link's fabric. */
 static int native_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
 			  struct fid_av **av, void *context)
@@ -184,7 +193,9 @@ static void take_over_ops(struct front_domain *domain,
 	domain->ops.endpoint = front_endpoint;
 	domain->ops.endpoint2 = front_endpoint2;
 	domain->ops.scalable_ep = front_scalable_ep;
-	if (!domain->stack.rxm) {
+	if (domain->stack.rxm) {
+		domain->ops.cq_open = rxm_cq_open;
+	} else {
 		domain->ops.av_open = native_av_open;
 		domain->ops.cq_open = native_cq_open;
 		domain->ops.cntr_open = native_cntr_open;

@@ -38,6 +38,7 @@ int resil_front_adopt_rxm_ep(struct fid_ep *ep,
 			     const struct resil_pin_plan *plan,
 			     struct resil_eq *link_eq);
 
+int resil_front_adopt_rxm_cq(struct fid_cq *cq);
 int resil_front_adopt_native_ep(const struct resil_stack *stack,
 				struct fid_ep *ep);
 

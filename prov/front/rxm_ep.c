@@ -2,6 +2,20 @@
 /* rxm's endpoint, tapped so that closing it loses no send. */
 #include "front.h"
 
+static void note_counter(struct front_ep *ep, struct fid_cntr *cntr,
+			 uint64_t flags)
+{
+	struct resil_counters *counters = resil_link_counters(ep->link_eq);
+
+	ep->cntr = cntr;
+	if (flags & FI_SEND)
+		counters->send = cntr;
+	if (flags & FI_WRITE)
+		counters->write = cntr;
+	if (flags & FI_READ)
+		counters->read = cntr;
+}
+
 static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 {
 	struct front_ep *ep = resil_tap_of(fid);
@@ -10,7 +24,8 @@ static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 	if (!ret && bfid->fclass == FI_CLASS_CQ)
 		ep->cq = resil_container(bfid, struct fid_cq, fid);
 	if (!ret && bfid->fclass == FI_CLASS_CNTR)
-		ep->cntr = resil_container(bfid, struct fid_cntr, fid);
+		note_counter(ep, resil_container(bfid, struct fid_cntr, fid),
+			     flags);
 	return ret;
 }
 

@@ -18,7 +18,8 @@ int resil_cq_trywait(struct resil_cq *cq)
 	} while (!ret && (shard = shard->next));
 
 	/* Last, because the lower call clears the signal of a delivery. */
-	return !ret && (cq->has_backlog || cq->fit_must_poll || cq->starved) ?
+	return !ret && (cq->has_backlog || cq->fit_must_poll || cq->starved ||
+			cq->summoned) ?
 		       -FI_EAGAIN :
 		       ret;
 }
@@ -42,13 +43,19 @@ static void cq_free(struct resil_cq *cq)
 		free(comp);
 	LL_FOREACH_SAFE(cq->unused, comp, next)
 		free(comp);
-	LL_FOREACH_SAFE(cq->markers, marker, next_marker)
+	DL_FOREACH_SAFE(cq->doomed, comp, next)
+		free(comp);
+	DL_FOREACH_SAFE(cq->markers, marker, next_marker) {
+		free(marker->sequel);
+		free(marker);
+	}
+	LL_FOREACH_SAFE(cq->unused_markers, marker, next_marker)
 		free(marker);
 	if (cq->epoll_fd >= 0)
 		close(cq->epoll_fd);
 	pthread_mutex_destroy(&cq->lock);
 	free(cq->conns);
-	free(cq->retired);
+	resil_rxm_free_retired(cq, true);
 	free(cq);
 }
 
@@ -72,6 +79,8 @@ static int cq_close(struct fid *fid)
 
 	resil_lock(domain->fabric);
 	DL_DELETE(domain->fabric->cqs, cq);
+	if (cq->eq)
+		cq->eq->cq = NULL;
 	resil_unlock(domain->fabric);
 	cq_free(cq);
 	domain->users--;
@@ -115,7 +124,7 @@ static int open_once(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	}
 
 	resil_fid_init(&cq->cq.fid, FI_CLASS_CQ, &cq_fi_ops, context);
-	cq->cq.ops = domain->framed ? &resil_rxm_cq_ops : &resil_cq_ops;
+	cq->cq.ops = domain->framed ? resil_rxm_cq_ops(domain) : &resil_cq_ops;
 	cq->domain = domain;
 	cq->attr = *attr;
 	if (domain->fit)

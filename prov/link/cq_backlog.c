@@ -17,6 +17,29 @@ struct resil_comp *resil_comp_alloc(struct resil_cq *cq)
 	return comp;
 }
 
+struct resil_comp *resil_comp_of(struct resil_cq *cq,
+				 const struct fi_cq_data_entry *entry)
+{
+	struct resil_comp *comp = resil_comp_alloc(cq);
+
+	if (comp)
+		memcpy(&comp->entry, entry, sizeof(*entry));
+	return comp;
+}
+
+int resil_cq_make_up(struct resil_cq *cq, void *context, uint64_t flags,
+		     int err)
+{
+	struct resil_comp *comp =
+		resil_comp_of(cq, &(struct fi_cq_data_entry){context, flags});
+
+	if (!comp)
+		return -FI_EAGAIN;
+	comp->entry.err = err;
+	resil_cq_push(cq, comp);
+	return 0;
+}
+
 void resil_comp_free(struct resil_cq *cq, struct resil_comp *comp)
 {
 	LL_PREPEND(cq->unused, comp);
@@ -57,16 +80,34 @@ void resil_cq_deliver(struct resil_cq *cq, struct resil_comp *comp)
 	wake_reader(cq);
 }
 
+void resil_cq_stay_summoned(struct resil_cq *cq)
+{
+	if (!atomic_exchange(&cq->summoned, true))
+		cq->attention++;
+}
+
+void resil_cq_summon(struct resil_cq *cq)
+{
+	resil_cq_stay_summoned(cq);
+	wake_reader(cq);
+}
+
 struct resil_marker *resil_marker_add(struct resil_cq *cq)
 {
-	struct resil_marker *marker = calloc(1, sizeof(*marker));
+	struct resil_marker *marker;
 
-	if (!marker)
-		return NULL;
 	resil_cq_lock(cq);
-	LL_PREPEND(cq->markers, marker);
-	cq->marker_count++;
-	cq->attention++;
+	marker = cq->unused_markers;
+	if (marker)
+		cq->unused_markers = marker->next;
+	else
+		marker = malloc(sizeof(*marker));
+	if (marker) {
+		*marker = (struct resil_marker){0};
+		DL_APPEND(cq->markers, marker);
+		cq->marker_count++;
+		cq->attention++;
+	}
 	resil_cq_unlock(cq);
 
 	/* A reader that is still below could take the marker, or overtake us.
@@ -80,10 +121,10 @@ struct resil_marker *resil_marker_add(struct resil_cq *cq)
 
 static void remove_marker(struct resil_cq *cq, struct resil_marker *marker)
 {
-	LL_DELETE(cq->markers, marker);
+	DL_DELETE(cq->markers, marker);
 	cq->marker_count--;
 	cq->attention--;
-	free(marker);
+	LL_PREPEND(cq->unused_markers, marker);
 }
 
 bool resil_marker_done(struct resil_cq *cq, const struct resil_marker *marker)
@@ -107,41 +148,32 @@ void resil_marker_drop(struct resil_cq *cq, struct resil_marker *marker,
 	resil_cq_unlock(cq);
 }
 
-static bool sift_for_rxm(struct resil_cq *cq, struct fi_cq_data_entry *entry,
-			 bool failed)
-{
-	struct rxm_packet *packet;
-
-	if (cq->slots && !resil_slots_sift(cq, entry, failed))
-		return false;
-	if (failed || !(entry->flags & FI_RECV))
-		return true;
-
-	packet = resil_rxm_received(entry->op_context);
-	if (packet->type >= RESIL_FIT_HELLO &&
-	    resil_fit_arrived(cq, packet, entry->len))
-		resil_rxm_void_packet(packet);
-	resil_rxm_arrived(cq, packet);
-	return true;
-}
-
 bool resil_cq_sift(struct resil_cq *cq, void *entry,
 		   struct fi_cq_err_entry *err)
 {
-	void *context = ((struct fi_cq_entry *) entry)->op_context;
 	struct resil_marker *marker;
 
-	LL_FOREACH(cq->markers, marker) {
-		if (context != &marker->context)
+	if (cq->slots && !resil_slots_sift(cq, entry, err))
+		return false;
+	DL_FOREACH(cq->markers, marker) {
+		if (((struct fi_cq_entry *) entry)->op_context !=
+		    &marker->context)
 			continue;
 		marker->done = true;
 		marker->err = err ? err->err : 0;
+		if (marker->sequel)
+			resil_cq_push(cq, marker->sequel);
+		/* Nothing else may tell of a queue pair that has broken. */
+		if ((err || marker->is_probe) && cq->eq) {
+			cq->probes_due = true;
+			resil_cq_stay_summoned(cq);
+		}
 		if (marker->abandoned)
 			remove_marker(cq, marker);
 		return false;
 	}
 
-	return !cq->domain->framed || sift_for_rxm(cq, entry, err);
+	return !cq->domain->framed || resil_rxm_sift(cq, entry, err);
 }
 
 static ssize_t read_lower_error(struct fid_cq *lower, struct resil_comp *comp)
@@ -168,6 +200,7 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 {
 	struct resil_comp *comp = resil_comp_alloc(cq);
 	ssize_t ret = -FI_EAVAIL;
+	bool is_kept;
 
 	if (!comp)
 		return -FI_ENOMEM;
@@ -177,8 +210,13 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 	if (ret == -FI_EAVAIL)
 		ret = read_lower_error(shard->lower, comp);
 
-	if (ret > 0 && resil_cq_sift(cq, &comp->entry,
-				     comp->entry.err ? &comp->entry : NULL))
+	is_kept =
+		ret > 0 && resil_cq_sift(cq, &comp->entry,
+					 comp->entry.err ? &comp->entry : NULL);
+	if (cq->released)
+		resil_cq_push(cq, cq->released);
+	cq->released = NULL;
+	if (is_kept)
 		resil_cq_push(cq, comp);
 	else
 		resil_comp_free(cq, comp);
@@ -188,22 +226,30 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 	return ret ? (int) ret : -FI_EAGAIN;
 }
 
-void resil_cq_pump(struct resil_cq *cq)
+/* Each packet that comes by a slot needs one of rxm's buffers. */
+static bool has_room(const struct resil_cq *cq)
+{
+	return !cq->slots || cq->closing || resil_slots_room(cq->slots);
+}
+
+bool resil_cq_pump(struct resil_cq *cq)
 {
 	struct resil_shard *shard;
-	bool had_backlog;
-	int limit;
+	bool had_backlog, is_empty = true;
+	int limit, ret;
 
 	resil_cq_lock(cq);
 	had_backlog = cq->backlog;
 	for (shard = &cq->first; shard; shard = shard->next) {
 		/* Bounded, since other endpoints may keep the queue busy. */
-		for (limit = 1024; limit && !resil_cq_fetch(cq, shard, false);
+		for (limit = 1024, ret = 0; limit && !ret && has_room(cq);
 		     limit--)
-			;
+			ret = resil_cq_fetch(cq, shard, false);
+		is_empty &= ret == -FI_EAGAIN;
 	}
 	resil_cq_unlock(cq);
 
 	if (!had_backlog && cq->has_backlog)
 		wake_reader(cq);
+	return is_empty;
 }

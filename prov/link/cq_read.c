@@ -4,23 +4,52 @@
 #include <time.h>
 
 #include "../fit/fit.h"
+#include "loss.h"
 
 /* How often a thread that sleeps on completions looks after a connect. */
 #define DIAL_SLICE (50 * RESIL_MSEC)
+/* How often one looks for lost peers; and after how many reads one that polls
+ * does. */
+#define LOSS_SLICE RESIL_SEC
+#define IDLE_READS 16
 #define MARKER_NAP (200 * RESIL_USEC)
 
-/* A program may wait for its first message without reading events. */
-static void advance_dials(struct resil_fabric *fabric)
+/* A program may wait for its messages without ever reading events. */
+static void look_after_connections(struct resil_fabric *fabric, bool all)
 {
 	struct resil_eq *eq;
 
 	if (pthread_mutex_trylock(&fabric->lock))
 		return;
 	DL_FOREACH(fabric->eqs, eq) {
-		if (eq->dials)
+		if (all || eq->dials)
 			(void) resil_eq_pump(eq);
 	}
 	resil_unlock(fabric);
+}
+
+/* rxm reads its events itself. */
+static RESIL_SLOW_PATH void look_for_losses(struct resil_cq *cq)
+{
+	uint64_t now = resil_now();
+
+	if (cq->domain->fabric->under_rxm ||
+	    now - cq->looked_at < LOSS_SLICE / 2)
+		return;
+	cq->looked_at = now;
+	look_after_connections(cq->domain->fabric, true);
+}
+
+/* Threads may miscount between them; that costs less than an atomic add. */
+static __attribute__((noinline)) ssize_t found_nothing(struct resil_cq *cq)
+{
+	unsigned reads =
+		atomic_load_explicit(&cq->idle_reads, memory_order_relaxed);
+
+	atomic_store_explicit(&cq->idle_reads, reads + 1, memory_order_relaxed);
+	if (!(reads % IDLE_READS))
+		look_for_losses(cq);
+	return -FI_EAGAIN;
 }
 
 /* The rest of the static functions here need resil_cq_lock. */
@@ -46,6 +75,7 @@ static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
 			 char *buf, ssize_t ret)
 {
 	size_t size = cq->entry_size, kept = 0, i;
+	bool is_kept;
 	int fetched;
 
 	if (ret == -FI_EAVAIL) {
@@ -56,7 +86,15 @@ static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
 		return ret ? ret : -FI_EAGAIN;
 
 	for (i = 0; i < (size_t) ret; i++) {
-		if (resil_cq_sift(cq, buf + i * size, NULL))
+		is_kept = resil_cq_sift(cq, buf + i * size, NULL);
+		/* It was held back from this same read, so its place is free.
+		 */
+		if (cq->released) {
+			memcpy(buf + kept++ * size, &cq->released->entry, size);
+			resil_comp_free(cq, cq->released);
+			cq->released = NULL;
+		}
+		if (is_kept)
 			memmove(buf + kept++ * size, buf + i * size, size);
 	}
 	return kept ? (ssize_t) kept : -FI_EAGAIN;
@@ -71,8 +109,16 @@ static ssize_t read_shards(struct resil_cq *cq, void *buf, size_t count)
 	do {
 		shard = cq->turn;
 		cq->turn = shard->next ? shard->next : &cq->first;
-		ret = sift_read(cq, shard, buf,
-				fi_cq_read(shard->lower, buf, count));
+		if (cq->held_count && count) {
+			/* One entry may then become two. */
+			ret = resil_cq_fetch(cq, shard, false);
+			cq->was_empty = ret;
+			ret = ret ? ret : -FI_EAGAIN;
+			continue;
+		}
+		ret = fi_cq_read(shard->lower, buf, count);
+		cq->was_empty = ret <= 0;
+		ret = sift_read(cq, shard, buf, ret);
 	} while (ret == -FI_EAGAIN && !cq->backlog && cq->turn != start);
 	return ret;
 }
@@ -82,10 +128,16 @@ ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count)
 	ssize_t ret = -FI_EAGAIN;
 
 	if (cq->dialing)
-		advance_dials(cq->domain->fabric);
+		look_after_connections(cq->domain->fabric, false);
 	if (cq->starved && atomic_exchange(&cq->starved, false)) {
 		cq->attention--;
 		return -FI_ENOMEM;
+	}
+
+	if (cq->summoned && atomic_exchange(&cq->summoned, false)) {
+		cq->attention--;
+		if (cq->eq)
+			resil_rxm_attend(cq);
 	}
 
 	resil_cq_lock(cq);
@@ -127,7 +179,7 @@ static ssize_t cq_read(struct fid_cq *cq_fid, void *buf, size_t count)
 	}
 	ret = fi_cq_read(cq->first.lower, buf, count);
 	cq->readers--;
-	return ret;
+	return ret == -FI_EAGAIN ? found_nothing(cq) : ret;
 }
 
 /* Connected endpoints have no address vector to name a source from. */
@@ -168,6 +220,20 @@ static void copy_error(struct resil_cq *cq, const struct resil_comp *comp,
 	entry->err_data_size = size;
 }
 
+static void explain_error(struct resil_cq *cq, struct fi_cq_err_entry *entry)
+{
+	if (cq->domain->framed) {
+		if (cq->new_failure)
+			resil_loss_explain(cq, entry->prov_errno);
+		cq->new_failure = false;
+		resil_rxm_deliver_error(cq, entry);
+	} else if (!cq->domain->fabric->under_rxm &&
+		   (!(entry->flags & FI_RECV) ||
+		    (entry->err != FI_ECANCELED && entry->err != FI_ETRUNC))) {
+		resil_loss_explain(cq, entry->prov_errno);
+	}
+}
+
 static ssize_t cq_readerr(struct fid_cq *cq_fid, struct fi_cq_err_entry *entry,
 			  uint64_t flags)
 {
@@ -188,6 +254,8 @@ static ssize_t cq_readerr(struct fid_cq *cq_fid, struct fi_cq_err_entry *entry,
 		ret = 1;
 	}
 	resil_cq_unlock(cq);
+	if (ret > 0)
+		explain_error(cq, entry);
 	return ret;
 }
 
@@ -220,7 +288,8 @@ static ssize_t cq_sread(struct fid_cq *cq_fid, void *buf, size_t count,
 	/* We signal the lower queue too, so its -FI_EAGAIN may be ours. */
 	do {
 		ret = -FI_EAGAIN;
-		wake = end;
+		wake = RESIL_MIN(end, resil_now() + LOSS_SLICE);
+		look_for_losses(cq);
 		if (cq->attention) {
 			ret = resil_cq_read_slow(cq, buf, count);
 			wake = RESIL_MIN(end, resil_now() + DIAL_SLICE);

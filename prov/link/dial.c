@@ -194,9 +194,7 @@ void resil_dial_hang_up(struct resil_ep *ep)
 {
 	struct resil_eq_event *event = take_outcome(ep->dial);
 
-	event->type = FI_SHUTDOWN;
-	event->len = sizeof(struct fi_eq_cm_entry);
-	((struct fi_eq_cm_entry *) event->data)->fid = &ep->ep.fid;
+	resil_eq_make_shutdown(event, &ep->ep.fid);
 	go_down(ep, 0);
 	resil_eq_push(ep->eq, event);
 }

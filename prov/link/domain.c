@@ -106,6 +106,16 @@ static int domain_ops_open(struct fid *fid, const char *name, uint64_t flags,
 	return ret;
 }
 
+static int domain_ops_set(struct fid *fid, const char *name, uint64_t flags,
+			  void *ops, void *context)
+{
+	struct resil_domain *domain = resil_domain_of(fid);
+
+	if (domain->framed && !strcasecmp(name, RESIL_OPS_PLACING))
+		return resil_rxm_watch_placing(domain, flags, ops, context);
+	return resil_forward_ops_set(fid, name, flags, ops, context);
+}
+
 static int domain_close(struct fid *fid)
 {
 	struct resil_domain *domain = resil_domain_of(fid);
@@ -122,9 +132,15 @@ static int domain_close(struct fid *fid)
 	return 0;
 }
 
-static struct fi_ops domain_fi_ops =
-	RESIL_WRAPPER_OPS(domain_close, resil_forward_bind,
-			  resil_forward_control, domain_ops_open);
+static struct fi_ops domain_fi_ops = {
+	.size = sizeof(struct fi_ops),
+	.close = domain_close,
+	.bind = resil_forward_bind,
+	.control = resil_forward_control,
+	.ops_open = domain_ops_open,
+	.tostr = resil_forward_tostr,
+	.ops_set = domain_ops_set,
+};
 
 static struct fi_ops_domain domain_ops = {
 	.size = sizeof(struct fi_ops_domain),
@@ -189,6 +205,7 @@ static void describe(struct resil_domain *domain, const struct fi_info *info,
 			attr->name ? attr->name : "");
 	domain->framed = call && call->framed;
 	domain->fit = call && call->fit;
+	domain->inject_size = call ? call->inject_size : 0;
 	if (resil_settings()->hca.count)
 		(void) resil_addr_set(&domain->source, info->addr_format,
 				      info->src_addr, info->src_addrlen);

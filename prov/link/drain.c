@@ -82,8 +82,7 @@ static bool drain_socket(struct resil_ep *ep, struct patience *patience)
 	return true;
 }
 
-static ssize_t post_empty_write(struct resil_ep *ep,
-				struct resil_marker *marker)
+ssize_t resil_post_empty_write(struct resil_ep *ep, struct resil_marker *marker)
 {
 	struct fi_rma_iov nowhere = {0};
 	struct fi_msg_rma msg = {
@@ -107,8 +106,8 @@ static bool drain_with_write(struct resil_ep *ep, struct patience *patience)
 
 	while (in_time) {
 		if (posted == -FI_EAGAIN)
-			posted = post_empty_write(ep, marker);
-		resil_cq_pump(ep->tx_cq);
+			posted = resil_post_empty_write(ep, marker);
+		(void) resil_cq_pump(ep->tx_cq);
 		if ((posted && posted != -FI_EAGAIN) ||
 		    resil_marker_done(ep->tx_cq, marker) ||
 		    !still_connected(ep))
@@ -164,6 +163,22 @@ void resil_ep_drain(struct resil_ep *ep)
 	}
 }
 
+/* rxm cannot close a connection in the middle of a segmented message. */
+static void end_receives(struct resil_eq *eq, void (*progress)(void *arg),
+			 void *arg)
+{
+	uint64_t end = resil_now() + LEAST_WAIT;
+	struct resil_cq *cq = eq->cq;
+
+	if (!cq)
+		return;
+	eq->is_closing = true;
+	resil_cq_summon(cq);
+	do {
+		progress(arg);
+	} while ((cq->held_count || cq->has_backlog) && resil_now() < end);
+}
+
 void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
 			     void *arg)
 {
@@ -182,4 +197,5 @@ void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
 		}
 	}
 	eq->drain_until = patience.end;
+	end_receives(eq, progress, arg);
 }

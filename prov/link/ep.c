@@ -2,6 +2,7 @@
 /* Connected endpoints: opening, binding and closing. */
 #include "../fit/fit.h"
 #include "dial.h"
+#include "loss.h"
 #include "replay.h"
 #include "rxm_conn.h"
 
@@ -105,6 +106,7 @@ static void note_bind(struct resil_ep *ep, struct fid *bfid, uint64_t flags)
 	if (bfid->fclass == FI_CLASS_CQ && flags & FI_RECV) {
 		ep->rx_cq = resil_cq_of(bfid);
 		ep->rx_cq->users++;
+		ep->rx_cq->has_srx = ep->srx;
 		if (ep->domain->fit && ep->srx)
 			resil_slots_bind(ep->rx_cq, ep->srx);
 	}
@@ -161,24 +163,12 @@ static int ep_ops_open(struct fid *fid, const char *name, uint64_t flags,
 	return ret;
 }
 
-/*
- * Just after closing an endpoint, rxm empties its completion queue, and may
- * answer what it finds there on that endpoint.  So the last one stays, to
- * refuse.
- */
-static void retire(struct resil_ep *ep)
-{
-	ep->state = RESIL_EP_DOWN;
-	resil_ep_gate_xfers(ep);
-	free(ep->rx_cq->retired);
-	ep->rx_cq->retired = ep;
-}
-
 /* Hold fabric->lock.  The lower endpoint is closed already. */
 static void ep_free(struct resil_ep *ep)
 {
 	resil_dial_free(ep);
 	resil_replay_free(ep);
+	resil_watch_stop(ep);
 	resil_fit_closing(ep);
 	resil_rxm_closing(ep);
 	resil_shard_release(ep);
@@ -191,10 +181,12 @@ static void ep_free(struct resil_ep *ep)
 	if (ep->rx_cq)
 		ep->rx_cq->users--;
 	ep->domain->users--;
-	if (ep->domain->fabric->under_rxm && ep->rx_cq)
-		retire(ep);
-	else
-		free(ep);
+	if (ep->domain->fabric->under_rxm && ep->rx_cq) {
+		resil_rxm_retire(ep);
+		return;
+	}
+	resil_loss_free(ep);
+	free(ep);
 }
 
 static int ep_close(struct fid *fid)
@@ -225,6 +217,8 @@ static struct fi_info *lower_info_of(const struct resil_ep *ep,
 	if (!lower_info)
 		return NULL;
 	lower_info->handle = resil_lower_fid(info->handle);
+	lower_info->tx_attr->inject_size =
+		RESIL_MAX(info->tx_attr->inject_size, ep->domain->inject_size);
 	if (!info->src_addr && !info->handle && ep->domain->source.len &&
 	    resil_info_set_source(lower_info, &ep->domain->source)) {
 		resil_freeinfo(lower_info);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* An endpoint's connection: the calls that change it, and its events. */
 #include "dial.h"
+#include "loss.h"
 #include "replay.h"
 #include "rxm_conn.h"
 
@@ -33,6 +34,7 @@ static void become_connected(struct resil_ep *ep)
 	resil_dial_free(ep);
 	resil_peers_reached(ep->domain->fabric, &ep->peer);
 	ep->state = RESIL_EP_CONNECTED;
+	resil_watch_start(ep);
 
 	if (ep->replay) {
 		/* First, so that no later receive can overtake them. */
@@ -63,13 +65,13 @@ bool resil_ep_event(struct resil_ep *ep, struct resil_eq_event *event)
 	case RESIL_EP_ACCEPTING:
 	case RESIL_EP_CONNECTED:
 		if (ends)
-			ep->state = RESIL_EP_DOWN;
-		else
-			become_connected(ep);
+			return resil_loss_event(ep, event);
+		become_connected(ep);
 		return true;
 	default:
-		/* rxm has been told that this attempt is over. */
-		return !ep->domain->fabric->under_rxm;
+		/* It has been told that this attempt, or the connection, is
+		 * over. */
+		return !ep->domain->fabric->under_rxm && !ep->loss;
 	}
 }
 

@@ -206,6 +206,8 @@ static int eq_close(struct fid *fid)
 	ret = eq->users ? -FI_EBUSY : fi_close(&eq->lower->fid);
 	if (!ret)
 		DL_DELETE(fabric->eqs, eq);
+	if (!ret && eq->cq)
+		eq->cq->eq = NULL;
 	resil_unlock(fabric);
 	if (ret)
 		return ret;
@@ -293,7 +295,7 @@ static int open_once(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 	eq->fabric = fabric;
 	eq->wait_obj = attr->wait_obj;
 	eq->epoll_fd = eq->timer_fd = eq->event_fd = eq->reserve_fd = -1;
-	eq->dials_due = eq->timer_due = RESIL_NEVER;
+	eq->dials_due = eq->watch_due = eq->timer_due = RESIL_NEVER;
 
 	ret = open_lower(eq, *attr, context);
 	if (ret)

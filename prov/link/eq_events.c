@@ -8,6 +8,8 @@
 #include <sys/timerfd.h>
 
 #include "dial.h"
+#include "loss.h"
+#include "rxm_conn.h"
 
 #define EVENT_SIZE (sizeof(struct fi_eq_cm_entry) + RESIL_CM_DATA_MAX)
 
@@ -16,6 +18,24 @@ struct resil_eq_event *resil_eq_event_alloc(size_t data_size)
 	if (data_size > SIZE_MAX - sizeof(struct resil_eq_event))
 		return NULL;
 	return calloc(1, sizeof(struct resil_eq_event) + data_size);
+}
+
+struct resil_eq_event *resil_eq_shutdown_event(struct fid *ep)
+{
+	struct resil_eq_event *event =
+		resil_eq_event_alloc(sizeof(struct fi_eq_cm_entry));
+
+	if (event)
+		resil_eq_make_shutdown(event, ep);
+	return event;
+}
+
+void resil_eq_make_shutdown(struct resil_eq_event *event, struct fid *ep)
+{
+	event->owner = ep;
+	event->type = FI_SHUTDOWN;
+	event->len = sizeof(struct fi_eq_cm_entry);
+	((struct fi_eq_cm_entry *) event->data)->fid = ep;
 }
 
 void resil_eq_event_discard(struct resil_eq_event *event)
@@ -38,7 +58,7 @@ static void set_event_fd(struct resil_eq *eq, bool set)
 /* The descriptor is readable exactly when there is something to read or do. */
 void resil_eq_arm(struct resil_eq *eq)
 {
-	uint64_t due = eq->dials_due;
+	uint64_t due = RESIL_MIN(eq->dials_due, eq->watch_due);
 	struct itimerspec spec = {0};
 
 	if (eq->timer_fd < 0)
@@ -169,6 +189,12 @@ static bool translate(struct resil_eq *eq, struct resil_eq_event *event)
 	return true;
 }
 
+static bool must_wait(struct resil_eq *eq, struct resil_eq_event *event)
+{
+	return eq->by_peer && event->owner && !event->is_error &&
+	       event->type == FI_CONNREQ && resil_rxm_request_waits(eq, event);
+}
+
 static int take_lower_events(struct resil_eq *eq)
 {
 	int ret;
@@ -185,10 +211,11 @@ static int take_lower_events(struct resil_eq *eq)
 		if (ret)
 			return resil_dials_blame(eq, -ret) ? 0 : ret;
 
-		if (translate(eq, eq->spare)) {
+		if (!translate(eq, eq->spare))
+			continue;
+		if (!must_wait(eq, eq->spare))
 			DL_APPEND(eq->events, eq->spare);
-			eq->spare = NULL;
-		}
+		eq->spare = NULL;
 	}
 }
 
@@ -197,6 +224,7 @@ int resil_eq_pump(struct resil_eq *eq)
 	int ret = take_lower_events(eq);
 
 	resil_dials_run(eq);
+	resil_watch_run(eq);
 	resil_eq_arm(eq);
 	return ret;
 }

@@ -21,6 +21,7 @@
 #include "resil_limits.h"
 #include "resil_link.h"
 #include "resil_report.h"
+#include "rxm_wire.h"
 
 #define RESIL_CM_DATA_MAX  1024
 #define RESIL_ERR_DATA_MAX 256
@@ -52,6 +53,10 @@ struct resil_domain {
 	/* As in struct resil_rxm_call. */
 	bool framed;
 	bool fit;
+	/* tcp puts a message straight into the receive that rxm has matched. */
+	bool places_early;
+	/* What the backend can inject; rxm is told less. */
+	size_t inject_size;
 	bool has_hmem;
 	char name[64];
 	/* With a pin: the address for endpoints that bring none. */
@@ -115,6 +120,8 @@ struct resil_eq {
 	struct resil_dial *dials;
 	/* No dial needs attention before this. */
 	uint64_t dials_due;
+	/* Nor does any connection; see watch.c. */
+	uint64_t watch_due;
 
 	enum fi_wait_obj wait_obj;
 	struct resil_wait *wait_set;
@@ -135,6 +142,26 @@ struct resil_eq {
 	 */
 	atomic_size_t open_sends;
 	atomic_size_t send_steps;
+	/* Under rxm: its one completion queue, and the application's counters.
+	 */
+	struct resil_cq *cq;
+	struct resil_counters counters;
+	/* Under rxm: the connections that it knows as made, by peer. */
+	struct resil_ep *by_peer;
+	atomic_bool is_closing;
+};
+
+/* Of a completion that is being kept for later, under rxm. */
+struct resil_rxm_note {
+	enum rxm_role role;
+	uint64_t id;
+	/* Of a request: rxm's own registrations for it. */
+	struct fid_mr **first_mr;
+	size_t mr_count;
+	/* Of an offer: whose it is; its peer is lost; and a read has failed. */
+	struct resil_ep *ep;
+	bool is_doomed;
+	bool is_spoilt;
 };
 
 /* A completion that waits for the application. */
@@ -145,7 +172,10 @@ struct resil_comp {
 		struct fi_cq_err_entry entry;
 		struct resil_cq_err_entry roomy;
 	};
-	unsigned char err_data[RESIL_ERR_DATA_MAX];
+	union {
+		unsigned char err_data[RESIL_ERR_DATA_MAX];
+		struct resil_rxm_note note;
+	};
 };
 
 /* One lower queue.  Under rxm, a queue that is full of endpoints gets another.
@@ -161,10 +191,13 @@ struct resil_shard {
 /* The context of an operation of our own, whose completion is not passed on. */
 struct resil_marker {
 	struct fi_context2 context;
-	struct resil_marker *next;
+	struct resil_marker *prev, *next;
 	bool done;
 	int err;
 	bool abandoned;
+	bool is_probe;
+	/* Delivered in its place, however it ends; may be NULL. */
+	struct resil_comp *sequel;
 };
 
 struct resil_cq {
@@ -194,7 +227,27 @@ struct resil_cq {
 	struct resil_comp *unused;
 	struct resil_shard *turn;
 	struct resil_marker *markers;
-	/* Under rxm: the endpoints by rxm's index, which its packets carry. */
+	struct resil_marker *unused_markers;
+	/* The prov_errno of the latest message about a lost peer. */
+	int last_loss;
+	/* Reads that found nothing, on the application's own endpoints. */
+	atomic_uint idle_reads;
+	_Atomic uint64_t looked_at;
+
+	/* The rest is for rxm.  Its next read has work to do beside reading. */
+	atomic_bool summoned;
+	atomic_bool probes_due;
+	struct resil_eq *eq;
+	/* Being wound down; fabric->lock guards the list. */
+	struct resil_loss *losses;
+	/* A transfer failed: since the last read; and since the last loss. */
+	bool new_failure, unblamed_failure;
+	bool was_empty;
+	bool has_srx;
+	/* See rxm_inbound.c. */
+	struct resil_comp *doomed, *released;
+	atomic_size_t held_count;
+	/* The endpoints by rxm's index, which its packets carry. */
 	struct resil_ep **conns;
 	size_t conn_count;
 	struct resil_ep *retired;
@@ -254,12 +307,22 @@ struct resil_ep {
 	/* NULL unless either end is short of locked memory. */
 	struct resil_fit_conn *fit;
 
+	/* NULL until the connection is gone; and until it is first probed. */
+	struct resil_loss *loss;
+	struct resil_probing *probing;
+
 	struct {
 		bool followed;
+		/* It is in the middle of a segmented message. */
+		bool sends_segments, receives_segments;
 		uint32_t index;
 		uint32_t open_sends;
+		uint32_t peer_pid;
+		/* Also links the retired ones. */
 		struct resil_ep *same_index;
+		struct resil_comp *requests, *offers, *held;
 	} rxm;
+	UT_hash_handle hh;
 };
 
 static inline struct resil_ep *resil_ep_of(const void *fid)
@@ -346,6 +409,8 @@ int resil_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 
 /* eq_events.c: hold fabric->lock for all of these. */
 struct resil_eq_event *resil_eq_event_alloc(size_t data_size);
+struct resil_eq_event *resil_eq_shutdown_event(struct fid *ep);
+void resil_eq_make_shutdown(struct resil_eq_event *event, struct fid *ep);
 void resil_eq_event_discard(struct resil_eq_event *event);
 /* Takes in the lower queue's events and attends to dials that are due. */
 int resil_eq_pump(struct resil_eq *eq);
@@ -380,8 +445,13 @@ ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count);
 ssize_t resil_cq_read_rest(struct resil_cq *cq, void *buf, size_t count,
 			   ssize_t ret);
 
-/* cq_backlog.c: the first four need resil_cq_lock. */
+/* cq_backlog.c: the first six need resil_cq_lock. */
 struct resil_comp *resil_comp_alloc(struct resil_cq *cq);
+struct resil_comp *resil_comp_of(struct resil_cq *cq,
+				 const struct fi_cq_data_entry *entry);
+/* Completes what was never posted.  -FI_EAGAIN without memory. */
+int resil_cq_make_up(struct resil_cq *cq, void *context, uint64_t flags,
+		     int err);
 void resil_comp_free(struct resil_cq *cq, struct resil_comp *comp);
 void resil_cq_push(struct resil_cq *cq, struct resil_comp *comp);
 struct resil_comp *resil_cq_pop(struct resil_cq *cq);
@@ -393,8 +463,14 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 		   bool is_error);
 /* Pushes from outside a read, and wakes whoever waits. */
 void resil_cq_deliver(struct resil_cq *cq, struct resil_comp *comp);
-/* Reads in the application's stead, and keeps it all.  Needs a marker. */
-void resil_cq_pump(struct resil_cq *cq);
+/* Has the next read attend to the queue; the second wakes nobody for that. */
+void resil_cq_summon(struct resil_cq *cq);
+void resil_cq_stay_summoned(struct resil_cq *cq);
+/*
+ * Reads in the application's stead, and keeps it all.  Needs a marker, or rxm's
+ * lock.  True if nothing is left below.
+ */
+bool resil_cq_pump(struct resil_cq *cq);
 struct resil_marker *resil_marker_add(struct resil_cq *cq);
 bool resil_marker_done(struct resil_cq *cq, const struct resil_marker *marker);
 /* "may_complete" keeps it until its completion has been swallowed. */
@@ -437,5 +513,7 @@ void resil_ep_gate_xfers(struct resil_ep *ep);
 
 /* drain.c: waits until the peer has what the endpoint accepted.  No lock. */
 void resil_ep_drain(struct resil_ep *ep);
+ssize_t resil_post_empty_write(struct resil_ep *ep,
+			       struct resil_marker *marker);
 
 #endif

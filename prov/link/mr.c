@@ -3,6 +3,7 @@
  */
 #include "resil_cache.h"
 #include "resil_fit.h"
+#include "rxm_conn.h"
 #include "shortage.h"
 
 _Thread_local bool resil_rxm_sending, resil_pool_starved;
@@ -61,57 +62,76 @@ static int outcome(struct resil_domain *domain, const struct iovec *iov,
 	return resil_shortage(domain, RESIL_SHORT_OF_REGIONS, bytes, ret);
 }
 
+enum mr_call {
+	BY_BUFFER,
+	BY_VECTOR,
+	BY_ATTR,
+};
+
+static int call_lower(struct fid_domain *lower, enum mr_call call,
+		      const struct fi_mr_attr *attr, uint64_t flags,
+		      struct fid_mr **mr)
+{
+	if (call == BY_ATTR)
+		return fi_mr_regattr(lower, attr, flags, mr);
+	if (call == BY_VECTOR)
+		return fi_mr_regv(lower, attr->mr_iov, attr->iov_count,
+				  attr->access, attr->offset,
+				  attr->requested_key, flags, mr,
+				  attr->context);
+	return fi_mr_reg(lower, attr->mr_iov->iov_base, attr->mr_iov->iov_len,
+			 attr->access, attr->offset, attr->requested_key, flags,
+			 mr, attr->context);
+}
+
+static int do_register(struct fid *fid, enum mr_call call,
+		       const struct fi_mr_attr *attr, uint64_t flags,
+		       struct fid_mr **mr)
+{
+	struct resil_domain *domain = resil_domain_of(fid);
+	bool entered;
+	int ret;
+
+	do {
+		entered = domain->fabric->transport->needs_monitor &&
+			  resil_cache_enter();
+		ret = call_lower(domain->lower, call, attr, flags, mr);
+		resil_cache_leave(entered);
+	} while (may_retry(domain, ret));
+
+	if (!ret && domain->framed && resil_is_rxms_own(attr))
+		resil_rxm_registered(*mr);
+	return outcome(domain, attr->mr_iov, attr->mr_iov ? attr->iov_count : 0,
+		       flags, ret);
+}
+
 static int mr_reg(struct fid *fid, const void *buf, size_t len, uint64_t access,
 		  uint64_t offset, uint64_t key, uint64_t flags,
 		  struct fid_mr **mr, void *context)
 {
-	struct resil_domain *domain = resil_domain_of(fid);
-	int ret;
+	struct fi_mr_attr attr = {&(struct iovec){(void *) buf, len},
+				  1,
+				  access,
+				  offset,
+				  key,
+				  context};
 
-	do {
-		bool entered = resil_cache_enter();
-
-		ret = fi_mr_reg(domain->lower, buf, len, access, offset, key,
-				flags, mr, context);
-		resil_cache_leave(entered);
-	} while (may_retry(domain, ret));
-	return outcome(domain, &(struct iovec){(void *) buf, len}, 1, flags,
-		       ret);
+	return do_register(fid, BY_BUFFER, &attr, flags, mr);
 }
 
 static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
 		   uint64_t access, uint64_t offset, uint64_t key,
 		   uint64_t flags, struct fid_mr **mr, void *context)
 {
-	struct resil_domain *domain = resil_domain_of(fid);
-	int ret;
+	struct fi_mr_attr attr = {iov, count, access, offset, key, context};
 
-	do {
-		bool entered = resil_cache_enter();
-
-		ret = fi_mr_regv(domain->lower, iov, count, access, offset, key,
-				 flags, mr, context);
-		resil_cache_leave(entered);
-	} while (may_retry(domain, ret));
-	return outcome(domain, iov, iov ? count : 0, flags, ret);
+	return do_register(fid, BY_VECTOR, &attr, flags, mr);
 }
 
 static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 		      uint64_t flags, struct fid_mr **mr)
 {
-	struct resil_domain *domain = resil_domain_of(fid);
-	int ret;
-
-	if (!attr)
-		return -FI_EINVAL;
-	do {
-		bool entered = resil_cache_enter();
-
-		ret = fi_mr_regattr(domain->lower, attr, flags, mr);
-		resil_cache_leave(entered);
-	} while (may_retry(domain, ret));
-	return outcome(domain, attr->mr_iov, attr->mr_iov ? attr->iov_count : 0,
-		       flags, ret);
+	return attr ? do_register(fid, BY_ATTR, attr, flags, mr) : -FI_EINVAL;
 }
 
 struct fi_ops_mr resil_mr_ops = {

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "../fit/fit.h"
 #include "dial.h"
+#include "loss.h"
+#include "xfer.h"
 
 /* Far above any job, and low enough to refuse a wild index. */
 #define MOST_CONNECTIONS (1U << 24)
@@ -16,7 +18,7 @@ struct reply {
 	struct resil_fit_greeting greeting;
 };
 
-atomic_size_t resil_rxm_rx_offset;
+atomic_size_t resil_rxm_rx_offset, resil_rxm_tx_offset;
 
 /* rxm does not pass a request's data on to the endpoint that accepts it. */
 static _Thread_local struct request last_request;
@@ -70,7 +72,17 @@ static int follow(struct resil_ep *ep, uint64_t conn_id)
 	LL_APPEND2(cq->conns[index], ep, rxm.same_index);
 	ep->rxm.index = index;
 	ep->rxm.followed = true;
+	cq->eq = ep->eq;
+	ep->eq->cq = cq;
 	return 0;
+}
+
+/* Without memory, a peer that restarts is noticed only as rxm notices it. */
+static void know_by_peer(struct resil_ep *ep, uint64_t peers_conn_id)
+{
+	ep->rxm.peer_pid = (uint32_t) (peers_conn_id >> 32);
+	if (ep->rxm.followed)
+		HASH_ADD(hh, ep->eq->by_peer, peer, sizeof(ep->peer), ep);
 }
 
 /* What the event lacks is left zero. */
@@ -122,6 +134,8 @@ int resil_rxm_accept(struct resil_ep *ep, const void *param, size_t len)
 		ret = follow(ep, reply.rxm.conn_id);
 	}
 	if (!ret)
+		know_by_peer(ep, last_request.rxm.conn_id);
+	if (!ret)
 		ret = resil_fit_accepting(ep, &last_request.greeting,
 					  (uint32_t) last_request.rxm.conn_id,
 					  &reply.greeting);
@@ -135,66 +149,96 @@ int resil_rxm_connected(struct resil_ep *ep, const struct resil_eq_event *event)
 	struct reply reply;
 
 	read_cm_data(event, &reply, sizeof(reply));
+	know_by_peer(ep, reply.rxm.conn_id);
 	return resil_fit_connected(ep, &reply.greeting,
 				   (uint32_t) reply.rxm.conn_id);
 }
 
-static void open_send(struct resil_ep *ep)
+bool resil_rxm_request_waits(struct resil_eq *eq, struct resil_eq_event *event)
 {
-	ep->rxm.open_sends++;
-	ep->eq->open_sends++;
+	const struct fi_info *info =
+		((struct fi_eq_cm_entry *) event->data)->info;
+	struct resil_ep *old = NULL;
+	struct request request;
+	struct resil_addr peer;
+
+	read_cm_data(event, &request, sizeof(request));
+	if (!is_known(&request.rxm) ||
+	    resil_addr_set(&peer, info->addr_format, info->dest_addr,
+			   info->dest_addrlen))
+		return false;
+	resil_addr_set_port(&peer, request.rxm.listen_port);
+	HASH_FIND(hh, eq->by_peer, &peer, sizeof(peer), old);
+
+	/* The same process's request has crossed ours, and rxm rejects it. */
+	if (!old ||
+	    (!old->loss && old->rxm.peer_pid == request.rxm.conn_id >> 32))
+		return false;
+	return resil_wind_down_holds(old, event);
 }
 
-static void finish_send(struct resil_ep *ep)
+void resil_rxm_make_newcomer(const struct resil_ep *ep,
+			     struct resil_eq_event *request)
 {
-	if (ep->rxm.open_sends) {
-		ep->rxm.open_sends--;
-		ep->eq->open_sends--;
-	}
+	unsigned char *data = ((struct fi_eq_cm_entry *) request->data)->data;
+	struct rxm_connect_data rxm;
+
+	memcpy(&rxm, data, sizeof(rxm));
+	if (rxm.conn_id >> 32 == ep->rxm.peer_pid)
+		rxm.conn_id ^= UINT64_C(1) << 62;
+	memcpy(data, &rxm, sizeof(rxm));
+}
+
+void resil_rxm_fail_all(struct resil_ep *ep)
+{
+	resil_rxm_fail_requests(ep);
+	resil_rxm_end_segments(ep);
+	resil_rxm_doom_offers(ep);
+	ep->eq->open_sends -= ep->rxm.open_sends;
+	ep->rxm.open_sends = 0;
 }
 
 void resil_rxm_closing(struct resil_ep *ep)
 {
 	if (!ep->rxm.followed)
 		return;
-	ep->eq->open_sends -= ep->rxm.open_sends;
+	resil_wind_down_end(ep);
+	resil_rxm_fail_all(ep);
+	if (ep->hh.tbl)
+		HASH_DELETE(hh, ep->eq->by_peer, ep);
 	LL_DELETE2(ep->rx_cq->conns[ep->rxm.index], ep, rxm.same_index);
 }
 
-void resil_rxm_sent(struct resil_ep *ep, const struct rxm_packet *packet)
+void resil_rxm_free_retired(struct resil_cq *cq, bool all)
 {
-	uint64_t place = packet->control & RXM_SEGMENT_MASK;
-	bool segment = packet->type == RXM_SEGMENT;
+	struct resil_ep *ep, *next;
 
-	if (!ep->rxm.followed)
-		return;
-
-	ep->eq->send_steps++;
-	if (packet->type == RXM_RNDV_REQUEST ||
-	    (segment && place == RXM_SEGMENT_FIRST))
-		open_send(ep);
-	else if (packet->type == RXM_RNDV_WRITE_DONE ||
-		 (segment && place == RXM_SEGMENT_LAST))
-		finish_send(ep);
+	LL_FOREACH_SAFE2(cq->retired, ep, next, rxm.same_index) {
+		if (!all && resil_rxm_has_doomed(ep, true))
+			continue;
+		LL_DELETE2(cq->retired, ep, rxm.same_index);
+		resil_loss_free(ep);
+		free(ep);
+	}
 }
 
-void resil_rxm_arrived(struct resil_cq *cq, struct rxm_packet *packet)
+/*
+ * Just after closing an endpoint, rxm empties its completion queue, and may
+ * answer what it finds there on that endpoint.  It also posts a receive on the
+ * endpoint that an offer came by, whenever that is matched.
+ */
+void resil_rxm_retire(struct resil_ep *ep)
 {
-	struct resil_ep *ep;
+	ep->state = RESIL_EP_DOWN;
+	if (ep->rxm.followed)
+		resil_rxm_take_dead_xfers(ep);
+	else
+		resil_ep_gate_xfers(ep);
+	resil_rxm_free_retired(ep->rx_cq, false);
+	LL_PREPEND2(ep->rx_cq->retired, ep, rxm.same_index);
+}
 
-	/* rxm would register memory for it, and never release that. */
-	if (packet->type == RXM_RNDV_REQUEST && cq->closing)
-		resil_rxm_void_packet(packet);
-
-	if (packet->type != RXM_RNDV_READ_DONE ||
-	    packet->conn_index >= cq->conn_count)
-		return;
-
-	LL_FOREACH2(cq->conns[packet->conn_index], ep, rxm.same_index) {
-		if (ep->rxm.open_sends) {
-			ep->eq->send_steps++;
-			finish_send(ep);
-			return;
-		}
-	}
+struct resil_counters *resil_link_counters(struct resil_eq *eq)
+{
+	return &eq->counters;
 }

@@ -41,8 +41,10 @@ void resil_ep_pass_xfers(struct resil_ep *ep)
 	PASS_IF_OFFERED(ep, tagged);
 	PASS_IF_OFFERED(ep, rma);
 	PASS_IF_OFFERED(ep, atomic);
-	if (ep->domain->framed)
+	if (ep->domain->framed) {
 		ep->ep.msg = &resil_rxm_msg_ops;
+		ep->ep.rma = &resil_rxm_rma_ops;
+	}
 }
 
 void resil_ep_gate_xfers(struct resil_ep *ep)

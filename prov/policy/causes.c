@@ -152,7 +152,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.meaning = "This libfabric's rxm has a newer wire "
 				   "protocol than resil was checked against. "
 				   "Traffic passes untouched, but closing an "
-				   "endpoint does not wait for long messages.",
+				   "endpoint does not wait for long messages, "
+				   "and a lost peer may leave them hanging.",
 			.fix = "install a resil that is at least as new as "
 			       "this libfabric",
 		},
@@ -548,5 +549,17 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "run the same version of resil on the host and "
 			       "the cards, and check that the buffers given to "
 			       "libfabric are valid",
+		},
+	[RESIL_PEER_LOST] =
+		{
+			.id = "peer-lost",
+			.level = RESIL_ERROR,
+			.meaning = "A connection ended with transfers pending, "
+				   "or the peer's host stopped answering. "
+				   "Those transfers fail.",
+			.fix = "look for the peer's own error, or for the "
+			       "node's in the scheduler's log; if only its "
+			       "network was down for a while, raise "
+			       "FI_RESIL_PEER_TIMEOUT",
 		},
 };

@@ -121,8 +121,10 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.type = &resil_type_patience,
 			.offset = FIELD(peer_timeout),
 			.initial = "30s",
-			.help = "How long closing an endpoint waits for a peer "
-				"that takes none of the sends still under way.",
+			.help = "Within this time a connected peer whose host "
+				"has vanished is taken for lost. Also how long "
+				"closing an endpoint waits for a peer that "
+				"takes none of the sends still under way.",
 		},
 	[RESIL_SET_LOG] =
 		{

@@ -146,6 +146,14 @@ static void open_queues(struct node *node)
 	OK(fi_cq_open(node->domain, &cq_attr, &node->cq, node));
 	if (node->counted)
 		OK(fi_cntr_open(node->domain, &cntr_attr, &node->cntr, NULL));
+	if (node->counts_each_kind) {
+		OK(fi_cntr_open(node->domain, &cntr_attr, &node->send_cntr,
+				NULL));
+		OK(fi_cntr_open(node->domain, &cntr_attr, &node->write_cntr,
+				NULL));
+		OK(fi_cntr_open(node->domain, &cntr_attr, &node->read_cntr,
+				NULL));
+	}
 	if (node->shared_rx)
 		OK(fi_srx_context(node->domain, node->info->rx_attr, &node->srx,
 				  NULL));
@@ -172,6 +180,11 @@ struct fid_ep *node_endpoint(struct node *node, struct fi_info *info)
 	OK(fi_ep_bind(ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
 	if (node->cntr)
 		OK(fi_ep_bind(ep, &node->cntr->fid, FI_SEND | FI_RECV));
+	if (node->counts_each_kind) {
+		OK(fi_ep_bind(ep, &node->send_cntr->fid, FI_SEND));
+		OK(fi_ep_bind(ep, &node->write_cntr->fid, FI_WRITE));
+		OK(fi_ep_bind(ep, &node->read_cntr->fid, FI_READ));
+	}
 	if (node->srx)
 		OK(fi_ep_bind(ep, &node->srx->fid, 0));
 	return ep;
@@ -211,9 +224,11 @@ void node_open(struct node *node)
 
 void node_close(struct node *node)
 {
-	void *objects[] = {node->ep,	   node->srx,	 node->pep,   node->mr,
-			   node->av,	   node->cntr,	 node->cq,    node->eq,
-			   node->wait_set, node->domain, node->fabric};
+	void *objects[] = {node->ep,	    node->srx,	      node->pep,
+			   node->mr,	    node->av,	      node->cntr,
+			   node->send_cntr, node->write_cntr, node->read_cntr,
+			   node->cq,	    node->eq,	      node->wait_set,
+			   node->domain,    node->fabric};
 	int i;
 
 	for (i = 0; i < COUNT(objects); i++) {

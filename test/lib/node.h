@@ -32,6 +32,7 @@ struct node {
 	enum fi_progress progress;
 	bool shared_rx;
 	bool counted;
+	bool counts_each_kind;
 	/* Registers no local buffers, as MPI does not. */
 	bool like_mpi;
 	size_t size;
@@ -47,6 +48,7 @@ struct node {
 	struct fid_domain *domain;
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;
+	struct fid_cntr *send_cntr, *write_cntr, *read_cntr;
 	struct fid_av *av;
 	struct fid_pep *pep;
 	struct fid_ep *srx;

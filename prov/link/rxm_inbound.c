@@ -1,0 +1,279 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Long messages on their way in.  rxm cannot fail one: it spins, crashes or
+ * leaks.  But it can finish one that is too long for its buffer, so a broken
+ * message is made to look like that, and the front corrects the error.
+ */
+#include "loss.h"
+#include "rxm_conn.h"
+
+static struct rxm_packet *packet_of(const struct resil_comp *comp)
+{
+	return resil_rxm_received(comp->entry.op_context);
+}
+
+static int last_loss(const struct resil_ep *ep)
+{
+	return ep->loss ? ep->loss->prov_errno : 0;
+}
+
+static struct resil_comp *let_go(struct resil_ep *ep)
+{
+	struct resil_comp *held = ep->rxm.held;
+
+	ep->rxm.held = NULL;
+	if (held && !--ep->rx_cq->held_count)
+		ep->rx_cq->attention--;
+	return held;
+}
+
+/* The newest segment waits for the next, so that there is one to end on. */
+bool resil_rxm_segment_arrived(struct resil_ep *ep,
+			       const struct fi_cq_data_entry *entry)
+{
+	struct rxm_packet *packet = resil_rxm_received(entry->op_context);
+	struct resil_cq *cq = ep->rx_cq;
+
+	if (cq->closing) {
+		rxm_void(packet);
+		return true;
+	}
+	cq->released = let_go(ep);
+	ep->rxm.receives_segments = rxm_role_of(packet) != RXM_ROLE_LAST;
+	/* Held buffers must never be all that there are to receive into. */
+	if (!ep->rxm.receives_segments ||
+	    (ep->srx ? cq->held_count : 0) + 1 > ep->rx_size / 2)
+		return true;
+
+	ep->rxm.held = resil_comp_of(cq, entry);
+	if (ep->rxm.held && !cq->held_count++)
+		cq->attention++;
+	return !ep->rxm.held;
+}
+
+void resil_rxm_end_segments(struct resil_ep *ep)
+{
+	struct resil_comp *held = let_go(ep);
+
+	if (!held)
+		return;
+	/* Of a message with only one segment here, rxm has seen nothing. */
+	if (rxm_role_of(packet_of(held)) == RXM_ROLE_FIRST)
+		rxm_void(packet_of(held));
+	else
+		rxm_fail_receive(packet_of(held), last_loss(ep));
+	ep->rxm.receives_segments = false;
+	resil_cq_push(ep->rx_cq, held);
+}
+
+static struct resil_comp *find(struct resil_comp *list, const void *context)
+{
+	struct resil_comp *comp;
+
+	DL_SEARCH_SCALAR(list, comp, entry.op_context, context);
+	return comp;
+}
+
+/* An offer is in the list of its endpoint, or else, if that is lost, the
+ * queue's. */
+static struct resil_comp *find_offer(struct resil_ep *ep, const void *context)
+{
+	struct resil_comp *offer = find(ep->rxm.offers, context);
+
+	return offer ? offer : find(ep->rx_cq->doomed, context);
+}
+
+static void forget(struct resil_cq *cq, struct resil_comp *offer)
+{
+	struct resil_ep *ep = offer->note.ep;
+
+	if (offer->note.is_doomed) {
+		DL_DELETE(cq->doomed, offer);
+		resil_cq_summon(cq);
+	} else {
+		DL_DELETE(ep->rxm.offers, offer);
+	}
+	resil_comp_free(cq, offer);
+}
+
+static void doom(struct resil_comp *offer)
+{
+	struct resil_ep *ep = offer->note.ep;
+
+	if (offer->note.is_doomed)
+		return;
+	DL_DELETE(ep->rxm.offers, offer);
+	DL_APPEND(ep->rx_cq->doomed, offer);
+	offer->note.is_doomed = true;
+}
+
+struct resil_comp *resil_rxm_offer_arrived(struct resil_ep *ep, void *context)
+{
+	struct resil_comp *offer = find_offer(ep, context);
+
+	/* One that the application discarded. */
+	if (offer)
+		forget(ep->rx_cq, offer);
+	offer = resil_comp_alloc(ep->rx_cq);
+	if (!offer)
+		return NULL;
+	offer->entry.op_context = context;
+	offer->note =
+		(struct resil_rxm_note){.ep = ep,
+					.id = packet_of(offer)->message_id};
+	DL_APPEND(ep->rxm.offers, offer);
+	return offer;
+}
+
+void resil_rxm_doom_offers(struct resil_ep *ep)
+{
+
+	struct resil_comp *offer;
+
+	while ((offer = ep->rxm.offers)) {
+		if (rxm_role_of(packet_of(offer)) == RXM_ROLE_OFFER &&
+		    packet_of(offer)->message_id == offer->note.id)
+			doom(offer);
+		else
+			forget(ep->rx_cq, offer);
+	}
+}
+
+bool resil_rxm_has_doomed(const struct resil_ep *ep, bool own_only)
+{
+	const struct resil_comp *offer;
+
+	DL_FOREACH(ep->rx_cq->doomed, offer) {
+		if (own_only ? offer->note.ep == ep :
+			       offer->note.ep->rxm.index == ep->rxm.index)
+			return true;
+	}
+	return false;
+}
+
+static ssize_t pretend(struct resil_cq *cq, void *context, uint64_t flags)
+{
+	return resil_cq_make_up(cq, context, flags, 0);
+}
+
+ssize_t resil_rxm_before_read(struct resil_ep *ep, void *context)
+{
+	struct resil_comp *offer =
+		ep->rxm.followed ? find_offer(ep, context) : NULL;
+
+	if (!offer || (!offer->note.is_doomed && ep->lower))
+		return 1;
+	doom(offer);
+	offer->note.is_spoilt = true;
+	return pretend(ep->rx_cq, context, FI_RMA | FI_READ);
+}
+
+ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
+			     resil_rxm_post_fn *post)
+{
+	struct resil_comp *offer = find_offer(ep, msg->context);
+	struct resil_cq *cq = ep->rx_cq;
+	struct resil_marker *marker;
+	struct fi_msg marked = *msg;
+	ssize_t ret;
+
+	if (!offer)
+		return post(ep, msg);
+	if (offer->note.is_doomed || !ep->lower) {
+		ret = pretend(cq, msg->context, FI_MSG | FI_SEND);
+		if (!ret && offer->note.is_spoilt)
+			rxm_fail_receive(packet_of(offer),
+					 last_loss(offer->note.ep));
+		if (!ret)
+			forget(cq, offer);
+		return ret;
+	}
+
+	/* The message is whole, even if this word of it cannot be sent. */
+	marker = resil_marker_add(cq);
+	if (!marker)
+		return -FI_EAGAIN;
+	marked.context = &marker->context;
+	ret = post(ep, &marked);
+	if (!ret) {
+		DL_DELETE(ep->rxm.offers, offer);
+		offer->entry.flags = FI_MSG | FI_SEND;
+		marker->sequel = offer;
+	}
+	resil_marker_drop(cq, marker, !ret);
+	return ret;
+}
+
+ssize_t resil_rxm_send_invite(struct resil_ep *ep, const struct fi_msg *msg,
+			      resil_rxm_post_fn *post)
+{
+	struct resil_comp *offer = find_offer(ep, msg->context);
+	ssize_t ret;
+
+	if (!ep->lower || (offer && offer->note.is_doomed))
+		ret = resil_cq_make_up(ep->rx_cq, msg->context, FI_SEND,
+				       FI_ECONNRESET);
+	else
+		ret = resil_rxm_request(ep, msg, post);
+	if (!ret && offer)
+		forget(ep->rx_cq, offer);
+	return ret;
+}
+
+static struct resil_comp *search_all(struct resil_cq *cq, const void *context)
+{
+	struct resil_comp *offer = find(cq->doomed, context);
+	struct resil_ep *ep;
+	size_t i;
+
+	for (i = 0; i < cq->conn_count && !offer; i++) {
+		for (ep = cq->conns[i]; ep && !offer; ep = ep->rxm.same_index)
+			offer = find(ep->rxm.offers, context);
+	}
+	return offer;
+}
+
+/* If the connection stayed up, the sender would wait for ever. */
+static void spoil(struct resil_comp *offer, const char *seen)
+{
+	struct resil_ep *ep = offer->note.ep;
+
+	doom(offer);
+	offer->note.is_spoilt = true;
+	resil_wind_down_soon(ep, seen);
+}
+
+bool resil_rxm_read_failed(struct resil_cq *cq, struct fi_cq_err_entry *entry)
+{
+	struct resil_comp *offer = search_all(cq, entry->op_context);
+
+	if (!offer)
+		return false;
+	spoil(offer, "a message from it could not be read");
+	*entry = (struct fi_cq_err_entry){entry->op_context, FI_RMA | FI_READ};
+	return true;
+}
+
+/* rxm would take the buffer out of the shared queue for good. */
+void resil_rxm_shared_receive_failed(struct resil_cq *cq,
+				     struct fi_cq_err_entry *entry)
+{
+	struct rxm_packet *packet = resil_rxm_received(entry->op_context);
+	struct resil_ep *ep = resil_rxm_addressee(cq, packet);
+	enum rxm_role role = rxm_role_of(packet);
+	struct resil_comp *offer = NULL;
+
+	/* It may have been going straight into the application's buffer. */
+	if (ep && !cq->closing && cq->domain->places_early &&
+	    packet->segment_number == RXM_PLACED &&
+	    (role == RXM_ROLE_WHOLE || role == RXM_ROLE_OFFER)) {
+		rxm_make_offer(packet);
+		offer = resil_rxm_offer_arrived(ep, entry->op_context);
+	}
+	if (offer)
+		spoil(offer, "it closed the connection or died in mid-message");
+	else
+		rxm_void(packet);
+	packet->segment_number = 0;
+	*entry = (struct fi_cq_err_entry){entry->op_context, FI_MSG | FI_RECV};
+}

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Single ways of losing a peer, and peers that only look lost. */
+#include <sched.h>
+#include <signal.h>
+
+#include "pair.h"
+
+#define TIMEOUT 4.0
+
+static const enum fi_ep_type types[] = {FI_EP_MSG, FI_EP_RDM};
+
+static void setup(void)
+{
+	use_resil();
+	capture_messages();
+	setenv("FI_RESIL_PEER_TIMEOUT", format("%g", TIMEOUT), 1);
+}
+
+static void greet(struct side *side)
+{
+	receive_pattern(&side->node, 1, 0);
+	pair_meet(side);
+}
+
+static void start(struct side *side, struct node model,
+		  void (*far)(struct side *side))
+{
+	pair_start(&(struct pair){model, .far = far}, side);
+	send_pattern(&side->node, side->peer, 1, 0);
+	pair_meet(side);
+}
+
+static void stand_still(struct side *side)
+{
+	greet(side);
+	pause();
+}
+
+static void post_send(struct side *side, size_t len)
+{
+	OK(SETTLED(&side->node, fi_send(side->node.ep, side->node.buf, len,
+					side->node.desc, side->peer, side)));
+}
+
+static struct fi_cq_err_entry first_error(struct node *node)
+{
+	struct fi_cq_err_entry entry;
+
+	do {
+		entry = await_completion(node);
+	} while (!entry.err);
+	return entry;
+}
+
+START_TEST(sleeper_wakes_for_a_failed_send)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+
+	start(&side, (struct node){FI_EP_RDM, .wait = FI_WAIT_UNSPEC},
+	      stand_still);
+	post_send(&side, MIB);
+	peer_kill(side.other);
+	MUST_BE(fi_cq_sread(node->cq, &entry, 1, NULL, 20000), -FI_EAVAIL);
+	MUST_CONTAIN(messages(), "resil: error [peer-lost]");
+	entry = await_completion(node);
+	MUST(entry.err == FI_ECONNRESET && entry.op_context == &side);
+	MUST_CONTAIN(fi_cq_strerror(node->cq, entry.prov_errno, NULL, NULL, 0),
+		     "peer-lost");
+	node_close(node);
+}
+END_TEST
+
+/* It never reads its event queue. */
+START_TEST(connected_endpoint_fails_its_read)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	start(&side, (struct node){FI_EP_MSG}, stand_still);
+	OK(kill(side.other.pid, SIGSTOP));
+	post_send(&side, MIB);
+	OK(fi_read(node->ep, node->buf, 8, node->desc, 0, side.rma_address,
+		   side.rma_key, &side));
+	peer_kill(side.other);
+	MUST(first_error(node).op_context == &side);
+	MUST_CONTAIN(messages(), "resil: error [peer-lost]");
+}
+END_TEST
+
+static void offer_and_stand_still(struct side *side)
+{
+	greet(side);
+	post_send(side, MIB);
+	pair_meet(side);
+	pause();
+}
+
+START_TEST(unmatched_message_of_a_dead_sender_fails_later)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+	double end;
+
+	start(&side, (struct node){FI_EP_RDM}, offer_and_stand_still);
+	pair_meet(&side);
+	for (end = seconds() + 0.2; seconds() < end;)
+		progress(node);
+	peer_kill(side.other);
+	while (!node_counters(node).errors)
+		MUST(!poll_completion(node, &entry) &&
+		     seconds() < end + PATIENCE);
+
+	OK(fi_recv(node->ep, node->buf, MIB, node->desc, FI_ADDR_UNSPEC,
+		   &side));
+	entry = await_completion(node);
+	MUST(entry.err == FI_ECONNRESET && entry.op_context == &side);
+	node_close(node);
+}
+END_TEST
+
+static void finish_early(struct side *side)
+{
+	int i;
+
+	greet(side);
+	for (i = 0; i < 200; i++)
+		send_pattern(&side->node, side->peer, i % 50 ? 64 : MIB, 1);
+	node_close(&side->node);
+	_exit(0);
+}
+
+START_TEST(peer_that_finishes_causes_no_message)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	double end;
+	int i;
+
+	start(&side, (struct node){types[_i]}, finish_early);
+	for (i = 0; i < 200; i++)
+		receive_pattern(&side.node, i % 50 ? 64 : MIB, 1);
+	for (end = seconds() + 1.5; seconds() < end;)
+		MUST(!poll_completion(&side.node, &entry));
+	peer_join(side.other);
+	node_close(&side.node);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+#define FLOOD 20
+
+static void take_the_flood(struct side *side)
+{
+	int i;
+
+	greet(side);
+	(void) hear(side->other);
+	for (i = 0; i < FLOOD; i++)
+		receive_pattern(&side->node, MIB, 1);
+}
+
+/* With more than a socket holds, so that tcp's window closes. */
+START_TEST(stopped_peer_is_not_taken_for_dead)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	int left = FLOOD, i;
+	double end;
+
+	setenv("FI_RESIL_PEER_TIMEOUT", "2", 1);
+	start(&side, (struct node){types[_i]}, take_the_flood);
+	OK(kill(side.other.pid, SIGSTOP));
+	fill(side.node.buf, MIB, 1);
+	for (i = 0; i < FLOOD; i++)
+		post_send(&side, MIB);
+	for (end = seconds() + 5; seconds() < end; nap(0.001)) {
+		left -= poll_completion(&side.node, &entry);
+		OK(entry.err);
+	}
+	MUST(left);
+	OK(kill(side.other.pid, SIGCONT));
+	tell(side.other, 0);
+	await_successes(&side.node, left);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+static void run(const char *command)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the commands are ours. */
+	ck_assert_msg(!system(command), "failed: %s", command);
+}
+
+/* Over verbs it needs the guest's rails, and over tcp a network of its own. */
+START_TEST(vanished_host_is_noticed)
+{
+	bool sends_after_cut = _i != 2;
+	struct side side;
+	double cut_at;
+
+	if (on_tcp()) {
+		MUST(!unshare(CLONE_NEWNET) ||
+		     !unshare(CLONE_NEWUSER | CLONE_NEWNET));
+		run("ip link set lo up");
+	}
+	start(&side, (struct node){types[!!_i], .size = 8 * MIB}, stand_still);
+	if (!sends_after_cut) {
+		post_send(&side, MIB);
+		nap(0.3);
+	}
+	run("nft 'add table inet cut; add chain inet cut in "
+	    "{ type filter hook input priority 0; policy drop; }'");
+	cut_at = seconds();
+	if (sends_after_cut)
+		post_send(&side, 8 * MIB);
+
+	MUST(first_error(&side.node).op_context == &side);
+	cut_at = seconds() - cut_at;
+	run("nft delete table inet cut");
+	ck_assert_double_lt(cut_at, TIMEOUT + 1);
+	MUST_CONTAIN(messages(), "its host has stopped answering");
+	peer_kill(side.other);
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_portable_case(suite, "lost_peer");
+
+	tcase_add_checked_fixture(tcase, setup, NULL);
+	tcase_add_test(tcase, sleeper_wakes_for_a_failed_send);
+	tcase_add_test(tcase, connected_endpoint_fails_its_read);
+	tcase_add_test(tcase, unmatched_message_of_a_dead_sender_fails_later);
+	tcase_add_loop_test(tcase, peer_that_finishes_causes_no_message, 0, 2);
+	tcase_add_loop_test(tcase, stopped_peer_is_not_taken_for_dead, 0, 2);
+
+	/* On its own endpoints, verbs is left to its retry limit. */
+	if (!on_tcp() && !(on_verbs() && getenv("TEST_FAR_ADDRESS")))
+		return;
+	tcase = add_case(suite, "vanished_host");
+	tcase_add_checked_fixture(tcase, setup, NULL);
+	tcase_add_loop_test(tcase, vanished_host_is_noticed, on_verbs(), 3);
+}
