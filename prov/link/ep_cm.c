@@ -5,6 +5,21 @@
 #include "replay.h"
 #include "rxm_conn.h"
 
+void resil_text_own_end(struct resil_text *text, const struct resil_ep *ep)
+{
+	struct resil_addr own;
+	size_t len = sizeof(own.bytes);
+	char name[sizeof(own.bytes)];
+
+	if (!ep->lower || fi_getname(&ep->lower->fid, name, &len) ||
+	    resil_addr_set(&own, FI_FORMAT_UNSPEC, name, len))
+		return;
+	resil_addr_set_port(&own, 0);
+	resil_text_add(text, " from %s (", ep->domain->name);
+	resil_text_addr(text, &own);
+	resil_text_add(text, ")");
+}
+
 static void report_connected(const struct resil_ep *ep)
 {
 	RESIL_TEXT(text, 400);
@@ -18,6 +33,7 @@ static void report_connected(const struct resil_ep *ep)
 	resil_text_add(&text, "%s %s over %s on %s",
 		       ep->dial ? "connected to" : "accepted", peer.buf,
 		       ep->domain->fabric->backend, ep->domain->name);
+	resil_text_own_end(&text, ep);
 	if (ep->dial)
 		resil_text_add(&text, " at attempt %llu",
 			       (unsigned long long) ep->dial->waiter->peer

@@ -59,12 +59,15 @@ void resil_rxm_note_failure(struct resil_cq *cq, struct fi_cq_err_entry *entry)
 			resil_rxm_shared_receive_failed(cq, entry);
 		return;
 	}
+	/* tcp gives no flags when it cannot send a read's request. */
+	if (!entry->flags)
+		entry->flags = FI_RMA | FI_READ;
 	if ((entry->flags & FI_READ && resil_rxm_read_failed(cq, entry)) ||
 	    is_rxms_own(entry) || cq->closing)
 		return;
 
-	/* The application has cancelled nothing. */
-	if (entry->err == FI_ECANCELED)
+	/* The application has cancelled nothing, and was connected. */
+	if (entry->err == FI_ECANCELED || entry->err == FI_ENOTCONN)
 		entry->err = FI_ECONNRESET;
 	cq->unblamed_failure = cq->new_failure = true;
 }

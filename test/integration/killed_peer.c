@@ -165,7 +165,12 @@ static bool any_open(const struct player *player, int first)
 	return false;
 }
 
-#define BEFORE(end) ({ MUST(seconds() < (end)); })
+static bool in_time(double end, const char *what)
+{
+	if (seconds() > end)
+		ck_abort_msg("too long to %s", what);
+	return true;
+}
 
 static uint16_t survivor_port, victim_port;
 
@@ -225,7 +230,8 @@ static void settle_receives(struct player *survivor)
 		if (collect(survivor))
 			quiet_from = seconds();
 	}
-	for (end = seconds() + 2; any_open(survivor, 0); BEFORE(end)) {
+	for (end = seconds() + 2;
+	     any_open(survivor, 0) && in_time(end, "end the receives");) {
 		for (i = 0; i < SLOTS; i++) {
 			if (survivor->ops[i].kind)
 				(void) fi_cancel(&survivor->node.ep->fid,
@@ -251,7 +257,8 @@ static double outlive_one(struct player *survivor, struct peer spawner,
 	tell(spawner, node_rma_address(&survivor->node));
 	tell(spawner, fi_mr_key(survivor->node.mr));
 
-	for (survivor->done = 0; survivor->done < moment; BEFORE(end))
+	for (survivor->done = 0;
+	     survivor->done < moment && in_time(end, "reach the peer");)
 		play(survivor, seed % 5 ? SLOTS : 1);
 	/* Now and then with full sockets, and so in the middle of a packet. */
 	if (seed % 4 == 0)
@@ -261,8 +268,9 @@ static double outlive_one(struct player *survivor, struct peer spawner,
 		play(survivor, SLOTS);
 	(void) hear(spawner);
 
-	for (killed_at = seconds(); any_open(survivor, SLOTS);
-	     BEFORE(killed_at + 2))
+	for (killed_at = seconds();
+	     any_open(survivor, SLOTS) &&
+	     in_time(killed_at + 2, "end the transmits");)
 		(void) collect(survivor);
 	end = seconds();
 	settle_receives(survivor);
