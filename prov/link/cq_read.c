@@ -177,7 +177,7 @@ static ssize_t cq_read(struct fid_cq *cq_fid, void *buf, size_t count)
 		cq->readers--;
 		return resil_cq_read_slow(cq, buf, count);
 	}
-	ret = fi_cq_read(cq->first.lower, buf, count);
+	ret = cq->read_first(cq->first.lower, buf, count);
 	cq->readers--;
 	return ret == -FI_EAGAIN ? found_nothing(cq) : ret;
 }

@@ -203,7 +203,9 @@ struct resil_marker {
 struct resil_cq {
 	struct fid_cq cq;
 	struct resil_shard first;
-	/* How many reasons there are not to pass a read straight down. */
+/* The first shard's own call, to save the fast path a load. */
+ssize_t (*read_first)(struct fid_cq *cq, void *buf, size_t count);
+/* How many reasons there are not to pass a read straight down. */
 	atomic_int attention;
 	struct resil_domain *domain;
 	struct resil_cq *prev, *next;
@@ -308,8 +310,8 @@ struct resil_ep {
 	struct resil_fit_conn *fit;
 
 	/* NULL until the connection is gone; and until it is first probed. */
-	struct resil_loss *loss;
-	struct resil_probing *probing;
+struct resil_loss *loss;
+struct resil_probing *probing;
 
 	struct {
 		bool followed;

@@ -78,7 +78,7 @@ static inline ssize_t read_cq(struct fid_cq *cq_fid, void *buf, size_t count,
 		    atomic_load_explicit(&cq->attention, memory_order_relaxed)))
 		return resil_cq_read_slow(cq, buf, count);
 
-	ret = fi_cq_read(cq->first.lower, buf, count);
+	ret = cq->read_first(cq->first.lower, buf, count);
 	if (ret <= 0)
 		return RESIL_LIKELY(ret != -FI_EAVAIL) ?
 			       ret :
