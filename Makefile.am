@@ -216,4 +216,5 @@ man/fi_resil.7: $(srcdir)/man/fi_resil.7.in man/tables$(EXEEXT)
 CLEANFILES = $(man_MANS)
 EXTRA_DIST = README.md autogen.sh contrib docs man/fi_resil.7.in
 
+include util/Makefile.include
 include test/Makefile.include

@@ -3,7 +3,7 @@
 
 # shellcheck disable=SC2034
 build_packages=(build-essential autoconf automake libtool pkg-config
-	libfabric-dev libfabric-bin libibverbs-dev librdmacm-dev uthash-dev)
+	libfabric-dev libfabric-bin libibverbs-dev librdmacm-dev libjansson-dev uthash-dev)
 
 install_packages() {
 	local package missing=() sudo=()

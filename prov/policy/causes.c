@@ -549,4 +549,27 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			       "the cards, and check that the buffers given to "
 			       "libfabric are valid",
 		},
+	[RESIL_SCIF_COI_DOWN] =
+		{
+			.id = "scif-coi-down",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A card is online, but its COI daemon does "
+				   "not listen on SCIF port 40, so offload "
+				   "programs are refused.",
+			.fix = "start coi_daemon on the card; it does not "
+			       "start without the card's micuser account",
+		},
+	[RESIL_STALE_STATE] =
+		{
+			.id = "stale-state",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "Jobs that are gone, or are not this one, "
+				   "still hold RDMA resources or shared-memory "
+				   "files on this node.",
+			.fix = "end the processes that the message names and "
+			       "remove the files; if the scheduler still fails "
+			       "jobs here, start its daemon with a clean state",
+		},
 };

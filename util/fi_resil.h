@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What the subcommands of fi_resil share. */
+#ifndef FI_RESIL_H
+#define FI_RESIL_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "resil_report.h"
+
+#define REPORT_VERSION 1
+
+enum status {
+	STATUS_FINE,
+	STATUS_WARNINGS,
+	STATUS_FAILURE,
+	STATUS_MISUSE,
+};
+
+struct command {
+	const char *name;
+	/* What follows the name in a usage line. */
+	const char *arguments;
+	const char *summary;
+	/* Lines for --help, each with its line end; may be NULL. */
+	const char *options;
+	/* argv[0] is the name.  Returns an enum status. */
+	int (*run)(int argc, char **argv);
+};
+
+extern const struct command compare_command, doctor_command, events_command,
+	explain_command, ping_command, run_command, settings_command;
+
+/* Says what is wrong, and the usage line.  Returns STATUS_MISUSE. */
+RESIL_PRINTF(2, 3)
+int misuse(const struct command *command, const char *format, ...);
+/* One line on standard error. */
+RESIL_PRINTF(1, 2) void complain(const char *format, ...);
+
+/* Foreign text, with control characters and broken UTF-8 made harmless. */
+void print_text(FILE *to, const char *text);
+/* A JSON string, whatever the bytes; null for NULL.  NULL without memory. */
+json_t *json_text(const char *text);
+/* "error", "warning" or "ok", in colour if standard output is a terminal. */
+const char *status_word(enum status status);
+
+#endif

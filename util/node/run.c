@@ -1,0 +1,2 @@
+#include "../fi_resil.h"
+const struct command run_command = {"run", "", ""};

@@ -1,0 +1,2 @@
+#include "../fi_resil.h"
+const struct command settings_command = {"settings", "", ""};

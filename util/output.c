@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Printing, for every subcommand. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "fi_resil.h"
+
+/* An escape is at most this many times as long as its byte. */
+#define GROWTH 6
+
+static struct resil_text room_for(const char *text)
+{
+	size_t size = GROWTH * strlen(text) + 64;
+	char *buf = malloc(size);
+
+	return buf ? resil_text_on(buf, size) : (struct resil_text){0};
+}
+
+void print_text(FILE *to, const char *text)
+{
+	struct resil_text safe = room_for(text);
+
+	if (safe.buf)
+		resil_text_printable(&safe, text);
+	(void) fputs(safe.buf ? safe.buf : "?", to);
+	free(safe.buf);
+}
+
+json_t *json_text(const char *text)
+{
+	json_t *string = text ? json_string(text) : json_null();
+	struct resil_text safe;
+
+	if (string || !text)
+		return string;
+	safe = room_for(text);
+	if (!safe.buf)
+		return NULL;
+	resil_text_printable(&safe, text);
+	string = json_string(safe.buf);
+	free(safe.buf);
+	return string;
+}
+
+const char *status_word(enum status status)
+{
+	static const char *const words[][2] = {
+		{"ok", "\033[32mok\033[0m"},
+		{"warning", "\033[33mwarning\033[0m"},
+		{"error", "\033[31merror\033[0m"},
+	};
+	const char *term = getenv("TERM"), *no_colour = getenv("NO_COLOR");
+	bool colour = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+		      !(term && !strcmp(term, "dumb"));
+
+	return words[RESIL_MIN(status, STATUS_FAILURE)][colour];
+}
+
+RESIL_PRINTF(1, 0) static void complainv(const char *format, va_list args)
+{
+	RESIL_TEXT(text, 4096);
+
+	resil_text_addv(&text, format, args);
+	(void) fputs("fi_resil: ", stderr);
+	print_text(stderr, text.buf);
+	(void) fputc('\n', stderr);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complainv(format, args);
+	va_end(args);
+}
+
+int misuse(const struct command *command, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	complainv(format, args);
+	va_end(args);
+	(void) fprintf(stderr, "usage: fi_resil %s %s\n", command->name,
+		       command->arguments);
+	return STATUS_MISUSE;
+}

@@ -1,0 +1,2 @@
+#include "../fi_resil.h"
+const struct command ping_command = {"ping", "", ""};

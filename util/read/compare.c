@@ -1,0 +1,2 @@
+#include "../fi_resil.h"
+const struct command compare_command = {"compare", "", ""};
