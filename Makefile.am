@@ -209,6 +209,7 @@ noinst_PROGRAMS = man/tables
 man_tables_SOURCES = man/tables.c
 man_tables_LDADD = libpolicy.la
 
+dist_man_MANS = man/fi_resil.1
 man_MANS = man/fi_resil.7
 man/fi_resil.7: $(srcdir)/man/fi_resil.7.in man/tables$(EXEEXT)
 	$(AM_V_GEN)man/tables <$(srcdir)/man/fi_resil.7.in >$@.tmp && mv $@.tmp $@

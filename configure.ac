@@ -20,8 +20,9 @@ dnl Any later library works at run time; 1.17 is where the headers have all we u
 PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17])
 AC_CHECK_HEADERS([uthash.h utlist.h], [],
 	[AC_MSG_ERROR([uthash is needed: install uthash-dev or uthash-devel])])
-dnl Only fi_resil uses it; nothing that is loaded into programs does.
+dnl Only fi_resil uses these; nothing that is loaded into programs does.
 PKG_CHECK_MODULES([JANSSON], [jansson])
+PKG_CHECK_MODULES([NL], [libnl-3.0])
 AC_SEARCH_LIBS([dlopen], [dl])
 AC_SEARCH_LIBS([pthread_create], [pthread])
 

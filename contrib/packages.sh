@@ -3,7 +3,8 @@
 
 # shellcheck disable=SC2034
 build_packages=(build-essential autoconf automake libtool pkg-config
-	libfabric-dev libfabric-bin libibverbs-dev librdmacm-dev libjansson-dev uthash-dev)
+	libfabric-dev libfabric-bin libibverbs-dev librdmacm-dev libjansson-dev libnl-3-dev
+	uthash-dev)
 
 install_packages() {
 	local package missing=() sudo=()
