@@ -73,6 +73,7 @@ libresil_la_SOURCES = \
 	include/resil_fit.h \
 	include/resil_info.h \
 	include/resil_link.h \
+	include/resil_module.h \
 	include/resil_tap.h \
 	include/resil_xfer.h \
 	prov/cache/fallback.c \
@@ -83,8 +84,10 @@ libresil_la_SOURCES = \
 	prov/common/addr.c \
 	prov/common/backend.c \
 	prov/common/info.c \
+	prov/common/linked.c \
 	prov/common/tap.c \
 	prov/common/trial.c \
+	prov/common/version.c \
 	prov/fit/budget.c \
 	prov/fit/conn.c \
 	prov/fit/fit.h \
@@ -193,17 +196,30 @@ libresil_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
 # itself in the build tree, or one level up wherever an install is moved to.
 moduledir = $(libdir)/libfabric
 module_LTLIBRARIES = libresil-fi.la libofi_resil-fi.la
-MODULE_LDFLAGS = -module -avoid-version -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..'
+# The library is named behind libtool's back, which would put its absolute path
+# first, and so tie a copy of an install to the original.
+MODULE_LDFLAGS = -module -avoid-version -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..' \
+	-Wl,.libs/libresil.so
 libresil_fi_la_SOURCES = prov/link/module.c
-libresil_fi_la_LIBADD = libresil.la
+libresil_fi_la_DEPENDENCIES = libresil.la
 libresil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
 libofi_resil_fi_la_SOURCES = prov/front/module.c
-libofi_resil_fi_la_LIBADD = libresil.la
+libofi_resil_fi_la_DEPENDENCIES = libresil.la
 libofi_resil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
 
-# Installing a module links it again, against the installed library.
-install_modules = install-moduleLTLIBRARIES
-$(install_modules): install-libLTLIBRARIES
+# libtool's archives hold absolute paths, which a move would make wrong.
+# Without them it cannot uninstall, so that is done here.
+install-data-hook:
+	cd '$(DESTDIR)$(libdir)' && rm -f $(lib_LTLIBRARIES)
+	cd '$(DESTDIR)$(moduledir)' && rm -f $(module_LTLIBRARIES)
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)'/libresil.so '$(DESTDIR)$(libdir)'/libresil.so.0*
+	for name in $(module_LTLIBRARIES:.la=.so); do \
+		rm -f '$(DESTDIR)$(moduledir)'/$$name || exit; \
+	done
+	test ! -d '$(DESTDIR)$(modulefiledir)' || \
+		rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(modulefiledir)'
 
 noinst_PROGRAMS = man/tables
 man_tables_SOURCES = man/tables.c
@@ -215,7 +231,8 @@ man/fi_resil.7: $(srcdir)/man/fi_resil.7.in man/tables$(EXEEXT)
 	$(AM_V_GEN)man/tables <$(srcdir)/man/fi_resil.7.in >$@.tmp && mv $@.tmp $@
 
 CLEANFILES = $(man_MANS)
-EXTRA_DIST = README.md autogen.sh contrib docs man/fi_resil.7.in
+EXTRA_DIST = README.md autogen.sh docs man/fi_resil.7.in
 
+include contrib/Makefile.include
 include util/Makefile.include
 include test/Makefile.include

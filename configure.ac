@@ -18,6 +18,7 @@ PKG_PROG_PKG_CONFIG
 
 dnl Any later library works at run time; 1.17 is where the headers have all we use.
 PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17])
+PKG_CHECK_VAR([FABRIC_LIBDIR], [libfabric], [libdir])
 AC_CHECK_HEADERS([uthash.h utlist.h], [],
 	[AC_MSG_ERROR([uthash is needed: install uthash-dev or uthash-devel])])
 dnl Only fi_resil uses these; nothing that is loaded into programs does.

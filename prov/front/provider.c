@@ -2,6 +2,7 @@
 /* The utility provider "ofi_resil", and the names of its stacks. */
 #include "front.h"
 #include "resil_cache.h"
+#include "resil_module.h"
 
 /*
  * rxm looks for "tcp" or "verbs" in the name to choose its attributes, and
@@ -26,6 +27,11 @@ RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 		.fabric = resil_front_fabric,
 		.cleanup = resil_cache_cleanup,
 	};
+	struct fi_provider *refusal =
+		resil_module_refusal(RESIL_MODULE_FRONT, version);
+
+	if (refusal)
+		return refusal;
 
 	if (resil_is_named(getenv("FI_PROVIDER"), NULL))
 		resil_preflight_ask_for_paging();

@@ -2,6 +2,7 @@
 /* The core provider "resil": what rxm finds beneath itself. */
 #include "link.h"
 #include "resil_fit.h"
+#include "resil_module.h"
 
 _Thread_local struct resil_rxm_call *resil_rxm_call;
 
@@ -96,6 +97,11 @@ RESIL_EXPORT struct fi_provider *resil_link_provider(const char *version)
 		.getinfo = link_getinfo,
 		.fabric = link_fabric,
 	};
+	struct fi_provider *refusal =
+		resil_module_refusal(RESIL_MODULE_LINK, version);
+
+	if (refusal)
+		return refusal;
 
 	/* Not our headers' version: we pass on whatever the library can do. */
 	provider.fi_version = fi_version();

@@ -572,4 +572,15 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			       "remove the files; if the scheduler still fails "
 			       "jobs here, start its daemon with a clean state",
 		},
+	[RESIL_VERSION_MISMATCH] =
+		{
+			.id = "version-mismatch",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "A module and libresil come from different "
+				   "versions of resil, so the module is not "
+				   "used.",
+			.fix = "make FI_PROVIDER_PATH, LD_LIBRARY_PATH and the "
+			       "program's run path name one install of resil",
+		},
 };

@@ -1,0 +1,159 @@
+#!/bin/bash
+# The health check and fi_resil under real Slurm.  A bad node has its ib0 down.
+# shellcheck source=test/lib/isolated.sh
+. "$(dirname "$0")/../lib/isolated.sh"
+# shellcheck source=test/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=test/lib/slurm.sh
+. "$(dirname "$0")/../lib/slurm.sh"
+if ((TEST_ISOLATED != 0)) || [ ! -e "$RESIL_CACHE/slurm/ready" ]; then
+	skip all "needs root, and the Slurm that test/run unpacks"
+	exit
+fi
+unset FI_PROVIDER FI_PROVIDER_PATH FI_RESIL_CONFIG
+site_check=/usr/local/sbin/site-health
+health=(/usr/local/bin/fi_resil_health --state /run/node/health --user nobody)
+
+# What a site would write; with no argument, slurmd's check does nothing.
+let_slurmd_run() {
+	printf '#!/bin/sh\n%s\n' "${*:+exec $*}" >$site_check.new
+	chmod +x $site_check.new
+	mv $site_check.new $site_check
+}
+
+set_up() {
+	make -s -C "$BUILD" install DESTDIR="$PWD"
+	cp -a usr/local/. /usr/local
+	mkdir -p /usr/local/etc "$1"
+	ln -sf /usr/local/lib/libfabric/*resil-fi.so "$1"
+	ln -sf /run/node/resil.conf /usr/local/etc/resil.conf
+	let_slurmd_run
+	start_cluster $site_check
+}
+
+# with_bad "NODE..." TEST: from a cluster in which only these nodes are bad.
+with_bad() {
+	local node
+	let_slurmd_run
+	for node in "${nodes[@]}"; do
+		rm -rf "$cluster/$node/run/health"
+		printf 'FI_RESIL_BACKEND=tcp\nFI_RESIL_HCA=ib0\n' >"$cluster/$node/run/resil.conf"
+		on "$node" ip link set ib0 up
+		[[ " $1 " != *" $node "* ]] || on "$node" ip link set ib0 down
+		[[ $(drained) != *$node* ]] || scontrol update "NodeName=$node" State=UNDRAIN
+	done
+	"$2"
+}
+
+drained() {
+	sinfo -hN -t drain -o %N | xargs
+}
+
+drained_are() {
+	[ "$(drained)" = "$1" ]
+}
+
+# check_node NODE STATUS OPTION...
+check_node() {
+	local status=0
+	on "$1" "${health[@]}" "${@:3}" >"out.$1" 2>&1 || status=$?
+	((status == $2)) || die "status $status on $1, not $2"
+}
+
+compare_picks_it_out() {
+	timeout 60 srun -N ${#nodes[@]} -D / fi_resil doctor --json 2>/dev/null | fails fi_resil compare >out
+	contains out 'node3.*ib0|ib0.*node3'
+}
+
+reports_by_default() {
+	check_node node1 0
+	[ ! -s out.node1 ]
+	check_node node3 2 --failures 1
+	contains out.node3 '^fi_resil_health: node3: error: \[[a-z-]+\] .*ib0'
+	drained_are ""
+}
+
+needs_failures_in_a_row() {
+	check_node node3 2 --drain --failures 2
+	on node3 ip link set ib0 up
+	check_node node3 0 --drain --failures 2
+	on node3 ip link set ib0 down
+	check_node node3 2 --drain --failures 2
+	drained_are ""
+	check_node node3 2 --drain --failures 2
+	drained_are node3
+}
+
+stops_at_the_cap() {
+	local node checks=()
+	scontrol update NodeName=node1 "Comment=rack 7"
+	for node in "${nodes[@]}"; do
+		check_node "$node" 2 --drain --failures 1 --cap 2 &
+		checks+=($!)
+	done
+	for node in "${checks[@]}"; do
+		wait "$node"
+	done
+	(($(drained | wc -w) <= 2))
+	for node in "${nodes[@]}"; do
+		check_node "$node" 2 --drain --failures 1 --cap 2
+	done
+	(($(drained | wc -w) == 2))
+	[ "$(grep -l 'the cap of 2 is reached' out.* | wc -l)" = 2 ]
+	scontrol show nodes | grep -oE 'Comment=.+' >comments
+	[ "$(xargs <comments)" = "Comment=rack 7" ]
+}
+
+# As a node that is between its claim and its drain looks to the others.
+counts_claims() {
+	scontrol update NodeName=node2 Comment=resil-claim:
+	check_node node3 2 --drain --failures 1 --cap 1
+	scontrol update NodeName=node2 Comment=
+	drained_are ""
+}
+
+keeps_another_reason() {
+	scontrol update NodeName=node3 State=DRAIN "Reason=new fan"
+	check_node node3 2 --drain --failures 1
+	[ "$(sinfo -hR -o %E)" = "new fan" ]
+}
+
+reason_stays_text() {
+	# shellcheck disable=SC2016
+	local name='$(>x)`>x`%s;'
+	echo "FI_RESIL_HCA=$name|é" >>$cluster/node2/run/resil.conf
+	check_node node2 2 --drain --failures 1
+	sinfo -hR -o %E >out
+	grep -qF -- "$name???" out
+	[ ! -e /x ]
+}
+
+broken_check_drains_nothing() {
+	check_node node3 3 --drain --failures 1 -- --no-such-option
+	check_node node3 3 --drain --cap 0
+	drained_are ""
+}
+
+slurmd_drains_it() {
+	let_slurmd_run "${health[*]}" --drain --failures 2
+	eventually drained_are node3
+	sinfo -hR -o %E >out
+	contains out '^resil: \[[a-z-]+\] .*ib0'
+	timeout 60 srun -N 3 -D / hostname | sort | xargs >out
+	contains out '^node1 node2 node4$'
+}
+
+mount -t tmpfs run /run || exit
+overlay_system
+trap 'rm -rf "$scratch"; umount -l "$layers"; rmdir "$layers"' EXIT
+TEST_ONLY='' check "a cluster of ${#nodes[@]} nodes starts" \
+	set_up "$(pkg-config --variable=libdir libfabric)/libfabric"
+check "doctor under srun and compare pick out the bad node" with_bad node3 compare_picks_it_out
+check "the health check only reports by default" with_bad node3 reports_by_default
+check "it drains only after failures in a row" with_bad node3 needs_failures_in_a_row
+check "a fault of all nodes stops at the cap" with_bad "${nodes[*]}" stops_at_the_cap
+check "a node about to drain counts toward the cap" with_bad node3 counts_claims
+check "it keeps an administrator's reason" with_bad node3 keeps_another_reason
+check "the reason stays text" with_bad "" reason_stays_text
+check "a broken check drains nothing" with_bad node3 broken_check_drains_nothing
+check "run by slurmd, it drains the one bad node" with_bad node3 slurmd_drains_it
