@@ -1,2 +1,188 @@
-#include "../fi_resil.h"
-const struct command events_command = {"events", "", ""};
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* fi_resil events: what a job's processes recorded, summed up. */
+#include <getopt.h>
+#include <unistd.h>
+
+#include "show.h"
+#include "tally.h"
+
+/* --json has them all. */
+#define MOST_PEERS_SHOWN     5
+#define MOST_ADDRESSES_SHOWN 3
+#define MOST_NODE_LINES	     20
+
+static void show_rest(const json_t *array, size_t shown, const char *what)
+{
+	if (json_array_size(array) > shown)
+		show_line(INDENT "and %zu more %s; --json lists all",
+			  json_array_size(array) - shown, what);
+}
+
+static void show_suspect(const json_t *suspect)
+{
+	const json_t *addresses = json_object_get(suspect, "addresses"), *item;
+	size_t processes = count_at(suspect, "processes"), i;
+
+	show_level("blamed");
+	show("%s, by %zu process%s on ", text_at(suspect, "peer"), processes,
+	     processes == 1 ? "" : "es");
+	show_hosts(json_object_get(suspect, "by"));
+	putchar('\n');
+	json_array_foreach(addresses, i, item) {
+		if (i < MOST_ADDRESSES_SHOWN)
+			show_line(INDENT "%s, by %zu", text_at(item, "address"),
+				  count_at(item, "processes"));
+	}
+	show_rest(addresses, MOST_ADDRESSES_SHOWN, "addresses");
+}
+
+/* The one node that all complaints come from, or NULL. */
+static const char *lone_accuser(const json_t *blamed)
+{
+	const json_t *first = json_object_get(json_array_get(blamed, 0), "by");
+	const json_t *suspect;
+	size_t i;
+
+	json_array_foreach(blamed, i, suspect) {
+		if (!json_equal(json_object_get(suspect, "by"), first))
+			return NULL;
+	}
+	return count_at(first, "count") == 1 ? text_at(first, "hostlist") :
+					       NULL;
+}
+
+static void show_verdict(const json_t *blamed)
+{
+	const json_t *first = json_array_get(blamed, 0);
+	const json_t *second = json_array_get(blamed, 1);
+
+	if (!first)
+		return;
+	if (second && lone_accuser(blamed))
+		show_line("Only %s complains, and of several peers: look at "
+			  "that node first.",
+			  lone_accuser(blamed));
+	else if (count_at(first, "processes") ==
+			 count_at(second, "processes") &&
+		 count_at(json_object_get(first, "by"), "count") ==
+			 count_at(json_object_get(second, "by"), "count"))
+		show_line("No one peer is blamed the most.");
+	else
+		show_line("The most blamed peer is %s%s.",
+			  text_at(first, "peer"),
+			  *text_at(first, "host") ?
+				  "" :
+				  "; the events do not say which host that is");
+}
+
+static void show_cause(const json_t *cause)
+{
+	const json_t *first = json_object_get(cause, "first");
+	size_t count = count_at(cause, "count");
+
+	show_level(text_at(cause, "level"));
+	show("[%s] %zu event%s on ", text_at(cause, "cause"), count,
+	     plural(count));
+	show_hosts(json_object_get(cause, "nodes"));
+	putchar('\n');
+	if (!strcmp(text_at(cause, "level"), "info"))
+		return;
+	show(INDENT "first: %s %s:%zu", text_at(first, "time"),
+	     text_at(first, "host"), count_at(first, "pid"));
+	if (*text_at(first, "rank"))
+		show(" (rank %s)", text_at(first, "rank"));
+	show_line(": %s", text_at(first, "text"));
+	show_field(first, "fix");
+}
+
+static void show_nodes(const json_t *alike)
+{
+	const json_t *nodes = json_object_get(alike, "nodes");
+	const char *cause, *before = ":";
+	json_t *count;
+
+	show_level("node");
+	show_hosts(nodes);
+	if (count_at(nodes, "count") > 1)
+		show(", each");
+	json_object_foreach(json_object_get(alike, "counts"), cause, count) {
+		show("%s %lld %s", before,
+		     (long long) json_integer_value(count), cause);
+		before = ",";
+	}
+	putchar('\n');
+}
+
+static void show_events(const json_t *result)
+{
+	const json_t *blamed = json_object_get(result, "blamed");
+	const json_t *by_node = json_object_get(result, "by_node"), *item;
+	size_t jobs = json_array_size(json_object_get(result, "jobs"));
+	size_t events = count_at(result, "events"), nodes = 0, i;
+
+	json_array_foreach(json_object_get(result, "causes"), i, item)
+		show_cause(item);
+	json_array_foreach(by_node, i, item) {
+		nodes += count_at(json_object_get(item, "nodes"), "count");
+		if (i < MOST_NODE_LINES)
+			show_nodes(item);
+	}
+	show_rest(by_node, MOST_NODE_LINES, "sets of nodes");
+	json_array_foreach(blamed, i, item) {
+		if (i < MOST_PEERS_SHOWN)
+			show_suspect(item);
+	}
+	show_rest(blamed, MOST_PEERS_SHOWN, "peers");
+
+	show("%zu event%s from %zu node%s", events, plural(events), nodes,
+	     plural(nodes));
+	if (count_at(result, "skipped"))
+		show(", %zu skipped", count_at(result, "skipped"));
+	if (jobs > 1)
+		show("; they are of %zu jobs, and --job picks one", jobs);
+	show_line(".");
+	show_verdict(blamed);
+}
+
+static int events(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"job", required_argument, NULL, 'b'},
+		{"json", no_argument, NULL, 'j'},
+		{0},
+	};
+	struct tally tally = {0};
+	struct reader reader = tally_reader(&tally);
+	bool as_json = false;
+	int option, status;
+
+	while ((option = getopt_long(argc, argv, ":", options, NULL)) != -1) {
+		if (option == 'j')
+			as_json = true;
+		else if (option == 'b')
+			tally.job = optarg;
+		else
+			return bad_option(&events_command, option, argv);
+	}
+	if (optind == argc && isatty(STDIN_FILENO))
+		return misuse(&events_command,
+			      "name files of events, or pipe them in");
+
+	json_must_have_memory();
+	reader_take_files(&reader, argv + optind, argc - optind);
+	if (tally.job && reader.taken && !tally.events)
+		complain("no event is of job \"%s\"", tally.job);
+	status = result_print(tally_sum(&tally, &reader), as_json, show_events);
+	tally_free(&tally);
+	return status;
+}
+
+const struct command events_command = {
+	.name = "events",
+	.arguments = "[--job ID] [--json] [FILE...]",
+	.summary = "Sum up the files of FI_RESIL_EVENTS, and name the blamed "
+		   "peer.",
+	.options = "  --job ID  count only the events of that job\n"
+		   "  --json    print one line of JSON\n",
+	.run = events,
+};
