@@ -31,11 +31,20 @@ struct resil_job {
 };
 
 void resil_job_identify(struct resil_job *job);
+/* Sets the pointers from another process's variables, given by "lookup". */
+void resil_job_identify_by(struct resil_job *job,
+			   const char *(*lookup)(const char *name, void *arg),
+			   void *arg);
 
 /* The settings in force, read at the first call. */
 const struct resil_settings *resil_settings(void);
 /* Reports what is wrong with them, once.  False if the job must not start. */
 bool resil_settings_check(void);
+/* The same problems, for a caller that shows them in its own way. */
+typedef void resil_settings_listener(enum resil_cause cause, const char *text);
+void resil_settings_problems(resil_settings_listener *tell);
+/* The file that was looked for; empty if none. */
+const char *resil_site_file(void);
 
 /* The backends that a bare "resil" stands for on this host. */
 void resil_host_backends(struct resil_backend_list *list);

@@ -15,6 +15,8 @@ bool resil_memlock_raise(void);
 void resil_memlock_explain(struct resil_finding *finding);
 /* The same, after the least that would do. */
 void resil_memlock_explain_low(struct resil_finding *finding, uint64_t least);
+/* Who seems to have set this process's limits. */
+void resil_limits_source(struct resil_text *text);
 /* What is neither pinned nor promised.  Raises the limit if that is short. */
 uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted);
 /* From the size of the job. */

@@ -95,6 +95,9 @@ void resil_limit_fix(const struct resil_limit_names *names,
 		     const struct resil_limit *limit,
 		     const struct resil_launch_facts *facts,
 		     struct resil_text *fix);
+/* That place, as far as it can be told. */
+void resil_text_limit_source(struct resil_text *text,
+			     const struct resil_launch_facts *facts);
 /* "the limit is 64 KiB (soft and hard)" */
 void resil_text_memlock(struct resil_text *text,
 			const struct resil_limit *limit);

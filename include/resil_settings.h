@@ -59,6 +59,9 @@ struct resil_value_type {
 	bool (*parse)(const struct resil_setting_def *def,
 		      struct resil_span value, void *field,
 		      struct resil_text *why);
+	/* In words that parse would take. */
+	void (*show)(const struct resil_setting_def *def, const void *field,
+		     struct resil_text *text);
 	/* NULL where the setting lists its words. */
 	const char *allowed;
 	/* Otherwise an empty value means that the setting is not given. */

@@ -59,11 +59,42 @@ const struct resil_settings *resil_settings(void)
 	return &settings;
 }
 
-static void report_complaints(enum resil_cause cause,
-			      const struct resil_text *text)
+const char *resil_site_file(void)
+{
+	(void) resil_settings();
+	return site_file;
+}
+
+static void tell_if_any(resil_settings_listener *tell, enum resil_cause cause,
+			const struct resil_text *text)
 {
 	if (text->len)
-		resil_report(cause, "%s", text->buf);
+		tell(cause, text->buf);
+}
+
+void resil_settings_problems(resil_settings_listener *tell)
+{
+	RESIL_TEXT(unreadable, RESIL_MESSAGE_SIZE);
+
+	(void) resil_settings();
+	if (site_file_error == EFBIG)
+		resil_text_add(&unreadable,
+			       "the site file %s is larger than %d KiB",
+			       site_file, RESIL_SITE_FILE_MAX / 1024);
+	else if (site_file_error)
+		resil_text_add(&unreadable, "cannot read the site file %s: %s",
+			       site_file, strerror(site_file_error));
+
+	tell_if_any(tell, RESIL_CONFIG_UNREADABLE, &unreadable);
+	tell_if_any(tell, RESIL_CONFIG_INVALID, &complaints.invalid_site_file);
+	tell_if_any(tell, RESIL_SETTING_UNKNOWN, &complaints.unknown);
+	tell_if_any(tell, RESIL_SETTING_INVALID,
+		    &complaints.invalid_environment);
+}
+
+static void report_problem(enum resil_cause cause, const char *text)
+{
+	resil_report(cause, "%s", text);
 }
 
 bool resil_settings_check(void)
@@ -71,21 +102,7 @@ bool resil_settings_check(void)
 	static atomic_flag reported = ATOMIC_FLAG_INIT;
 
 	(void) resil_settings();
-	if (!atomic_flag_test_and_set(&reported)) {
-		if (site_file_error == EFBIG)
-			resil_report(RESIL_CONFIG_UNREADABLE,
-				     "the site file %s is larger than %d KiB",
-				     site_file, RESIL_SITE_FILE_MAX / 1024);
-		else if (site_file_error)
-			resil_report(RESIL_CONFIG_UNREADABLE,
-				     "cannot read the site file %s: %s",
-				     site_file, strerror(site_file_error));
-
-		report_complaints(RESIL_CONFIG_INVALID,
-				  &complaints.invalid_site_file);
-		report_complaints(RESIL_SETTING_UNKNOWN, &complaints.unknown);
-		report_complaints(RESIL_SETTING_INVALID,
-				  &complaints.invalid_environment);
-	}
+	if (!atomic_flag_test_and_set(&reported))
+		resil_settings_problems(report_problem);
 	return !complaints.invalid_environment.len;
 }

@@ -34,33 +34,45 @@ static const char *const local_rank_names[] = {
 	NULL,
 };
 
-static const char *first_set(const char *const *names)
+static const char *own_variable(const char *name, void *arg)
+{
+	return getenv(name);
+}
+
+static const char *first_set(const char *const *names,
+			     const char *(*lookup)(const char *name, void *arg),
+			     void *arg)
 {
 	const char *value;
 
 	for (; *names; names++) {
-		value = getenv(*names);
+		value = lookup(*names, arg);
 		if (value && *value)
 			return value;
 	}
 	return NULL;
 }
 
+void resil_job_identify_by(struct resil_job *job,
+			   const char *(*lookup)(const char *name, void *arg),
+			   void *arg)
+{
+	job->id = first_set(job_names, lookup, arg);
+	job->step = first_set(step_names, lookup, arg);
+	job->rank = first_set(rank_names, lookup, arg);
+}
+
 void resil_job_identify(struct resil_job *job)
 {
-	*job = (struct resil_job){
-		.host = "unknown",
-		.pid = getpid(),
-		.id = first_set(job_names),
-		.step = first_set(step_names),
-		.rank = first_set(rank_names),
-	};
+	*job = (struct resil_job){.host = "unknown", .pid = getpid()};
+	resil_job_identify_by(job, own_variable, NULL);
 	(void) gethostname(job->host, sizeof(job->host) - 1);
 }
 
 void resil_rail_wishes_read(struct resil_rail_wishes *wishes)
 {
-	const char *local_rank = first_set(local_rank_names);
+	const char *local_rank =
+		first_set(local_rank_names, own_variable, NULL);
 
 	*wishes = (struct resil_rail_wishes){
 		.policy = (enum resil_hca_policy) resil_settings()->hca_policy,

@@ -96,10 +96,8 @@ uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted)
 	return limit > spoken_for ? limit - spoken_for : 0;
 }
 
-static void add_fix(const struct resil_limit_names *names,
-		    const struct resil_limit *limit, struct resil_text *fix)
+static struct resil_launch_facts launch_facts(char *cgroup, size_t size)
 {
-	char cgroup[4096];
 	struct resil_launch_facts facts = {
 		.slurm = getenv("SLURM_JOB_ID"),
 		.container = !access("/.dockerenv", F_OK) ||
@@ -110,8 +108,25 @@ static void add_fix(const struct resil_limit_names *names,
 		.session = getenv("XDG_SESSION_ID"),
 	};
 
-	if (resil_read_file("/proc/self/cgroup", cgroup, sizeof(cgroup)) > 0)
+	if (resil_read_file("/proc/self/cgroup", cgroup, size) > 0)
 		facts.cgroup = cgroup;
+	return facts;
+}
+
+void resil_limits_source(struct resil_text *text)
+{
+	char cgroup[4096];
+	struct resil_launch_facts facts = launch_facts(cgroup, sizeof(cgroup));
+
+	resil_text_limit_source(text, &facts);
+}
+
+static void add_fix(const struct resil_limit_names *names,
+		    const struct resil_limit *limit, struct resil_text *fix)
+{
+	char cgroup[4096];
+	struct resil_launch_facts facts = launch_facts(cgroup, sizeof(cgroup));
+
 	resil_limit_fix(names, limit, &facts, fix);
 }
 

@@ -572,4 +572,84 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			       "remove the files; if the scheduler still fails "
 			       "jobs here, start its daemon with a clean state",
 		},
+	[RESIL_NOT_LOADED] =
+		{
+			.id = "resil-not-loaded",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"libfabric does not load resil's modules, so a "
+				"job that names resil finds no provider.",
+			.fix = "add the folder of libresil-fi.so to "
+			       "FI_PROVIDER_PATH, or start the program with "
+			       "\"fi_resil run\"",
+		},
+	[RESIL_UNUSED] =
+		{
+			.id = "resil-unused",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "The program, its MPI or FI_PROVIDER would "
+				   "go round resil.",
+			.fix = "start the program with \"fi_resil run\"",
+		},
+	[RESIL_CHECK_HUNG] =
+		{
+			.id = "check-hung",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"A check of the doctor did not end in time. A "
+				"job would most likely hang at the same call.",
+			.fix = "look in the kernel's log for the driver's "
+			       "errors, and reset the adapter or the node; if "
+			       "the node is only busy, give the doctor a "
+			       "longer --timeout",
+		},
+	[RESIL_CHECK_FAILED] =
+		{
+			.id = "check-failed",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"A check of the doctor crashed or could not be "
+				"made, or its data did not arrive as sent.",
+			.fix = "run \"FI_LOG_LEVEL=warn fi_resil doctor\" to "
+			       "see the backend's own account, and look in the "
+			       "kernel's log",
+		},
+	[RESIL_PORT_ERRORS] =
+		{
+			.id = "port-errors",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A port has counted many errors of its link "
+				   "since its counters were cleared.",
+			.fix = "clear the counters, as with \"perfquery -R\"; "
+			       "if they rise again, reseat or replace the "
+			       "cable",
+		},
+	[RESIL_DEVICE_NEARLY_FULL] =
+		{
+			.id = "device-nearly-full",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "Nine tenths of the queues or regions that "
+				   "an adapter, or this control group, allows "
+				   "are in use.",
+			.fix = "see who holds them with \"rdma resource\" and "
+			       "end what is left over, or raise the group's "
+			       "rdma.max",
+		},
+	[RESIL_SCIF_NO_MICUSER] =
+		{
+			.id = "scif-no-micuser",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "A card has no micuser account, without "
+				   "which its COI daemon does not start.",
+			.fix = "add micuser (user and group 400) to the card's "
+			       "etc/passwd and etc/group, and boot the card "
+			       "again",
+		},
 };

@@ -28,6 +28,48 @@ static struct resil_span service_of(const char *cgroup)
 	return service;
 }
 
+enum source {
+	FROM_SLURM,
+	FROM_CONTAINER,
+	FROM_SSH,
+	FROM_SERVICE,
+	FROM_LOGIN,
+};
+
+static enum source source_of(const struct resil_launch_facts *facts)
+{
+	struct resil_span service = service_of(facts->cgroup), daemon = service;
+
+	if (facts->slurm)
+		return FROM_SLURM;
+	if (facts->container)
+		return FROM_CONTAINER;
+	if (facts->ssh && (!facts->session || resil_span_skip(&daemon, "ssh")))
+		return FROM_SSH;
+	return service.len && !resil_span_skip(&daemon, "user@") ?
+		       FROM_SERVICE :
+		       FROM_LOGIN;
+}
+
+void resil_text_limit_source(struct resil_text *text,
+			     const struct resil_launch_facts *facts)
+{
+	static const char *const sources[] = {
+		[FROM_SLURM] = "slurmd's unit, and the node where the job was "
+			       "submitted",
+		[FROM_CONTAINER] = "the container's runtime",
+		[FROM_SSH] = "sshd, without PAM",
+		[FROM_LOGIN] = "the login, by /etc/security/limits.conf",
+	};
+	struct resil_span service = service_of(facts->cgroup);
+	enum source source = source_of(facts);
+
+	if (source == FROM_SERVICE)
+		resil_text_add(text, "%.*s", RESIL_SPAN_ARG(service));
+	else
+		resil_text_add(text, "%s", sources[source]);
+}
+
 static void fix_soft(const struct resil_limit_names *names,
 		     const struct resil_launch_facts *facts,
 		     struct resil_text *fix)
@@ -52,32 +94,32 @@ void resil_limit_fix(const struct resil_limit_names *names,
 		     const struct resil_launch_facts *facts,
 		     struct resil_text *fix)
 {
-	struct resil_span service = service_of(facts->cgroup), daemon = service;
+	struct resil_span service = service_of(facts->cgroup);
+	enum source source = source_of(facts);
 	bool memlock = names == &resil_memlock_names;
 
 	if (limit->soft < limit->hard)
 		fix_soft(names, facts, fix);
-	else if (facts->slurm)
+	else if (source == FROM_SLURM)
 		resil_text_add(fix,
 			       "set %s=infinity in slurmd's unit; this step "
 			       "inherited its limit from there",
 			       names->systemd);
-	else if (facts->container)
+	else if (source == FROM_CONTAINER)
 		resil_text_add(fix,
 			       "start the container with --ulimit %s=%s; under "
 			       "Kubernetes, set %s=infinity in the container "
 			       "runtime's unit",
 			       names->pam, memlock ? "-1:-1" : "1048576",
 			       names->systemd);
-	else if (facts->ssh &&
-		 (!facts->session || resil_span_skip(&daemon, "ssh")))
+	else if (source == FROM_SSH)
 		resil_text_add(
 			fix,
 			"this ssh login seems not to have gone through PAM, so "
 			"limits.conf did not apply: set \"UsePAM yes\" in "
 			"sshd_config, or %s=infinity in sshd's unit",
 			names->systemd);
-	else if (service.len && !resil_span_skip(&daemon, "user@"))
+	else if (source == FROM_SERVICE)
 		resil_text_add(fix, "set %s=infinity in %.*s, and restart it",
 			       names->systemd, RESIL_SPAN_ARG(service));
 	else

@@ -186,32 +186,97 @@ static bool parse_backends(const struct resil_setting_def *def,
 	return true;
 }
 
+/* Exact, unlike the durations in messages. */
+static void show_duration(const struct resil_setting_def *def,
+			  const void *field, struct resil_text *text)
+{
+	uint64_t duration = *(const uint64_t *) field;
+
+	if (duration == RESIL_NEVER)
+		resil_text_add(text, "inf");
+	else if (duration % RESIL_SEC == 0)
+		resil_text_add(text, "%llus",
+			       (unsigned long long) (duration / RESIL_SEC));
+	else if (duration % RESIL_MSEC == 0)
+		resil_text_add(text, "%llums",
+			       (unsigned long long) (duration / RESIL_MSEC));
+	else
+		resil_text_add(text, "%llu.%03uus",
+			       (unsigned long long) (duration / RESIL_USEC),
+			       (unsigned) (duration % RESIL_USEC));
+}
+
+static void show_word(const struct resil_setting_def *def, const void *field,
+		      struct resil_text *text)
+{
+	resil_text_add(text, "%s", def->words[*(const int *) field]);
+}
+
+static void show_flag(const struct resil_setting_def *def, const void *field,
+		      struct resil_text *text)
+{
+	resil_text_add(text, *(const bool *) field ? "yes" : "no");
+}
+
+static void show_pin(const struct resil_setting_def *def, const void *field,
+		     struct resil_text *text)
+{
+	const struct resil_hca_pin *pin = field;
+
+	if (pin->count)
+		resil_text_pin(text, pin);
+	else
+		resil_text_add(text, "all");
+}
+
+static void show_path(const struct resil_setting_def *def, const void *field,
+		      struct resil_text *text)
+{
+	resil_text_add(text, "%s", (const char *) field);
+}
+
+static void show_backends(const struct resil_setting_def *def,
+			  const void *field, struct resil_text *text)
+{
+	const struct resil_backend_list *list = field;
+	size_t i;
+
+	for (i = 0; i < list->count; i++)
+		resil_text_add(text, "%s%s", i ? "," : "", list->names[i]);
+}
+
 const struct resil_value_type resil_type_timeout = {
 	.parse = parse_timeout,
+	.show = show_duration,
 	.allowed = "a duration such as 30, 500ms or 2m, 0, or inf",
 };
 
 const struct resil_value_type resil_type_wait = {
 	.parse = parse_wait,
+	.show = show_duration,
 	.allowed = "a duration above 0, such as 10ms or 2s",
 };
 
 const struct resil_value_type resil_type_patience = {
 	.parse = parse_patience,
+	.show = show_duration,
 	.allowed = "a duration of 1ms or more, such as 30 or 2m, or inf",
 };
 
 const struct resil_value_type resil_type_word = {
 	.parse = parse_word,
+	.show = show_word,
 };
 
 const struct resil_value_type resil_type_flag = {
 	.parse = parse_flag,
+	.show = show_flag,
 	.allowed = "yes or no",
 };
 
 const struct resil_value_type resil_type_pin = {
 	.parse = parse_pin,
+	.show = show_pin,
 	.allowed = "all, or a comma list such as "
 		   "mlx5_0,mlx5_1:2,ib0,10.1.0.0/16,mlx5_*; ^ excludes",
 	.may_be_empty = true,
@@ -219,12 +284,14 @@ const struct resil_value_type resil_type_pin = {
 
 const struct resil_value_type resil_type_path = {
 	.parse = parse_path,
+	.show = show_path,
 	.allowed = "a path of up to 1023 bytes",
 	.may_be_empty = true,
 };
 
 const struct resil_value_type resil_type_backends = {
 	.parse = parse_backends,
+	.show = show_backends,
 	.allowed = "a comma list of up to 8 core providers, such as verbs,tcp",
 	.may_be_empty = true,
 };
