@@ -1,2 +1,115 @@
-#include "../fi_resil.h"
-const struct command doctor_command = {"doctor", "", ""};
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* fi_resil doctor: checks this node, as this user. */
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "node.h"
+
+#define SHORTEST_TIMEOUT (100 * RESIL_MSEC)
+#define LONGEST_TIMEOUT	 (3600 * RESIL_SEC)
+
+static bool parse_timeout(const char *text)
+{
+	RESIL_TEXT(why, 1);
+
+	return resil_type_wait.parse(NULL, resil_span_of(text),
+				     &node_exam.timeout, &why) &&
+	       node_exam.timeout >= SHORTEST_TIMEOUT &&
+	       node_exam.timeout <= LONGEST_TIMEOUT;
+}
+
+/* In one write, so that the lines of many nodes do not mix. */
+static bool write_json(const json_t *report)
+{
+	char *line = json_dumps(report, JSON_COMPACT);
+	size_t len;
+	int ret;
+
+	if (!line)
+		return false;
+	len = strlen(line);
+	line[len] = '\n';
+	ret = resil_write_quietly(STDOUT_FILENO, line, len + 1);
+	free(line);
+	return !ret;
+}
+
+static int conclude(bool json)
+{
+	json_t *report = notes_report();
+	bool written = report;
+
+	if (report && json)
+		written = write_json(report);
+	else if (report)
+		node_print_report(report);
+	json_decref(report);
+	if (written)
+		return notes_status();
+	complain("cannot write the report");
+	return STATUS_FAILURE;
+}
+
+static int doctor(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{"for", required_argument, NULL, 'f'},
+		{"json", no_argument, NULL, 'j'},
+		{"quick", no_argument, NULL, 'q'},
+		{"timeout", required_argument, NULL, 't'},
+		{0},
+	};
+	const char *program = NULL;
+	int option, at;
+	bool json = false;
+
+	opterr = 0;
+	for (at = 1;
+	     (option = getopt_long(argc, argv, "+:", options, NULL)) != -1;
+	     at = optind) {
+		if (option == 'f')
+			program = optarg;
+		else if (option == 'j')
+			json = true;
+		else if (option == 'q')
+			node_exam.quick = true;
+		else if (option != 't')
+			return misuse(&doctor_command,
+				      option == ':' ? "%s needs a value" :
+						      "there is no option %s",
+				      argv[at]);
+		else if (!parse_timeout(optarg))
+			return misuse(&doctor_command,
+				      "--timeout takes a duration from 100ms "
+				      "to 1h, not \"%s\"",
+				      optarg);
+	}
+	if (optind < argc)
+		return misuse(&doctor_command, "\"%s\" is no option",
+			      argv[optind]);
+
+	if (!program)
+		node_examine();
+	else if (!check_program(program))
+		return misuse(&doctor_command, "there is no program \"%s\"",
+			      program);
+	return conclude(json);
+}
+
+const struct command doctor_command = {
+	.name = "doctor",
+	.arguments = "[--quick] [--json] [--for PROGRAM] [--timeout DURATION]",
+	.summary =
+		"Check this node as this user, and say what a job would use.",
+	.options = "  --quick             open no backend and no card, as for "
+		   "a prolog\n"
+		   "  --json              print one line of JSON, for "
+		   "\"fi_resil compare\"\n"
+		   "  --for PROGRAM       say whether it would use resil, and "
+		   "with which libfabric\n"
+		   "  --timeout DURATION  how long each round of checks may "
+		   "take (10s)\n",
+	.run = doctor,
+};

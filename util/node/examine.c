@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * The order of the checks: the host, and then the trials, whose queues would
+ * otherwise count as held.  Within each round all run at once.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "../../prov/gni/gni_ext.h"
+#include "node.h"
+
+#define MOST_CARDS  32
+#define MOST_CHECKS (MOST_CARDS + 8)
+
+struct exam node_exam = {.timeout = NODE_TIMEOUT};
+
+struct round {
+	uint64_t end;
+	size_t count;
+	struct check checks[MOST_CHECKS];
+};
+
+static void begin(struct round *round)
+{
+	round->count = 0;
+	round->end = resil_after(resil_now(), node_exam.timeout);
+}
+
+static void add(struct round *round, void (*body)(const char *subject),
+		const char *title, const char *subject)
+{
+	struct check *check;
+
+	if (round->count == MOST_CHECKS)
+		return;
+	check = &round->checks[round->count++];
+	*check = (struct check){note_name("%s%s", title, subject), body};
+	(void) snprintf(check->subject, sizeof(check->subject), "%s", subject);
+	check_start(check);
+}
+
+static void finish(struct round *round, size_t first, enum status worst)
+{
+	for (; first < round->count; first++)
+		(void) check_finish(&round->checks[first], round->end, worst);
+}
+
+static void add_cards(struct round *round)
+{
+	struct note_name card;
+	int i;
+
+	if (!access("/sys/module/micscif", F_OK)) {
+		add(round, check_card, "the check of this card", "");
+		return;
+	}
+	for (i = 0; i < MOST_CARDS; i++) {
+		card = note_name("mic%d", i);
+		if (!access(resil_path_in("/sys/class/mic", "%s", card.text)
+				    .text,
+			    F_OK))
+			add(round, check_card, "the check of ", card.text);
+	}
+}
+
+static void examine_host(void)
+{
+	struct round round;
+
+	begin(&round);
+	add(&round, check_ports, "the check of the ports", "");
+	add(&round, check_holders, "the search for held RDMA resources", "");
+	add(&round, check_shared_memory, "the search of /dev/shm", "");
+	add_cards(&round);
+	check_host();
+	finish(&round, 0, STATUS_FAILURE);
+}
+
+static bool loads_resil(void)
+{
+	struct round round;
+
+	begin(&round);
+	add(&round, check_library, "the start of libfabric", "");
+	finish(&round, 0, STATUS_FAILURE);
+	return notes_have_fact("resil.loaded", "yes");
+}
+
+static void note_not_loaded(const char *search_path, bool ours_load)
+{
+	RESIL_FINDING(finding);
+
+	finding.cause = RESIL_NOT_LOADED;
+	resil_text_add(&finding.text,
+		       "%s does not load resil; FI_PROVIDER_PATH is ",
+		       node_libfabric());
+	resil_text_add(&finding.text, *search_path ? "\"%s\"" : "not set%s",
+		       search_path);
+	if (ours_load)
+		resil_text_add(&finding.fix,
+			       "add %s to FI_PROVIDER_PATH, or start the "
+			       "program with \"fi_resil run\"",
+			       node_modules());
+	else if (node_modules())
+		resil_text_add(&finding.fix, "see why the modules do not load "
+					     "with \"FI_LOG_LEVEL=debug "
+					     "fi_resil doctor --quick\"; resil "
+					     "needs libfabric 1.15 or later");
+	note_finding(&finding, STATUS_FAILURE);
+}
+
+/*
+ * A node is worth checking from a shell that is not set up for resil, so what
+ * is missing is supplied.  That is a fault only if the shell asks for resil.
+ */
+static bool examine_library(bool named)
+{
+	const char *given = getenv("FI_PROVIDER_PATH");
+	struct resil_path search_path;
+	bool loads;
+
+	(void) snprintf(search_path.text, sizeof(search_path.text), "%s",
+			given ? given : "");
+	if (loads_resil())
+		return true;
+	if (!notes_have_fact("resil.loaded", "no"))
+		return false;
+
+	loads = node_modules() && node_offer_modules() && loads_resil();
+	if (named || !loads)
+		note_not_loaded(search_path.text, loads);
+	if (loads) {
+		note_fact("resil.loaded", "only with FI_PROVIDER_PATH");
+		note_detail("job.note", "libfabric does not load resil in this "
+					"environment. Under \"fi_resil run\":");
+	}
+	return loads;
+}
+
+static bool name_resil(void)
+{
+	const char *given = getenv("FI_PROVIDER");
+
+	if (resil_is_named(given, NULL))
+		return true;
+	if (given && *given)
+		note_cause(RESIL_UNUSED,
+			   "FI_PROVIDER is \"%s\", which does not name resil",
+			   given);
+	note_detail("job.note", "FI_PROVIDER does not name resil in this "
+				"environment. Under \"fi_resil run\":");
+	if (!node_name_resil())
+		note_cause(RESIL_CHECK_FAILED, "cannot set FI_PROVIDER");
+	return false;
+}
+
+/* The job's own trial settles whether the others' faults would stop it. */
+static void try_backends(void)
+{
+	struct resil_backend_list backends;
+	struct round round;
+	size_t i;
+
+	node_backends(&backends);
+	for (i = 0; i < backends.count; i++)
+		note_fact(note_name("trial.%s", backends.names[i]).text,
+			  "failed");
+
+	begin(&round);
+	add(&round, check_job, "the trial of ",
+	    backends.count == 1 ? backends.names[0] : "a job");
+	for (i = 0; backends.count > 1 && i < backends.count; i++)
+		add(&round, check_backend, "the trial of ", backends.names[i]);
+	if (node_may_use("gni") && !access(GNI_KDREG_DEVICE, F_OK))
+		add(&round, check_beside_mpi,
+		    "the trial, with kdreg held as by MPI, of ", "gni");
+
+	(void) check_finish(&round.checks[0], round.end, STATUS_FAILURE);
+	finish(&round, 1,
+	       notes_have_fact("job.provider", "none") ? STATUS_FAILURE :
+							 STATUS_WARNINGS);
+}
+
+static void forecast(void)
+{
+	struct round round;
+
+	begin(&round);
+	add(&round, check_forecast, "the choice of a backend", "");
+	finish(&round, 0, STATUS_FAILURE);
+}
+
+void node_examine(void)
+{
+	bool can_start;
+
+	note_fact("job.provider", "none");
+	can_start = check_settings();
+	can_start &= examine_library(name_resil());
+	if (!node_exam.preflight)
+		examine_host();
+
+	if (can_start && node_exam.quick)
+		forecast();
+	else if (can_start)
+		try_backends();
+}
