@@ -152,6 +152,7 @@ completion_knows_the_command() {
 	completes "explain events" e
 	completes --quick doctor --q
 	completes --expect compare --ex
+	completes version-mismatch explain vers
 	completes fi_resil_health run -- fi_resil_h
 	completes "" run -- ls --he
 	completes "" compare rep

@@ -62,14 +62,15 @@ check_node() {
 
 compare_picks_it_out() {
 	timeout 60 srun -N ${#nodes[@]} -D / fi_resil doctor --json 2>/dev/null | fails fi_resil compare >out
-	contains out 'node3.*ib0|ib0.*node3'
+	contains out '\[port-down\] node3$'
+	contains out '^4 nodes reported; 1 odd: node3$'
 }
 
 reports_by_default() {
 	check_node node1 0
 	[ ! -s out.node1 ]
 	check_node node3 2 --failures 1
-	contains out.node3 '^fi_resil_health: node3: error: \[[a-z-]+\] .*ib0'
+	contains out.node3 '^fi_resil_health: node3: error: \[port-down\] ib0 is down'
 	drained_are ""
 }
 
@@ -121,8 +122,7 @@ keeps_another_reason() {
 reason_stays_text() {
 	# shellcheck disable=SC2016
 	local name='$(>x)`>x`%s;'
-	echo "FI_RESIL_HCA=$name|é" >>$cluster/node2/run/resil.conf
-	check_node node2 2 --drain --failures 1
+	FI_RESIL_HCA="$name|é" check_node node2 2 --drain --failures 1
 	sinfo -hR -o %E >out
 	grep -qF -- "$name???" out
 	[ ! -e /x ]
@@ -138,7 +138,7 @@ slurmd_drains_it() {
 	let_slurmd_run "${health[*]}" --drain --failures 2
 	eventually drained_are node3
 	sinfo -hR -o %E >out
-	contains out '^resil: \[[a-z-]+\] .*ib0'
+	contains out '^resil: \[port-down\] ib0 is down'
 	timeout 60 srun -N 3 -D / hostname | sort | xargs >out
 	contains out '^node1 node2 node4$'
 }
