@@ -100,6 +100,8 @@ versions_refuse_each_other() {
 	export FI_PROVIDER_PATH=$PWD/old
 	fails fi_info >out 2>&1
 	contains out "$said $prefix/lib/libresil.so.0 is version [0-9]"
+	fails "$prefix/bin/fi_resil" doctor >out 2>&1
+	contains out version-mismatch
 	unset FI_PROVIDER
 	fails fi_info -p resil >out 2>&1
 	contains out "$said"
@@ -113,6 +115,17 @@ matching_modules_win() {
 	FI_PROVIDER_PATH=$PWD/old ./list >out 2>&1
 	contains out "$rdm"
 	lacks out mismatch
+}
+
+# As in a container: read-only, at another path, and with the original out of sight.
+works_when_bound() {
+	mkdir opt
+	# shellcheck disable=SC2016
+	FI_PROVIDER_PATH=$PWD/opt/lib/libfabric unshare --mount sh -ec '
+		mount --bind -o ro "$0" opt
+		mount -t tmpfs hidden "$0"
+		opt/bin/fi_resil doctor --json' "$prefix" >out || (($? == 1))
+	jq -e '.facts | .["resil.loaded"] == "yes" and .["trial.tcp"] == "ok"' out
 }
 
 load_module() {
@@ -180,6 +193,7 @@ check_as_root "linking and the modulefile keep libfabric's own folder" keeps_the
 check "two copies of the modules give each entry once" two_copies_list_once
 check "modules of another version are refused, if resil is named" versions_refuse_each_other
 check "modules of the library's version win over others" matching_modules_win
+check "an install works when it is bind-mounted" works_when_bound
 check "the modulefile loads and unloads" modulefile_loads_and_unloads
 check "bash completes commands and options" completion_knows_the_command
 check "make uninstall leaves nothing" uninstall_leaves_nothing
