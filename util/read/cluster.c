@@ -7,11 +7,6 @@
 #include "hostlist.h"
 #include "show.h"
 
-/* A short label over a long report must not claim gigabytes. */
-#define MOST_COPIED_FACTS 10000000
-/* A node itself takes the memory of about this many. */
-#define FACTS_PER_NODE 40
-
 static const char *check_report(const json_t *report)
 {
 	const json_t *findings = json_object_get(report, "findings"), *finding;
@@ -135,34 +130,18 @@ static void add_node(struct cluster *cluster, const char *name, json_t *report)
 
 static const char *take_report(void *context, json_t *report, const char *label)
 {
-	size_t weight = json_object_size(json_object_get(report, "facts")) +
-			json_array_size(json_object_get(report, "findings")) +
-			FACTS_PER_NODE;
 	const char *wrong = check_report(report);
-	struct cluster *cluster = context;
-	struct table hosts = {0};
-	struct entry *host;
+	const char *host = text_at(report, "host");
 
 	if (wrong)
 		return wrong;
-	/* The launcher's names are those that the user knows the nodes by. */
-	if (!label || !strpbrk(label, "[,")) {
-		set_add(&hosts, label && strlen(label) <= LONGEST_HOST ?
-					label :
-					text_at(report, "host"));
-	} else if (hostlist_expand(resil_span_of(label),
-				   (MOST_COPIED_FACTS - cluster->copies) /
-					   weight,
-				   &hosts)) {
+	if (label &&
+	    (is_hostlist(resil_span_of(label)) || strlen(label) > LONGEST_HOST))
 		return "its label is no list of hosts, or names too many";
-	} else {
-		cluster->copies += weight * table_count(&hosts);
-	}
 
-	TABLE_FOREACH(&hosts, host)
-		add_node(cluster, host->key, report);
-	add_aliases(cluster, text_at(report, "host"));
-	table_free(&hosts, NULL);
+	/* The launcher's names are those that the user knows the nodes by. */
+	add_node(context, label ? label : host, report);
+	add_aliases(context, host);
 	return NULL;
 }
 

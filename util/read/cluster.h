@@ -52,8 +52,6 @@ struct cluster {
 	/* Other names of those nodes. */
 	struct table aliases;
 	struct table facts;
-	/* The facts that labels of several hosts have multiplied. */
-	size_t copies;
 };
 
 struct reader cluster_reader(struct cluster *cluster);

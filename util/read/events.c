@@ -171,8 +171,11 @@ static int events(int argc, char **argv)
 	json_must_have_memory();
 	reader_take_files(&reader, argv + optind, argc - optind);
 	if (tally.job && reader.taken && !tally.events)
-		complain("no event is of job \"%s\"", tally.job);
-	status = result_print(tally_sum(&tally, &reader), as_json, show_events);
+		status = misuse(&events_command, "no event is of job \"%s\"",
+				tally.job);
+	else
+		status = result_print(tally_sum(&tally, &reader), as_json,
+				      show_events);
 	tally_free(&tally);
 	return status;
 }

@@ -73,7 +73,7 @@ static void show_log(const json_t *result)
 		show_cause(cause, text_at(cause, "certainty"));
 	if (json_array_size(aftermath)) {
 		show_level("also");
-		show_line("These name no cause:");
+		show_line("These may only follow from a failure:");
 		show_evidence(aftermath);
 	}
 	if (!json_array_size(causes))

@@ -8,6 +8,13 @@
 #define MOST_HOSTS   1000000
 #define LONGEST_HOST 255
 
+/* More than a bare name. */
+static inline bool is_hostlist(struct resil_span text)
+{
+	return memchr(text.ptr, '[', text.len) ||
+	       memchr(text.ptr, ',', text.len);
+}
+
 /* Adds the hosts to a set.  Returns NULL, or what is wrong and adds none. */
 const char *hostlist_expand(struct resil_span text, size_t most,
 			    struct table *hosts);

@@ -271,6 +271,15 @@ static json_t *lead_json(const struct lead *lead)
 	return result;
 }
 
+/* Whatever keeps libfabric from starting also leaves it nothing to offer. */
+static bool follows_from(const struct lead *lead, const struct lead *other)
+{
+	return lead != other && lead->weight < CERTAIN &&
+	       other->weight >= LIKELY &&
+	       !strcmp(lead->entry.key,
+		       resil_causes[RESIL_BACKEND_UNUSABLE].id);
+}
+
 json_t *log_conclude(const struct log *log, enum status *status)
 {
 	json_t *causes = json_array(), *aftermath = json_array();
@@ -281,7 +290,8 @@ json_t *log_conclude(const struct log *log, enum status *status)
 	list_sort(&leads, likeliest_first);
 	for (i = 0; i < leads.count; i++) {
 		lead = leads.items[i];
-		if (lead->weight == AFTERMATH)
+		if (lead->weight == AFTERMATH ||
+		    follows_from(lead, leads.items[0]))
 			json_array_extend(aftermath, lead->evidence);
 		else
 			json_array_append_new(causes, lead_json(lead));

@@ -1,19 +1,24 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <stdlib.h>
 
+#include "hostlist.h"
 #include "records.h"
 
 #define MOST_SKIPS_NAMED  100
 #define MOST_STRAYS_NAMED 5
 /* srun forwards a longer line in pieces of this size. */
 #define SRUN_PIECE 1024
+/* A short label over a long line must not claim gigabytes. */
+#define MOST_GATHERED_HOSTS 100000
+#define MOST_GATHERED_BYTES ((size_t) 256 << 20)
+#define LINE_OVERHEAD	    64
 
 /* The lines that have one label. */
 struct stream {
 	struct entry entry;
 	struct buffer text;
-	/* The hosts that its label or heading names, or NULL. */
-	char *hosts;
+	/* Its label, if that is a host's name. */
+	const char *host;
 	size_t first_line;
 	/* 0 between records. */
 	size_t depth;
@@ -30,6 +35,7 @@ struct input {
 	struct table streams;
 	/* Records that srun has mixed, and whose line end is still to come. */
 	size_t mixed;
+	size_t gathered_bytes;
 };
 
 /* How all our records begin.  It cannot stand unescaped within a string. */
@@ -63,8 +69,8 @@ static void add_owner(struct resil_text *text, const struct stream *stream)
 
 	if (host)
 		host = strchr(host + strlen(field), '"');
-	if (stream->hosts)
-		resil_text_add(text, " of %s", stream->hosts);
+	if (stream->host)
+		resil_text_add(text, " of %s", stream->host);
 	else if (host && strchr(host + 1, '"'))
 		resil_text_add(text, " of %.*s", (int) strcspn(host + 1, "\""),
 			       host + 1);
@@ -88,8 +94,7 @@ static void skip(struct input *input, const struct stream *stream,
 static void reset(struct stream *stream)
 {
 	free(stream->text.bytes);
-	free(stream->hosts);
-	*stream = (struct stream){.entry = stream->entry};
+	*stream = (struct stream){.entry = stream->entry, .host = stream->host};
 }
 
 static void cut_off(struct input *input, struct stream *stream)
@@ -106,7 +111,7 @@ static void parse(struct input *input, const struct stream *stream)
 	json_t *record = json_loadb(stream->text.bytes, stream->text.len,
 				    JSON_REJECT_DUPLICATES, &error);
 	const char *wrong =
-		record ? reader->take(reader->context, record, stream->hosts) :
+		record ? reader->take(reader->context, record, stream->host) :
 			 error.text;
 
 	if (wrong)
@@ -175,21 +180,65 @@ static struct resil_span extend(struct input *input, struct stream *stream,
 }
 
 /* Passes over an enclosing array's signs, and a prefix such as syslog's. */
-static size_t find_start(struct input *input, struct resil_span text,
-			 struct resil_span line)
+static struct resil_span to_start(struct resil_span text, bool *is_stray)
 {
 	size_t at = 0;
 
 	while (at < text.len && strchr(" \t\r[],", text.ptr[at]))
 		at++;
-	if (at == text.len || text.ptr[at] == '{')
-		return at;
-	at = find_head(text, at);
-	if (at == text.len && input->reader->strays++ < MOST_STRAYS_NAMED)
-		complain("%s:%zu: not part of any %s: %.*s", input->lines.name,
-			 input->lines.number, input->reader->noun,
-			 RESIL_SPAN_ARG(line));
-	return at;
+	if (at < text.len && text.ptr[at] != '{') {
+		at = find_head(text, at);
+		*is_stray = at == text.len;
+	}
+	return from(text, at);
+}
+
+/* Returns false for text that is no part of a record. */
+static bool take_text(struct input *input, const struct label *label,
+		      struct resil_span text)
+{
+	struct stream *stream =
+		table_get(&input->streams, label->text, sizeof(*stream));
+	bool is_stray = false, ignored;
+
+	/* A piece that srun has split off may start with any brace. */
+	if (text.len && *text.ptr == '{' && (!label->text.len || text.len == 1))
+		cut_off(input, stream);
+	stream->host = label->names_hosts ? stream->entry.key : NULL;
+	if (!stream->depth)
+		text = to_start(text, &is_stray);
+	while (text.len) {
+		if (!stream->depth)
+			stream->first_line = input->lines.number;
+		text = extend(input, stream, text);
+		if (!stream->depth)
+			text = to_start(text, &ignored);
+	}
+	return !is_stray;
+}
+
+/* clush prints once what several hosts have printed alike. */
+static bool take_for_each(struct input *input, const struct label *label,
+			  struct resil_span text)
+{
+	size_t cost = text.len + LINE_OVERHEAD;
+	size_t most = (MOST_GATHERED_BYTES - input->gathered_bytes) / cost;
+	struct table hosts = {0};
+	bool is_taken = false;
+	struct entry *host;
+
+	if (!label->names_hosts || !is_hostlist(label->text) ||
+	    hostlist_expand(label->text, RESIL_MIN(most, MOST_GATHERED_HOSTS),
+			    &hosts))
+		return take_text(input, label, text);
+
+	input->gathered_bytes += cost * table_count(&hosts);
+	TABLE_FOREACH(&hosts, host)
+		is_taken |= take_text(
+			input, &(struct label){resil_span_of(host->key), true},
+			text);
+	table_free(&hosts, NULL);
+	return is_taken;
 }
 
 static bool is_interrupted(struct resil_span line)
@@ -208,70 +257,47 @@ static bool is_interrupted(struct resil_span line)
  * head and another's tail make good JSON, so no line is trusted until every
  * head has had its line end.
  */
-static bool skip_if_mixed(struct input *input, struct stream *stream,
-			  struct resil_span line)
+static bool skip_if_mixed(struct input *input, struct resil_span line)
 {
+	struct stream piece = {.entry.key = ""};
 	size_t at;
 
 	if (!input->mixed && !is_interrupted(line))
 		return false;
 
-	cut_off(input, stream);
 	for (at = find_head(line, 0); at < line.len;
 	     at = find_head(line, at + 1)) {
 		input->mixed++;
-		stream->first_line = input->lines.number;
-		buffer_add(&stream->text,
+		piece.first_line = input->lines.number;
+		buffer_add(&piece.text,
 			   (struct resil_span){
 				   line.ptr + at,
 				   RESIL_MIN(line.len - at, SRUN_PIECE)});
-		skip(input, stream,
+		skip(input, &piece,
 		     "it is mixed with another; run srun with --label");
-		reset(stream);
+		reset(&piece);
 	}
 	input->mixed--;
 	return true;
 }
 
-static void begin(struct input *input, struct stream *stream,
-		  const struct label *label)
-{
-	const struct buffer *heading = &input->heading.hosts;
-
-	stream->first_line = input->lines.number;
-	if (label->names_hosts)
-		stream->hosts = copy_span(label->text);
-	else if (heading->len)
-		stream->hosts = copy_span(resil_span_of(heading->bytes));
-}
-
 static void take_line(void *context, struct resil_span line)
 {
 	struct input *input = context;
+	const struct buffer *heading = &input->heading.hosts;
 	struct resil_span text = line;
-	struct label label = {{"", 0}};
-	struct stream *stream;
+	struct label label;
 
-	if (heading_take(&input->heading, line))
+	if (heading_take(&input->heading, line) || skip_if_mixed(input, line))
 		return;
-	if (!input->mixed)
-		label = label_take(&text);
-	stream = table_get(&input->streams, label.text, sizeof(*stream));
-	if (!label.text.len && skip_if_mixed(input, stream, line))
-		return;
-
-	/* A piece that srun has labelled may start with any brace. */
-	if (text.len && *text.ptr == '{' && (!label.text.len || text.len == 1))
-		cut_off(input, stream);
-	while (text.len) {
-		if (!stream->depth) {
-			text = from(text, find_start(input, text, line));
-			if (!text.len)
-				break;
-			begin(input, stream, &label);
-		}
-		text = extend(input, stream, text);
-	}
+	label = label_take(&text);
+	if (!label.text.len && heading->len)
+		label = (struct label){{heading->bytes, heading->len}, true};
+	if (!take_for_each(input, &label, text) &&
+	    input->reader->strays++ < MOST_STRAYS_NAMED)
+		complain("%s:%zu: not part of any %s: %.*s", input->lines.name,
+			 input->lines.number, input->reader->noun,
+			 RESIL_SPAN_ARG(line));
 }
 
 static void finish(struct input *input)

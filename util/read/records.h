@@ -13,9 +13,9 @@
 struct reader {
 	/* "report" or "event", for messages. */
 	const char *noun;
-	/* "hosts" is a label's, or NULL.  Returns NULL, or why it is of no use.
+	/* "host" is a label's, or NULL.  Returns NULL, or why it is of no use.
 	 */
-	const char *(*take)(void *context, json_t *record, const char *hosts);
+	const char *(*take)(void *context, json_t *record, const char *host);
 	void *context;
 	bool may_be_empty;
 

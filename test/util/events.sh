@@ -1,0 +1,177 @@
+#!/bin/bash
+# fi_resil events, on written events and on the provider's own.
+# shellcheck source=test/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+
+# event SECOND HOST PID LEVEL CAUSE [PEER [OWN_ADDRESS]]
+event() {
+	local peer=null text=something
+	[ -z "${6:-}" ] || peer=\"$6\"
+	[ -z "${7:-}" ] || text="cannot connect to $6 from mlx5_0 ($7) over verbs"
+	printf '{"version":1,"time":"2026-01-31T09:30:%02d.000Z","host":"%s","pid":%d,' "$1" "$2" "$3"
+	printf '"job":"%s","rank":null,"level":"%s","cause":"%s",' "${job:-88}" "$4" "$5"
+	printf '"peer":%s,"text":"%s","fix":"mend it"}\n' "$peer" "$text"
+}
+
+# events STATUS ARGUMENT...
+events() {
+	local status=0
+	timeout 20 "$BUILD/fi_resil" events "${@:2}" >out 2>out.err || status=$?
+	((status == $1)) || die "status $status, not $1"
+}
+
+sums() {
+	{
+		event 9 n1 7 error connect-refused 10.0.0.3:4000
+		event 1 n1 7 warn memlock-fit
+		event 1 n3 7 info connected 10.0.0.9:4000
+	} >a
+	{
+		event 2 n2 8 warn memlock-fit
+		event 8 n2 8 error connect-refused 10.0.0.3:4001
+		event 5 n3 7 error memlock-low
+	} >b
+	events 2 a b
+	diff out - <<-'END'
+		error    [memlock-low] 1 event on n3
+		         first: 2026-01-31T09:30:05.000Z n3:7: something
+		         fix: mend it
+		error    [connect-refused] 2 events on n[1-2] (2 nodes)
+		         first: 2026-01-31T09:30:08.000Z n2:8: something
+		         fix: mend it
+		warning  [memlock-fit] 2 events on n[1-2] (2 nodes)
+		         first: 2026-01-31T09:30:01.000Z n1:7: something
+		         fix: mend it
+		info     [connected] 1 event on n3
+		node     n[1-2] (2 nodes), each: 1 connect-refused, 1 memlock-fit
+		node     n3: 1 connected, 1 memlock-low
+		blamed   10.0.0.3, by 2 processes on n[1-2] (2 nodes)
+		         10.0.0.3:4000, by 1
+		         10.0.0.3:4001, by 1
+		6 events from 3 nodes.
+		The most blamed peer is 10.0.0.3; the events do not say which host that is.
+	END
+}
+
+statuses() {
+	: >empty
+	events 0 empty
+	contains out '^0 events'
+	event 1 n1 7 info connected 10.0.0.2:1 | events 0
+	lacks out blamed
+	event 1 n1 7 warn memlock-fit | events 1
+	events 2 missing
+	echo 'not JSON' | events 2
+	events 3 --what
+}
+
+# n3 is cut off, and its many ranks complain more than the others do.
+names_the_host() {
+	local pid
+	{
+		event 1 n1 7 error peer-lost 10.0.0.3:4000
+		event 1 n2 7 warn close-unsent '[fd00::3]:4000'
+		for pid in 1 2 3 4; do
+			event 2 n3 $pid error connect-no-answer 10.0.0.1:4000 10.0.0.3
+		done
+		event 2 n3 1 error connect-no-answer 10.0.0.1:4000 '[fd00::3]:77'
+	} >all
+	events 2 all
+	contains out '^The most blamed peer is n3\.$'
+	events 2 --json all
+	jq -e '.kind == "events" and .events == 7 and .jobs == ["88"]
+		and [.blamed[] | [.host, .processes, .by.hostlist]] == [["n3", 2, "n[1-2]"], [null, 4, "n3"]]' out
+}
+
+no_guess() {
+	{
+		event 1 n1 7 error connect-refused 172.17.0.1:1 172.17.0.1
+		event 1 n2 7 error connect-refused 172.17.0.1:1 172.17.0.1
+	} | events 2
+	contains out 'is 172.17.0.1; the events do not say'
+	{
+		event 1 n1 7 error peer-lost 10.0.0.3:1
+		event 1 n2 7 error peer-lost 10.0.0.4:1
+	} | events 2
+	contains out '^No one peer'
+	{
+		event 1 n1 7 error peer-lost 10.0.0.3:1
+		event 1 n1 7 error peer-lost 10.0.0.4:1
+	} | events 2
+	contains out '^Only n1 complains'
+}
+
+local_addresses() {
+	{
+		event 1 n1 7 error scif-card-lost 'node 1 port 2000'
+		event 1 n1 8 error scif-card-lost 'node 1 port 2001'
+		event 1 n2 7 error scif-card-lost 'node 1 port 2000'
+		event 1 n3 7 error peer-lost 127.0.0.1:1
+		event 1 n4 7 error peer-lost '[::1]:1'
+	} | events 2 --json
+	jq -e '[.blamed[].peer] | .[0] == "n1, SCIF node 1" and sort[1:] == ["n2, SCIF node 1", "n3", "n4"]' out
+}
+
+one_job() {
+	{
+		event 1 n1 7 error port-down
+		job=89 event 1 n1 7 warn memlock-fit
+	} >all
+	events 2 all
+	contains out 'of 2 jobs'
+	events 1 --job 89 all
+	lacks out port-down
+	events 3 --job 90 all
+	contains out.err 'no event is of job "90"'
+}
+
+wrapped() {
+	event 1 n1 7 error port-down >one
+	{
+		sed 's/^/Jan 31 09:30:01 n1 a.out[7]: resil: /' one
+		sed 's/^/2026-01-31T09:30:01+00:00 n1 a.out: resil: /; s/$/#012/' one
+		sed 's/^/n1: /; s/$/\r/' one
+		jq '.later = {}' one
+	} | events 2
+	contains out '^4 events from 1 node\.$'
+	[ ! -s out.err ] || die "it complained"
+}
+
+damaged() {
+	event 1 n1 7 warn memlock-fit >one
+	{
+		head -c 80 one
+		cat one
+		echo '{"version":1,"kind":"doctor","host":"n2"}'
+		sed 's/"version":1/"version":2/' one
+		head -c 30 /dev/zero
+		cat one
+	} | events 1
+	contains out '^2 events from 1 node, 3 skipped'
+	contains out.err 'stdin:1: skipped the event of n1: it is cut off'
+}
+
+text_stays_text() {
+	event 1 'n\u001b[2J' 7 error '\u0007' '\u001b:1' '\n' | events 2
+	lacks out $'[\033\a]'
+	contains out 'from mlx5_0 \(\\x0a\)'
+}
+
+real_provider() {
+	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
+	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
+	events 2 --json events.*
+	jq -e --arg host "$(hostname)" '.skipped == 0 and
+		(.causes[0] | .cause == "setting-invalid" and .count >= 2 and .nodes.names == [$host])' out
+}
+
+check "sums by cause and node" sums
+check "the status is that of the worst event" statuses
+check "names the host that most nodes blame" names_the_host
+check "does not guess at a host or a culprit" no_guess
+check "SCIF and loopback addresses belong to their host" local_addresses
+check "picks one job" one_job
+check "reads syslog, labels and later fields" wrapped
+check "names and skips what is damaged" damaged
+check "event text stays text" text_stays_text
+check "reads what the provider writes" real_provider
