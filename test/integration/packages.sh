@@ -6,8 +6,9 @@
 . "$(dirname "$0")/../lib/tap.sh"
 top=$(cd "$(dirname "$0")/../.." && pwd)
 unset FI_PROVIDER_PATH
-# These tests are about files and paths, and optimising is most of a build.
-export CFLAGS=-O0
+# These tests are about files and paths, so the builds need not be optimised, and
+# libtool may have a quicker shell than bash.
+export CFLAGS=-O0 CONFIG_SHELL=/bin/sh
 MAKEFLAGS=-j$(nproc)
 export MAKEFLAGS
 
@@ -34,7 +35,7 @@ job_runs() {
 
 tarball_has_every_file() {
 	tar -tf "$tarball" | cut -d/ -f2- | sort >shipped
-	git -C "$work/clone" ls-files | grep -v '^\.' | sort | comm -23 - shipped >out
+	git -C "$work/clone" ls-files | grep -vE '(^|/)\.' | sort | comm -23 - shipped >out
 	[ ! -s out ]
 }
 
