@@ -136,8 +136,8 @@ ranges() {
 	done | compare 2 --json
 	jq -r '.findings[0].nodes.hostlist' out >list
 	diff list - <<<'10.0.0.[9-10],g[1-2].c2.org,login,login1,n[8-11,007,098-101],r1n[1-2],r2n[1-2]'
-	jq -r '.findings[0].nodes.names[]' out | while read -r host; do report "$host"; done |
-		compare 0 --expect "$(<list)"
+	jq -r '.findings[0].nodes.names[]' out | while read -r host; do report "$host"; done >all
+	compare 0 --expect "$(<list)" all
 }
 
 facts_missing_or_extra() {

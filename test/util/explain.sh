@@ -191,6 +191,9 @@ saved_logs() {
 	blames likely memlock-low <log
 	iconv -f UTF-8 -t UTF-16 log | blames likely memlock-low
 	printf 'x\0y%100000s Too many open files' '' | blames likely files-exhausted
+	printf 'resil: error [port-down] x\rresil:   fix: y\r' | blames certain port-down
+	explain 0 </dev/null
+	contains out.err 'the log is empty'
 	echo fine >first
 	explain 2 first log
 	contains out ' log:1: ERR'

@@ -16,7 +16,8 @@ static const char *check_report(const json_t *report)
 	if (strcmp(text_at(report, "kind"), "doctor") != 0)
 		return "it is not from \"fi_resil doctor --json\"";
 	if (count_at(report, "version") != REPORT_VERSION)
-		return "its version is not 1; compare with the fi_resil that "
+		return "its version is not the integer 1; compare with the "
+		       "fi_resil that "
 		       "wrote it";
 	if (!host_len || host_len > LONGEST_HOST)
 		return "it has no \"host\" of 1 to 255 bytes";

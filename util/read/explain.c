@@ -112,6 +112,9 @@ static int explain_files(char **paths, int count, bool as_json)
 
 	for (i = 0; i < count; i++)
 		is_read &= log_take_file(&log, paths[i]);
+	if (is_read && count < 2 && !log.lines.number)
+		complain("the log is empty; a job's messages go to standard "
+			 "error, so add 2>&1");
 	return conclude(&log, is_read ? STATUS_FINE : STATUS_FAILURE, as_json);
 }
 

@@ -11,14 +11,17 @@
 
 static void deliver(struct lines *lines)
 {
-	struct resil_span line = {lines->partial.bytes, lines->partial.len};
+	struct resil_span line = {lines->partial.bytes, lines->partial.len},
+			  part;
 
 	/* On any line, since files get joined. */
 	(void) resil_span_skip(&line, UTF8_MARK);
 	while (line.len && line.ptr[line.len - 1] == '\r')
 		line.len--;
 	lines->number++;
-	lines->take(lines->context, line);
+	/* A lone CR parts lines too, but grep and editors do not count it. */
+	while (resil_span_next(&line, '\r', &part))
+		lines->take(lines->context, part);
 	lines->partial.len = 0;
 }
 

@@ -39,7 +39,8 @@ static const char *check_event(const json_t *event, enum status *level)
 	    !status_parse(text_at(event, "level"), level))
 		return "it is not from a file of FI_RESIL_EVENTS";
 	if (count_at(event, "version") != 1)
-		return "its version is not 1; use the fi_resil of the resil "
+		return "its version is not the integer 1; use the fi_resil of "
+		       "the resil "
 		       "that wrote it";
 	if (!host_len || host_len > LONGEST_HOST)
 		return "it has no \"host\" of 1 to 255 bytes";
