@@ -16,7 +16,7 @@ report() {
 five() {
 	local n
 	for n in 1 2 3 4 5; do
-		report n$n $((n == 3 || n == 4 ? 25 : 100)) "" "${1:-}" >n$n
+		report "n$n" $((n == 3 || n == 4 ? 25 : 100)) "" "${1:-}" >n$n
 	done
 }
 
@@ -113,6 +113,19 @@ mixed_lines() {
 	contains out.err 'report of n3: .*srun with --label'
 }
 
+in_parts() {
+	local halves='(.part = 1 | del(.facts.rate)), (.part = 2 | .facts |= {rate}) | .parts = 2'
+	five
+	interleave '' jq -c "$halves" >all
+	finds_the_slow all
+	sed p all | finds_the_slow
+	head -n 9 all | compare 2 --expect 'n[1-5]'
+	contains out '^error +n5: silent'
+	contains out.err 'report of n5: some of its 2 parts are missing'
+	jq -c '.part = 65 | .parts = 65' n1 | compare 2
+	contains out.err 'up to 64'
+}
+
 real_pdsh() {
 	five
 	pdsh -R exec -w 'n[1-5]' jq . %h | finds_the_slow
@@ -166,16 +179,16 @@ tie() {
 findings() {
 	local down='{"level":"error","cause":"port-down","text":"ib0 is down","fix":"plug it in"}'
 	five
-	report n9 100 "$down,$down" >n9
-	report n10 100 "${down/ib0/ib1}" >n10
-	compare 2 n10 n9 n1 n2
+	report n9 100 "$down,$down" >nine
+	report n10 100 "${down/ib0/ib1}" >ten
+	compare 2 ten nine n1 n2
 	diff out - <<-'END'
 		error    [port-down] n[9-10] (2 nodes)
 		         n9: ib0 is down
 		         fix: plug it in
 		4 nodes reported; 2 odd: n[9-10]
 	END
-	compare 2 n9 n10
+	compare 2 nine ten
 	contains out 'none is odd'
 }
 
@@ -286,6 +299,7 @@ check "reads what Windows saves" saved_on_windows
 check "reads interleaved lines under each launcher's labels" labels
 check "joins lines that srun has split" split_lines
 check "trusts no report that srun has mixed with another" mixed_lines
+check "adds up a report that comes in parts" in_parts
 check_with /usr/bin/pdsh "reads pdsh and dshbak" real_pdsh
 check_with /usr/bin/clush "reads clush, also gathered" real_clush
 check "folds hosts into ranges that expand to the same" ranges

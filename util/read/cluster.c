@@ -5,6 +5,7 @@
 
 #include "cluster.h"
 #include "hostlist.h"
+#include "parts.h"
 #include "show.h"
 
 static const char *check_report(const json_t *report)
@@ -132,7 +133,9 @@ static void add_node(struct cluster *cluster, const char *name, json_t *report)
 static const char *take_report(void *context, json_t *report, const char *label)
 {
 	const char *wrong = check_report(report);
-	const char *host = text_at(report, "host");
+	const char *host = text_at(report, "host"), *name;
+	struct cluster *cluster = context;
+	json_t *whole = NULL;
 
 	if (wrong)
 		return wrong;
@@ -141,9 +144,37 @@ static const char *take_report(void *context, json_t *report, const char *label)
 		return "its label is no list of hosts, or names too many";
 
 	/* The launcher's names are those that the user knows the nodes by. */
-	add_node(context, label ? label : host, report);
-	add_aliases(context, host);
-	return NULL;
+	name = label ? label : host;
+	if (json_object_get(report, "parts"))
+		wrong = assembly_add(table_get(&cluster->assemblies,
+					       resil_span_of(name),
+					       sizeof(struct assembly)),
+				     report, &whole);
+	else
+		whole = json_incref(report);
+	if (whole) {
+		add_node(cluster, name, whole);
+		add_aliases(cluster, host);
+		json_decref(whole);
+	}
+	return wrong;
+}
+
+void cluster_skip_unfinished(const struct cluster *cluster,
+			     struct reader *reader)
+{
+	const struct assembly *assembly;
+
+	TABLE_FOREACH(&cluster->assemblies, assembly) {
+		if (!assembly->report ||
+		    table_find(&cluster->nodes,
+			       resil_span_of(assembly->entry.key)))
+			continue;
+		reader->skipped++;
+		complain("skipped the report of %s: some of its %zu parts are "
+			 "missing",
+			 assembly->entry.key, assembly->parts);
+	}
 }
 
 struct reader cluster_reader(struct cluster *cluster)
@@ -164,8 +195,14 @@ static void release_fact(void *item)
 	release_value(&fact->absent);
 }
 
+static void release_assembly(void *item)
+{
+	json_decref(((struct assembly *) item)->report);
+}
+
 void cluster_free(struct cluster *cluster)
 {
+	table_free(&cluster->assemblies, release_assembly);
 	table_free(&cluster->expected, NULL);
 	list_free(&cluster->ignored);
 	table_free(&cluster->nodes, release_node);

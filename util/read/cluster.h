@@ -52,11 +52,16 @@ struct cluster {
 	/* Other names of those nodes. */
 	struct table aliases;
 	struct table facts;
+	/* Of reports that come in parts, by node. */
+	struct table assemblies;
 };
 
 struct reader cluster_reader(struct cluster *cluster);
+/* Names the nodes of which only some parts have come. */
+void cluster_skip_unfinished(const struct cluster *cluster,
+			     struct reader *reader);
 /* Call it once, after the last report. */
-json_t *cluster_compare(struct cluster *cluster, const struct reader *reader);
+json_t *cluster_compare(struct cluster *cluster, struct reader *reader);
 void cluster_free(struct cluster *cluster);
 
 #endif

@@ -17,6 +17,7 @@ static const char ask_ping[] =
 	"bad ones; \"ip route get ADDRESS\" shows the way that a node takes to "
 	"a peer";
 
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): each has its designator. */
 static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 	[RESIL_SETTING_INVALID] = ask_settings,
 	[RESIL_SETTING_UNKNOWN] = ask_settings,
@@ -63,6 +64,7 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 			      "nodes, over pdsh or clush, and pipe it to "
 			      "\"fi_resil compare --expect HOSTLIST\"",
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 
 enum resil_cause cause_find(struct resil_span id)
 {

@@ -244,15 +244,17 @@ static json_t *drain(struct list *hosts)
 	return result;
 }
 
-json_t *cluster_compare(struct cluster *cluster, const struct reader *reader)
+json_t *cluster_compare(struct cluster *cluster, struct reader *reader)
 {
 	struct list nodes = list_of(&cluster->nodes);
 	struct list silent = {0}, odd = {0}, changed = {0};
-	enum status status = reader_status(reader);
+	enum status status;
 	struct entry *host;
 	struct node *node;
 	json_t *problems;
 
+	cluster_skip_unfinished(cluster, reader);
+	status = reader_status(reader);
 	list_sort(&nodes, host_order);
 	find_unusual(cluster, &nodes);
 	problems = list_problems(&nodes);
