@@ -20,6 +20,11 @@ five() {
 	done
 }
 
+# jq -e alone would pass an empty file.
+holds() {
+	[ "$(jq "$@")" = true ] || die "not true: $*"
+}
+
 # compare STATUS ARGUMENT...
 compare() {
 	local status=0
@@ -281,13 +286,13 @@ text_stays_text() {
 	lacks <(cat out out.err) $'[\033\a\r]|\xc2\x9b'
 	contains out 'odd: a\\x2cb\\x5b1\\x5d\\x24\\x28x'
 	compare 2 --json n1 n2 evil
-	jq -e '.differences[0].facts[0].value == "\u001b]0;x\u0007\n\u009b Gb/s"' out
+	holds '.differences[0].facts[0].value == "\u001b]0;x\u0007\n\u009b Gb/s"' out
 }
 
 as_json() {
 	five
 	compare 2 --json --expect 'n[1-6]' n?
-	jq -e '.version == 1 and .kind == "compare" and .status == "error" and .reported == 5
+	holds '.version == 1 and .kind == "compare" and .status == "error" and .reported == 5
 		and .silent.names == ["n6"] and .odd.hostlist == "n[3-4]" and .differences[0].facts ==
 		[{name: "rate", value: "25 Gb/s", usual: "100 Gb/s", usual_count: 3}]' out
 }

@@ -13,6 +13,11 @@ event() {
 	printf '"peer":%s,"text":"%s","fix":"mend it"}\n' "$peer" "$text"
 }
 
+# jq -e alone would pass an empty file.
+holds() {
+	[ "$(jq "$@")" = true ] || die "not true: $*"
+}
+
 # events STATUS ARGUMENT...
 events() {
 	local status=0
@@ -79,7 +84,7 @@ names_the_host() {
 	events 2 all
 	contains out '^The most blamed peer is n3\.$'
 	events 2 --json all
-	jq -e '.kind == "events" and .events == 7 and .jobs == ["88"]
+	holds '.kind == "events" and .events == 7 and .jobs == ["88"]
 		and [.blamed[] | [.host, .processes, .by.hostlist]] == [["n3", 2, "n[1-2]"], [null, 4, "n3"]]' out
 }
 
@@ -109,7 +114,7 @@ local_addresses() {
 		event 1 n3 7 error peer-lost 127.0.0.1:1
 		event 1 n4 7 error peer-lost '[::1]:1'
 	} | events 2 --json
-	jq -e '[.blamed[].peer] | .[0] == "n1, SCIF node 1" and sort[1:] == ["n2, SCIF node 1", "n3", "n4"]' out
+	holds '[.blamed[].peer] | .[0] == "n1, SCIF node 1" and sort[1:] == ["n2, SCIF node 1", "n3", "n4"]' out
 }
 
 one_job() {
@@ -161,8 +166,8 @@ real_provider() {
 	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
 	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
 	events 2 --json events.*
-	jq -e --arg host "$(hostname)" '.skipped == 0 and
-		(.causes[0] | .cause == "setting-invalid" and .count >= 2 and .nodes.names == [$host])' out
+	host=$(hostname) holds '.skipped == 0 and
+		(.causes[0] | .cause == "setting-invalid" and .count >= 2 and .nodes.names == [env.host])' out
 }
 
 check "sums by cause and node" sums

@@ -3,6 +3,11 @@
 # shellcheck source=test/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 
+# jq -e alone would pass an empty file.
+holds() {
+	[ "$(jq "$@")" = true ] || die "not true: $*"
+}
+
 # explain STATUS ARGUMENT...
 explain() {
 	local status=0
@@ -14,7 +19,7 @@ explain() {
 blames() {
 	explain "$([ "$1" = possible ] && echo 1 || echo 2)" --json
 	[ "$(jq -r '[.causes[] | .certainty, .cause] | join(" ")' out)" = "$1 $2" ] || die "not $1 $2"
-	jq -e '.causes[0].confirm | length > 20' out
+	holds '.causes[0].confirm | length > 20' out
 }
 
 causes() {
@@ -28,7 +33,7 @@ causes() {
 	explain 0 --list --json
 	jq -r '.causes[].cause' out >ids
 	contains ids '^stale-state$'
-	jq -e 'all(.causes[]; .level == "info" or .confirm)' out
+	holds 'all(.causes[]; .level == "info" or .confirm)' out
 	while read -r id; do
 		explain 0 "$id"
 		contains out "\[$id\]"
@@ -48,7 +53,7 @@ errnos() {
 	explain 0 -- -16
 	contains out '\[kdreg-unusable\]'
 	explain 0 --json -265
-	jq -e '.errno == 265 and .name == "FI_ETRUNC"' out
+	holds '.errno == 265 and .name == "FI_ETRUNC"' out
 	explain 0 33
 	contains out 'no cause that resil knows'
 }
@@ -95,7 +100,7 @@ locked_memory() {
 		n1-mic0:UCM:1a2b:3c4d: 305 us(95 us): ucm_create_services: ERR Cannot allocate memory
 		=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES
 	END
-	jq -e '.causes[0].lines == 2 and .aftermath[0].line == 3' out
+	holds '.causes[0].lines == 2 and .aftermath[0].line == 3' out
 }
 
 no_route() {
@@ -113,7 +118,7 @@ two_ports() {
 		[n2:mpispawn_1][readline] Unexpected End-Of-File on file descriptor 5. MPI process died?
 		[n1:mpispawn_0][report_error] connect() failed: Connection refused (111)
 	END
-	jq -e '.aftermath | length == 2' out
+	holds '.aftermath | length == 2' out
 }
 
 scheduler() {
@@ -176,7 +181,7 @@ own_messages() {
 		1: resil:   fix: bring ib0 up
 		2: resil: error [from-the-future] n3:9: something new
 	END
-	jq -e '[.causes[].cause] == ["port-down", "from-the-future", "connect-refused", "memlock-fit"]
+	holds '[.causes[].cause] == ["port-down", "from-the-future", "connect-refused", "memlock-fit"]
 		and .causes[0].fix == "bring ib0 up" and .causes[0].certainty == "certain"' out
 }
 
@@ -209,7 +214,7 @@ text_stays_text() {
 	lacks out $'[\033\a]'
 	contains out '\\x1b]0;x\\x07\\xff Too many'
 	explain 2 --json log
-	jq -e '.causes[0].fix == "\u001b[2J"' out
+	holds '.causes[0].fix == "\u001b[2J"' out
 }
 
 check "explains every cause" causes
