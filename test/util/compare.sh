@@ -16,8 +16,13 @@ report() {
 five() {
 	local n
 	for n in 1 2 3 4 5; do
-		report n$n $((n == 3 || n == 4 ? 25 : 100)) "" "${1:-}" >n$n
+		report "n$n" $((n == 3 || n == 4 ? 25 : 100)) "" "${1:-}" >n$n
 	done
+}
+
+# jq -e alone would pass an empty file.
+holds() {
+	[ "$(jq "$@")" = true ] || die "not true: $*"
 }
 
 # compare STATUS ARGUMENT...
@@ -113,6 +118,19 @@ mixed_lines() {
 	contains out.err 'report of n3: .*srun with --label'
 }
 
+in_parts() {
+	local halves='(.part = 1 | del(.facts.rate)), (.part = 2 | .facts |= {rate}) | .parts = 2'
+	five
+	interleave '' jq -c "$halves" >all
+	finds_the_slow all
+	sed p all | finds_the_slow
+	head -n 9 all | compare 2 --expect 'n[1-5]'
+	contains out '^error +n5: silent'
+	contains out.err 'report of n5: some of its 2 parts are missing'
+	jq -c '.part = 65 | .parts = 65' n1 | compare 2
+	contains out.err 'up to 64'
+}
+
 real_pdsh() {
 	five
 	pdsh -R exec -w 'n[1-5]' jq . %h | finds_the_slow
@@ -136,8 +154,8 @@ ranges() {
 	done | compare 2 --json
 	jq -r '.findings[0].nodes.hostlist' out >list
 	diff list - <<<'10.0.0.[9-10],g[1-2].c2.org,login,login1,n[8-11,007,098-101],r1n[1-2],r2n[1-2]'
-	jq -r '.findings[0].nodes.names[]' out | while read -r host; do report "$host"; done |
-		compare 0 --expect "$(<list)"
+	jq -r '.findings[0].nodes.names[]' out | while read -r host; do report "$host"; done >all
+	compare 0 --expect "$(<list)" all
 }
 
 facts_missing_or_extra() {
@@ -166,16 +184,16 @@ tie() {
 findings() {
 	local down='{"level":"error","cause":"port-down","text":"ib0 is down","fix":"plug it in"}'
 	five
-	report n9 100 "$down,$down" >n9
-	report n10 100 "${down/ib0/ib1}" >n10
-	compare 2 n10 n9 n1 n2
+	report n9 100 "$down,$down" >nine
+	report n10 100 "${down/ib0/ib1}" >ten
+	compare 2 ten nine n1 n2
 	diff out - <<-'END'
 		error    [port-down] n[9-10] (2 nodes)
 		         n9: ib0 is down
 		         fix: plug it in
 		4 nodes reported; 2 odd: n[9-10]
 	END
-	compare 2 n9 n10
+	compare 2 nine ten
 	contains out 'none is odd'
 }
 
@@ -268,13 +286,13 @@ text_stays_text() {
 	lacks <(cat out out.err) $'[\033\a\r]|\xc2\x9b'
 	contains out 'odd: a\\x2cb\\x5b1\\x5d\\x24\\x28x'
 	compare 2 --json n1 n2 evil
-	jq -e '.differences[0].facts[0].value == "\u001b]0;x\u0007\n\u009b Gb/s"' out
+	holds '.differences[0].facts[0].value == "\u001b]0;x\u0007\n\u009b Gb/s"' out
 }
 
 as_json() {
 	five
 	compare 2 --json --expect 'n[1-6]' n?
-	jq -e '.version == 1 and .kind == "compare" and .status == "error" and .reported == 5
+	holds '.version == 1 and .kind == "compare" and .status == "error" and .reported == 5
 		and .silent.names == ["n6"] and .odd.hostlist == "n[3-4]" and .differences[0].facts ==
 		[{name: "rate", value: "25 Gb/s", usual: "100 Gb/s", usual_count: 3}]' out
 }
@@ -286,6 +304,7 @@ check "reads what Windows saves" saved_on_windows
 check "reads interleaved lines under each launcher's labels" labels
 check "joins lines that srun has split" split_lines
 check "trusts no report that srun has mixed with another" mixed_lines
+check "adds up a report that comes in parts" in_parts
 check_with /usr/bin/pdsh "reads pdsh and dshbak" real_pdsh
 check_with /usr/bin/clush "reads clush, also gathered" real_clush
 check "folds hosts into ranges that expand to the same" ranges
