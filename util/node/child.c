@@ -14,7 +14,7 @@
 #include "node.h"
 
 #define LAST_STEP   "its end"
-#define TIME_TO_DIE (100 * RESIL_MSEC)
+#define TIME_TO_DIE (500 * RESIL_MSEC)
 
 static int own_notes = -1;
 

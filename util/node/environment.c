@@ -10,8 +10,6 @@
 
 #include "node.h"
 
-#define MODULE "libofi_resil-fi.so"
-
 const char *node_libfabric(void)
 {
 	static char path[PATH_MAX];
@@ -34,7 +32,7 @@ static bool find_module(const char *prefix, const char *pattern, char *folder)
 	for (; *prefix; prefix++)
 		resil_text_add(&full, "%s%c",
 			       strchr("*?[\\", *prefix) ? "\\" : "", *prefix);
-	resil_text_add(&full, "/%s/" MODULE, pattern);
+	resil_text_add(&full, "/%s/" NODE_FRONT_MODULE, pattern);
 	if (glob(full.buf, 0, NULL, &found))
 		return false;
 	exists = realpath(dirname(found.gl_pathv[found.gl_pathc - 1]), folder);
@@ -62,55 +60,75 @@ const char *node_modules(void)
 	return NULL;
 }
 
-static bool has_module(const char *search_path)
+/* Where libfabric looks if FI_PROVIDER_PATH names no folder. */
+static const char *usual_folder(void)
 {
-	struct resil_span rest = resil_span_of(search_path), folder;
+	static char folder[PATH_MAX + sizeof("libfabric")];
+	const char *library = node_libfabric(), *name = strrchr(library, '/');
+
+	(void) snprintf(folder, sizeof(folder), "%.*s/libfabric",
+			name ? (int) (name - library) : 0, library);
+	return folder;
+}
+
+/* A leading "@" only sets an order of preference. */
+static bool names_folders(const char *search_path)
+{
+	return search_path && search_path[*search_path == '@'];
+}
+
+bool node_find_module(const char *name, struct resil_text *path)
+{
+	const char *given = getenv("FI_PROVIDER_PATH");
+	struct resil_span rest = resil_span_of(names_folders(given) ?
+						       given :
+						       usual_folder()),
+			  folder;
 
 	(void) resil_span_skip(&rest, "@");
 	while (resil_span_next(&rest, ':', &folder)) {
-		RESIL_TEXT(file, PATH_MAX);
-
-		resil_text_add(&file, "%.*s/" MODULE, (int) folder.len,
-			       folder.ptr);
-		if (!access(file.buf, F_OK))
+		*path = resil_text_on(path->buf, path->size);
+		resil_text_add(path, "%.*s/%s", (int) folder.len, folder.ptr,
+			       name);
+		if (!access(path->buf, F_OK))
 			return true;
 	}
 	return false;
 }
 
-/* Setting the variable ends the search of this folder, so it must be named. */
-static void add_usual_folder(struct resil_text *text, const char *modules)
+bool node_has_modules(void)
 {
-	const char *library = node_libfabric(), *name = strrchr(library, '/');
-	RESIL_TEXT(folder, PATH_MAX);
+	RESIL_TEXT(path, PATH_MAX);
 
-	resil_text_add(&folder, "%.*s/libfabric",
-		       name ? (int) (name - library) : 0, library);
-	if (name && !access(folder.buf, X_OK) &&
-	    strcmp(folder.buf, modules) != 0)
-		resil_text_add(text, ":%s", folder.buf);
+	return node_find_module(NODE_FRONT_MODULE, &path);
 }
 
-/* At the end of the user's folders: some libfabrics read only the first. */
+/*
+ * After the user's folders, since some libfabrics read only the first.  Setting
+ * the variable ends the search of the usual folder, so that must be named too.
+ */
 bool node_offer_modules(void)
 {
 	const char *given = getenv("FI_PROVIDER_PATH"),
-		   *modules = node_modules();
-	char *both;
-	bool set;
-	RESIL_TEXT(ours, 2 * PATH_MAX + 2);
+		   *modules = node_modules(), *usual = usual_folder();
+	bool has_usual = strcmp(usual, modules ? modules : "") != 0 &&
+			 !access(usual, X_OK),
+	     set;
+	char *folders;
+	int len;
 
-	if (!modules || (given && has_module(given)))
+	if (!modules || (names_folders(given) && node_has_modules()))
 		return true;
-	if (!given || !*given || !strcmp(given, "@")) {
-		resil_text_add(&ours, "%s%s", given ? given : "", modules);
-		add_usual_folder(&ours, modules);
-		return !setenv("FI_PROVIDER_PATH", ours.buf, 1);
-	}
-	if (asprintf(&both, "%s:%s", given, modules) < 0)
+	if (names_folders(given))
+		len = asprintf(&folders, "%s:%s", given, modules);
+	else
+		len = asprintf(&folders, "%s%s%s%s", given ? given : "",
+			       modules, has_usual ? ":" : "",
+			       has_usual ? usual : "");
+	if (len < 0)
 		return false;
-	set = !setenv("FI_PROVIDER_PATH", both, 1);
-	free(both);
+	set = !setenv("FI_PROVIDER_PATH", folders, 1);
+	free(folders);
 	return set;
 }
 

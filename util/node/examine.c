@@ -69,6 +69,7 @@ static void examine_host(void)
 	struct round round;
 
 	begin(&round);
+	add(&round, check_library, "the check of the modules", "");
 	add(&round, check_ports, "the check of the ports", "");
 	add(&round, check_holders, "the search for held RDMA resources", "");
 	add(&round, check_shared_memory, "the search of /dev/shm", "");
@@ -77,65 +78,32 @@ static void examine_host(void)
 	finish(&round, 0, STATUS_FAILURE);
 }
 
-static bool loads_resil(void)
-{
-	struct round round;
-
-	begin(&round);
-	add(&round, check_library, "the start of libfabric", "");
-	finish(&round, 0, STATUS_FAILURE);
-	return notes_have_fact("resil.loaded", "yes");
-}
-
-static void note_not_loaded(const char *search_path, bool ours_load)
-{
-	RESIL_FINDING(finding);
-
-	finding.cause = RESIL_NOT_LOADED;
-	resil_text_add(&finding.text,
-		       "%s does not load resil; FI_PROVIDER_PATH is ",
-		       node_libfabric());
-	resil_text_add(&finding.text, *search_path ? "\"%s\"" : "not set%s",
-		       search_path);
-	if (ours_load)
-		resil_text_add(&finding.fix,
-			       "add %s to FI_PROVIDER_PATH, or start the "
-			       "program with \"fi_resil run\"",
-			       node_modules());
-	else if (node_modules())
-		resil_text_add(&finding.fix, "see why the modules do not load "
-					     "with \"FI_LOG_LEVEL=debug "
-					     "fi_resil doctor --quick\"; resil "
-					     "needs libfabric 1.15 or later");
-	note_finding(&finding, STATUS_FAILURE);
-}
-
 /*
  * A node is worth checking from a shell that is not set up for resil, so what
  * is missing is supplied.  That is a fault only if the shell asks for resil.
  */
-static bool examine_library(bool named)
+static bool supply_modules(bool named)
 {
 	const char *given = getenv("FI_PROVIDER_PATH");
-	struct resil_path search_path;
-	bool loads;
+	RESIL_FINDING(finding);
 
-	(void) snprintf(search_path.text, sizeof(search_path.text), "%s",
-			given ? given : "");
-	if (loads_resil())
-		return true;
-	if (!notes_have_fact("resil.loaded", "no"))
+	if (node_has_modules() || !node_modules())
 		return false;
-
-	loads = node_modules() && node_offer_modules() && loads_resil();
-	if (named || !loads)
-		note_not_loaded(search_path.text, loads);
-	if (loads) {
-		note_fact("resil.loaded", "only with FI_PROVIDER_PATH");
-		note_detail("job.note", "libfabric does not load resil in this "
-					"environment. Under \"fi_resil run\":");
-	}
-	return loads;
+	finding.cause = RESIL_NOT_LOADED;
+	resil_text_add(&finding.text,
+		       "%s does not load resil: FI_PROVIDER_PATH is ",
+		       node_libfabric());
+	resil_text_add(&finding.text, given ? "\"%s\"" : "not set%s",
+		       given ? given : "");
+	resil_text_add(&finding.fix,
+		       "add %s to FI_PROVIDER_PATH, or start the program with "
+		       "\"fi_resil run\"",
+		       node_modules());
+	if (named)
+		note_finding(&finding, STATUS_FAILURE);
+	note_detail("job.note", "libfabric does not load resil in this "
+				"environment. Under \"fi_resil run\":");
+	return node_offer_modules();
 }
 
 static bool name_resil(void)
@@ -193,16 +161,30 @@ static void forecast(void)
 
 void node_examine(void)
 {
-	bool can_start;
+	bool valid, supplied;
 
 	note_fact("job.provider", "none");
-	can_start = check_settings();
-	can_start &= examine_library(name_resil());
-	if (!node_exam.preflight)
-		examine_host();
+	valid = check_settings();
+	supplied = supply_modules(name_resil());
+	examine_host();
+	if (!notes_have_fact("resil.loaded", "yes"))
+		return;
+	if (supplied)
+		note_fact("resil.loaded", "only with FI_PROVIDER_PATH");
 
-	if (can_start && node_exam.quick)
+	if (valid && node_exam.quick)
 		forecast();
-	else if (can_start)
+	else if (valid)
 		try_backends();
+}
+
+/* Loads no module, since the command may bring another libfabric. */
+void node_preflight(void)
+{
+	if (!node_has_modules())
+		note_cause(RESIL_NOT_LOADED,
+			   "resil's modules are neither beside this command "
+			   "nor in libfabric's search path");
+	if (check_settings())
+		forecast();
 }

@@ -175,19 +175,19 @@ static bool scif_would_work(struct resil_finding *why_not)
 static bool would_work(const char *backend, struct forecast *forecast,
 		       struct resil_finding *why_not)
 {
-	if (notes_have_fact(note_name("libfabric.has.%s", backend).text,
-			    "no")) {
-		why_not->cause = RESIL_PROVIDER_MISSING;
-		resil_text_add(&why_not->text, "%s has no provider called %s",
-			       node_libfabric(), backend);
-		return false;
-	}
 	if (!strcmp(backend, "verbs"))
 		return verbs_would_work(forecast, why_not);
 	if (!strcmp(backend, "tcp"))
 		return choose_ports(forecast, false, why_not);
-	return strcmp(backend, RESIL_SCIF_NAME) != 0 ||
-	       scif_would_work(why_not);
+	if (strcmp(backend, RESIL_SCIF_NAME) != 0) {
+		note_detail(
+			"job.note",
+			"Only a trial can tell whether %s works. If it does:",
+			backend);
+		return true;
+	}
+	resil_text_add(&forecast->ports, RESIL_SCIF_NAME);
+	return scif_would_work(why_not);
 }
 
 /* Whether the provider would go on to the next backend, which may be NULL. */

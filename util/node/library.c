@@ -1,53 +1,72 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Which libfabric this is, and which of the providers that matter it loads. */
+/*
+ * Which libfabric this is, and whether it would load resil.  The modules are
+ * loaded here as it loads them, since starting libfabric itself takes long and,
+ * in 1.17, opens every adapter.
+ */
+#include <dlfcn.h>
+#include <limits.h>
 #include <rdma/fabric.h>
+#include <rdma/providers/fi_prov.h>
 #include <string.h>
 
 #include "node.h"
-#include "resil_scif.h"
 
-static const struct fi_fabric_attr *find(const struct fi_info *list,
-					 const char *name)
+/* NULL, with the reason in "why". */
+static const struct fi_provider *load(const char *module,
+				      struct resil_text *why)
 {
-	for (; list; list = list->next) {
-		if (list->fabric_attr->prov_name &&
-		    !strcasecmp(list->fabric_attr->prov_name, name))
-			return list->fabric_attr;
+	struct fi_provider *(*start)(void), *provider;
+	void *library, *symbol = NULL;
+	RESIL_TEXT(path, PATH_MAX);
+
+	if (!node_find_module(module, &path)) {
+		resil_text_add(why, "there is no %s in its search path",
+			       module);
+		return NULL;
 	}
-	return NULL;
+	note_step("loading %s", path.buf);
+	library = dlopen(path.buf, RTLD_NOW);
+	if (library)
+		symbol = dlsym(library, "fi_prov_ini");
+	if (!symbol) {
+		resil_text_add(why, "%s", dlerror());
+		return NULL;
+	}
+	memcpy(&start, &symbol, sizeof(start));
+	provider = start();
+	if (!provider)
+		resil_text_add(why,
+			       "%s refuses to start, as with a libresil of "
+			       "another version",
+			       path.buf);
+	return provider;
 }
 
 void check_library(const char *unused)
 {
-	const struct fi_fabric_attr *front;
-	struct resil_backend_list backends;
-	struct fi_info *list = NULL;
-	size_t i;
+	const struct fi_provider *front = NULL;
+	RESIL_FINDING(finding);
 
 	note_fact("libfabric.version", "%u.%u", FI_MAJOR(fi_version()),
 		  FI_MINOR(fi_version()));
 	note_fact("libfabric.path", "%s", node_libfabric());
 	note_fact("resil.version", PACKAGE_VERSION);
 
-	note_step("loading the providers");
-	if (fi_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL,
-		       &list))
-		list = NULL;
-	front = find(list, RESIL_FRONT_NAME);
-	note_fact("resil.loaded",
-		  front && find(list, RESIL_LINK_NAME) ? "yes" : "no");
-	if (front)
-		note_fact("resil.modules", "%u.%u",
-			  FI_MAJOR(front->prov_version),
-			  FI_MINOR(front->prov_version));
-
-	node_backends(&backends);
-	for (i = 0; i < backends.count; i++) {
-		if (strcmp(backends.names[i], RESIL_SCIF_NAME) != 0)
-			note_fact(
-				note_name("libfabric.has.%s", backends.names[i])
-					.text,
-				find(list, backends.names[i]) ? "yes" : "no");
+	finding.cause = RESIL_NOT_LOADED;
+	resil_text_add(&finding.text,
+		       "%s does not load resil: ", node_libfabric());
+	if (load(NODE_LINK_MODULE, &finding.text))
+		front = load(NODE_FRONT_MODULE, &finding.text);
+	note_fact("resil.loaded", front ? "yes" : "no");
+	if (front) {
+		note_fact("resil.modules", "%u.%u", FI_MAJOR(front->version),
+			  FI_MINOR(front->version));
+		return;
 	}
-	fi_freeinfo(list);
+	if (node_has_modules())
+		resil_text_add(&finding.fix,
+			       "install resil again, with its library and both "
+			       "modules from one build");
+	note_finding(&finding, STATUS_FAILURE);
 }

@@ -70,18 +70,27 @@ static void keep(char *field, const char *path)
 		*field = '\0';
 }
 
+static bool starts(const char *name, const char *start)
+{
+	return !strncmp(name, start, strlen(start));
+}
+
 static void add_library(const char *path, struct libraries *libraries)
 {
 	const char *name = basename(path);
+	size_t len = strlen(libraries->beneath);
 
-	if (!strncmp(name, "libfabric.so", 12) ||
-	    !strncmp(name, "libfabric-", 10))
+	if (starts(name, "libibverbs.so") || starts(name, "librdmacm.so") ||
+	    starts(name, "libnl-"))
+		(void) snprintf(libraries->beneath + len,
+				sizeof(libraries->beneath) - len, " %s", path);
+
+	if (starts(name, "libfabric.so") || starts(name, "libfabric-"))
 		keep(libraries->libfabric, path);
-	else if (!strncmp(name, "libmpi.so", 9) ||
-		 !strncmp(name, "libmpich.so", 11) ||
-		 !strncmp(name, "libmpich_", 9))
+	else if (starts(name, "libmpi.so") || starts(name, "libmpich.so") ||
+		 starts(name, "libmpich_"))
 		keep(libraries->mpi, path);
-	else if (!strncmp(name, "libresil.so", 11))
+	else if (starts(name, "libresil.so"))
 		keep(libraries->resil, path);
 	if (!*libraries->libfabric && !*libraries->built_in &&
 	    file_contains(path, LIBFABRIC_MARK))

@@ -135,6 +135,7 @@ static void adopt_libfabric(const char *path, struct libraries *libraries)
 		return;
 	libraries_of(path, &its);
 	memcpy(libraries->libfabric, its.libfabric, sizeof(its.libfabric));
+	memcpy(libraries->beneath, its.beneath, sizeof(its.beneath));
 }
 
 static void check_open_mpi(struct libraries *libraries)
@@ -177,8 +178,10 @@ static void check_intel_mpi(struct libraries *libraries)
 	note_fact("program.mpi", "Intel MPI (%s)", libraries->mpi);
 	if (internal)
 		(void) resil_parse_flag(resil_span_of(internal), &bundled);
-	if (bundled || !named || !realpath(named, libraries->libfabric)) {
-		libraries->libfabric[0] = '\0';
+	libraries->libfabric[0] = '\0';
+	if (!bundled && named)
+		adopt_libfabric(named, libraries);
+	if (!*libraries->libfabric) {
 		goes_round("set I_MPI_OFI_LIBRARY_INTERNAL=0 and "
 			   "I_MPI_OFI_LIBRARY to the "
 			   "system's libfabric.so.1, or start the program with "

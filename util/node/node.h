@@ -12,6 +12,9 @@
 
 #define NODE_TIMEOUT (10 * RESIL_SEC)
 
+#define NODE_LINK_MODULE  "libresil-fi.so"
+#define NODE_FRONT_MODULE "libofi_resil-fi.so"
+
 /* notes.c */
 
 /* A finding at the catalogue's level, or at most at "worst". */
@@ -71,6 +74,9 @@ int check_capture(char *const argv[], uint64_t end, int *status);
 const char *node_libfabric(void);
 /* The folder of the modules that came with this command; NULL if none. */
 const char *node_modules(void);
+/* Where libfabric would come across the file, with this environment. */
+bool node_find_module(const char *name, struct resil_text *path);
+bool node_has_modules(void);
 /* Both change the environment; false without memory. */
 bool node_offer_modules(void);
 bool node_name_resil(void);
@@ -83,13 +89,13 @@ struct exam {
 	uint64_t timeout;
 	/* Opens no backend and no card. */
 	bool quick;
-	/* Only what decides whether a job starts. */
-	bool preflight;
 };
 
 extern struct exam node_exam;
 
 void node_examine(void);
+/* Only what decides whether a job starts. */
+void node_preflight(void);
 
 /* The checks.  Those with a subject are the bodies of children. */
 

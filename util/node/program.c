@@ -7,8 +7,8 @@
 
 #include "program.h"
 
-/* The library, the host and the trials, with one more try at the first. */
-#define MOST_ROUNDS 4
+/* The host, and the trials. */
+#define MOST_ROUNDS 2
 
 static bool is_program(const char *path, char *real)
 {
@@ -69,14 +69,15 @@ static void note_no_libfabric(const char *path,
 	note_fact("program.uses_resil", "no");
 }
 
-static bool preload(const char *library)
+static bool preload(const struct libraries *libraries)
 {
 	const char *given = getenv("LD_PRELOAD");
 	char *both;
 	bool set;
 
-	if (strpbrk(library, " :") ||
-	    asprintf(&both, "%s %s", library, given ? given : "") < 0)
+	if (strpbrk(libraries->libfabric, " :") ||
+	    asprintf(&both, "%s%s %s", libraries->libfabric, libraries->beneath,
+		     given ? given : "") < 0)
 		return false;
 	set = !setenv("LD_PRELOAD", both, 1);
 	free(both);
@@ -84,7 +85,7 @@ static bool preload(const char *library)
 }
 
 /* A process has room for one libfabric, so this takes another doctor. */
-static void examine_with(const char *libfabric)
+static void examine_with(const struct libraries *libraries)
 {
 	struct note_name timeout = note_name(
 		"--timeout=%llums",
@@ -100,8 +101,9 @@ static void examine_with(const char *libfabric)
 		resil_now() + MOST_ROUNDS * node_exam.timeout + 5 * RESIL_SEC;
 	json_t *report = NULL;
 	int status, fd = -1;
+	RESIL_FINDING(finding);
 
-	if (realpath("/proc/self/exe", self) && preload(libfabric))
+	if (realpath("/proc/self/exe", self) && preload(libraries))
 		fd = check_capture(argv, end, &status);
 	if (fd >= 0) {
 		report = json_loadfd(fd, 0, NULL);
@@ -113,11 +115,15 @@ static void examine_with(const char *libfabric)
 		return;
 	}
 	note_fact("job.provider", "none");
-	note_cause(
-		RESIL_NOT_LOADED,
-		"the doctor does not start with the program's libfabric, %s; "
-		"resil needs a release from 1.15 on",
-		libfabric);
+	finding.cause = RESIL_CHECK_FAILED;
+	resil_text_add(
+		&finding.text,
+		"the doctor does not run with the program's libfabric, %s",
+		libraries->libfabric);
+	resil_text_add(&finding.fix,
+		       "see why by running it with that library's folder in "
+		       "LD_LIBRARY_PATH; resil needs libfabric 1.15 or later");
+	note_finding(&finding, STATUS_FAILURE);
 }
 
 static void check_libraries(const char *path, struct libraries *libraries)
@@ -165,7 +171,7 @@ bool check_program(const char *name)
 
 	if (*libraries.libfabric &&
 	    strcmp(libraries.libfabric, node_libfabric()) != 0)
-		examine_with(libraries.libfabric);
+		examine_with(&libraries);
 	else
 		node_examine();
 	if (!named || !notes_have_fact("resil.loaded", "yes"))

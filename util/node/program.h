@@ -13,6 +13,8 @@ struct libraries {
 	char libfabric[PATH_MAX];
 	char mpi[PATH_MAX];
 	char resil[PATH_MAX];
+	/* The RDMA libraries beneath libfabric, as LD_PRELOAD lists them. */
+	char beneath[2 * PATH_MAX];
 	/* Failing a libfabric: the file that has one linked into it. */
 	char built_in[PATH_MAX];
 	/* The name of one that the loader cannot find. */

@@ -36,8 +36,7 @@ static bool preflight_allows(void)
 {
 	json_t *report;
 
-	node_exam.quick = node_exam.preflight = true;
-	node_examine();
+	node_preflight();
 	if (notes_status() != STATUS_FAILURE)
 		return true;
 	report = notes_report();

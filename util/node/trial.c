@@ -9,9 +9,9 @@
 #include <rdma/fi_endpoint.h>
 #include <rdma/fi_errno.h>
 #include <rdma/fi_tagged.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "../../prov/gni/gni_ext.h"
 #include "node.h"
@@ -86,6 +86,7 @@ static int find_self(struct trial *trial)
 
 static int progress(struct trial *trial)
 {
+	static const struct timespec moment = {.tv_nsec = 200 * RESIL_USEC};
 	/* A newer library writes fields that our headers do not know of. */
 	struct fi_cq_err_entry error[2] = {0};
 	struct fi_cq_tagged_entry entry;
@@ -96,7 +97,7 @@ static int progress(struct trial *trial)
 	if (ret > 0)
 		trial->pending--;
 	else if (ret == -FI_EAGAIN)
-		(void) sched_yield();
+		(void) nanosleep(&moment, NULL);
 	else
 		return (int) ret;
 	return 0;
@@ -167,6 +168,23 @@ static bool try_port(struct fi_info *info)
 	return !ret;
 }
 
+/* A libfabric that was built without loadable providers finds none. */
+static bool has_loaded_resil(void)
+{
+	struct fi_info *list, *info;
+	bool found = false;
+
+	if (fi_getinfo(fi_version(), NULL, NULL, FI_PROV_ATTR_ONLY, NULL,
+		       &list))
+		return false;
+	for (info = list; info; info = info->next)
+		found |=
+			info->fabric_attr->prov_name &&
+			!strcmp(info->fabric_attr->prov_name, RESIL_FRONT_NAME);
+	fi_freeinfo(list);
+	return found;
+}
+
 static struct fi_info *list_offers(void)
 {
 	struct fi_info *hints = fi_allocinfo(), *list = NULL;
@@ -185,11 +203,19 @@ static struct fi_info *list_offers(void)
 				 &list);
 		fi_freeinfo(hints);
 	}
-	if (ret && !check_heard_error())
+	if (!has_loaded_resil()) {
+		note_fact("resil.loaded", "no");
+		note_cause(RESIL_NOT_LOADED,
+			   "%s does not load resil, though the modules are "
+			   "sound; it may be built without loadable providers, "
+			   "or have a search path of its own",
+			   node_libfabric());
+	} else if (ret && !check_heard_error()) {
 		note_cause(RESIL_BACKEND_UNUSABLE,
 			   "FI_PROVIDER=\"%s\" offers no endpoint for tagged "
 			   "messages: %s",
 			   getenv("FI_PROVIDER"), fi_strerror(-ret));
+	}
 	return ret ? NULL : list;
 }
 
