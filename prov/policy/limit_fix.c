@@ -55,8 +55,7 @@ void resil_text_limit_source(struct resil_text *text,
 			     const struct resil_launch_facts *facts)
 {
 	static const char *const sources[] = {
-		[FROM_SLURM] = "slurmd's unit, and the node where the job was "
-			       "submitted",
+		[FROM_SLURM] = "slurmd's unit, and the submitting shell",
 		[FROM_CONTAINER] = "the container's runtime",
 		[FROM_SSH] = "sshd, without PAM",
 		[FROM_LOGIN] = "the login, by /etc/security/limits.conf",

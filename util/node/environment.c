@@ -25,7 +25,7 @@ const char *node_libfabric(void)
 /* Takes the last match, so that lib64 wins over lib. */
 static bool find_module(const char *prefix, const char *pattern, char *folder)
 {
-	RESIL_TEXT(full, 2 * PATH_MAX);
+	RESIL_TEXT(full, (size_t) 2 * PATH_MAX);
 	glob_t found;
 	bool exists;
 
@@ -141,7 +141,7 @@ bool node_name_resil(void)
 			  entry;
 	struct resil_backend_list named = {0};
 	size_t i;
-	RESIL_TEXT(filter, 2 * RESIL_MAX_BACKENDS * RESIL_NAME_SIZE);
+	RESIL_TEXT(filter, (size_t) 2 * RESIL_MAX_BACKENDS * RESIL_NAME_SIZE);
 
 	if (resil_is_named(given, NULL))
 		return true;

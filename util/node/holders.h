@@ -41,6 +41,7 @@ struct adapters {
 /* From RDMA netlink.  NULL, or what went wrong; free them either way. */
 const char *adapters_read(struct adapters *adapters);
 void adapters_free(struct adapters *adapters);
+void adapter_check_room(const struct adapter *adapter);
 
 struct process {
 	pid_t pid;

@@ -26,7 +26,7 @@ bool check_settings(void)
 
 	resil_settings_problems(note_problem);
 	for (setting = 0; setting < RESIL_SETTING_COUNT; setting++) {
-		RESIL_TEXT(value, 2 * RESIL_VALUE_SIZE);
+		RESIL_TEXT(value, (size_t) 2 * RESIL_VALUE_SIZE);
 
 		origin = resil_settings()->origin[setting];
 		if (origin == RESIL_FROM_DEFAULT)

@@ -39,8 +39,7 @@ bool file_contains(const char *path, const char *text)
 /* Ours, and not the one that the file names, which could be any program. */
 static int ask_loader(const char *option, const char *path, int *status)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives a number.
-	 */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
 	void *base = (void *) getauxval(AT_BASE);
 	Dl_info loader;
 

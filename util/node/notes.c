@@ -134,7 +134,7 @@ static void note_value(const char *section, const char *name,
 		       const char *format, va_list args)
 {
 	RESIL_TEXT(key, 4 * sizeof(struct note_name));
-	RESIL_TEXT(value, 2 * RESIL_VALUE_SIZE);
+	RESIL_TEXT(value, (size_t) 2 * RESIL_VALUE_SIZE);
 
 	resil_text_printable(&key, name);
 	resil_text_addv(&value, format, args);

@@ -87,6 +87,9 @@ bool process_is_orphan(const struct process *process)
 		if (++depth > MOST_ANCESTORS ||
 		    !process_read(above.parent, &above))
 			return false;
+		/* It is in the job's control group, and a child of init. */
+		if (!strcmp(above.name, "slurmstepd"))
+			return false;
 	} while (above.is_launched);
 	return !strcmp(above.name, "systemd") ||
 	       (above.pid == 1 && process_sees_all());

@@ -48,7 +48,7 @@ static json_t *list_settings(void)
 				    RESIL_FROM_DEFAULT);
 	}
 	for (i = 0; i < RESIL_SETTING_COUNT; i++) {
-		RESIL_TEXT(value, 2 * RESIL_VALUE_SIZE);
+		RESIL_TEXT(value, (size_t) 2 * RESIL_VALUE_SIZE);
 
 		node_setting_text(i, &value);
 		add_setting(list,

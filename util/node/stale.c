@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* RDMA resources that other jobs hold, and adapters that are running out. */
+/* RDMA resources that other jobs hold, or have left behind. */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -9,16 +9,7 @@
 
 #include "holders.h"
 
-#if HAVE_RDMACM
-#include <infiniband/verbs.h>
-#endif
-
 #define MOST_NAMED 5
-
-struct suspects {
-	struct resil_text *text;
-	size_t count;
-};
 
 static void add_held(const struct holder *holder, const struct adapter *adapter,
 		     struct resil_text *text)
@@ -35,42 +26,6 @@ static void add_held(const struct holder *holder, const struct adapter *adapter,
 		separator = ", ";
 	}
 	resil_text_add(text, " on %s", adapter->name);
-}
-
-struct heirs {
-	const struct adapter *adapter;
-	struct resil_text *text;
-	pid_t last;
-	size_t count;
-};
-
-/* A dead process's resources live on in whoever inherited its descriptor. */
-static void note_if_heir(pid_t pid, const char *path, void *arg)
-{
-	struct resil_span rest = resil_span_of(path);
-	struct heirs *heirs = arg;
-	struct process process;
-	size_t i;
-
-	if (pid == heirs->last || heirs->count == MOST_NAMED ||
-	    !resil_span_skip(&rest, "/dev/infiniband/") ||
-	    strcmp(resil_attribute(resil_path_in("/sys/class/infiniband_verbs",
-						 "%s", rest.ptr)
-					   .text,
-				   "ibdev")
-			   .text,
-		   heirs->adapter->name) != 0)
-		return;
-	heirs->last = pid;
-	for (i = 0; i < heirs->adapter->holder_count; i++) {
-		if (heirs->adapter->holders[i].pid == pid)
-			return;
-	}
-	if (!process_read(pid, &process))
-		return;
-	resil_text_add(heirs->text,
-		       heirs->count++ ? " and " : ", kept open by ");
-	process_describe(&process, heirs->text);
 }
 
 /* With hidepid, another user's process has no folder but is alive. */
@@ -95,157 +50,118 @@ static const char *charge_against(const struct process *process)
 	return own.id && process->job[0] ? "is of another job and holds" : NULL;
 }
 
-static void judge(const struct adapter *adapter, const struct holder *holder,
-		  struct suspects *suspects)
+struct heirs {
+	const struct adapter *adapter;
+	struct resil_text names;
+	pid_t last;
+	size_t count;
+};
+
+static bool is_node_of(const char *path, const struct adapter *adapter)
 {
-	struct resil_text *text = suspects->text;
+	struct resil_span node = resil_span_of(path);
+
+	return resil_span_skip(&node, "/dev/infiniband/") &&
+	       !strcmp(resil_attribute(
+			       resil_path_in("/sys/class/infiniband_verbs",
+					     "%s", node.ptr)
+				       .text,
+			       "ibdev")
+			       .text,
+		       adapter->name);
+}
+
+/* The kernel names the thread that made a resource. */
+static bool is_holder(pid_t pid, const struct adapter *adapter)
+{
+	size_t i;
+
+	for (i = 0; i < adapter->holder_count; i++) {
+		if (!access(resil_path_in("/proc", "%d/task/%d", pid,
+					  adapter->holders[i].pid)
+				    .text,
+			    F_OK))
+			return true;
+	}
+	return false;
+}
+
+static void note_if_heir(pid_t pid, const char *path, void *arg)
+{
+	struct heirs *heirs = arg;
 	struct process process;
-	bool alive = process_read(holder->pid, &process);
-	const char *charge = alive ? charge_against(&process) : NULL;
 
-	if (alive ? !charge : is_hidden(holder->pid))
+	if (pid == heirs->last || heirs->count == MOST_NAMED ||
+	    !is_node_of(path, heirs->adapter))
 		return;
-	if (++suspects->count > MOST_NAMED)
+	heirs->last = pid;
+	if (is_holder(pid, heirs->adapter) || !process_read(pid, &process) ||
+	    (process.parent != 1 && !charge_against(&process)))
 		return;
+	resil_text_add(&heirs->names,
+		       heirs->count++ ? " and " : ", kept open by ");
+	process_describe(&process, &heirs->names);
+}
 
-	resil_text_add(text, text->len ? "; " : "");
-	if (alive)
-		process_describe(&process, text);
-	resil_text_add(text, alive ? " %s " : "%s ",
-		       alive ? charge : "dead processes have left");
+/*
+ * A dead process's resources live on in whoever inherited its descriptor. Those
+ * of a thread that has ended look the same, so the heir must be a stray.
+ */
+static bool accuse_dead(const struct adapter *adapter,
+			const struct holder *holder, struct resil_text *text)
+{
+	RESIL_TEXT(names, RESIL_MESSAGE_SIZE);
+	struct heirs heirs = {adapter, names};
+
+	if (is_hidden(holder->pid))
+		return false;
+	process_each_file(false, note_if_heir, &heirs);
+	if (!heirs.count && (heirs.last || geteuid()))
+		return false;
+	resil_text_add(text, "dead processes have left ");
 	add_held(holder, adapter, text);
-	if (!alive)
-		process_each_file(false, note_if_heir,
-				  &(struct heirs){adapter, text});
+	resil_text_add(text, "%s", names.buf);
+	return true;
+}
+
+static bool accuse(const struct adapter *adapter, const struct holder *holder,
+		   struct resil_text *text)
+{
+	struct process process;
+	const char *charge;
+
+	if (!process_read(holder->pid, &process))
+		return accuse_dead(adapter, holder, text);
+	charge = charge_against(&process);
+	if (!charge)
+		return false;
+	process_describe(&process, text);
+	resil_text_add(text, " %s ", charge);
+	add_held(holder, adapter, text);
+	return true;
 }
 
 static bool find_stale(const struct adapters *adapters, struct resil_text *text)
 {
-	struct suspects suspects = {text};
-	size_t i, j;
+	const struct adapter *adapter;
+	size_t i, j, count = 0;
 
 	*text = resil_text_on(text->buf, text->size);
 	for (i = 0; i < adapters->count; i++) {
-		for (j = 0; j < adapters->list[i].holder_count; j++)
-			judge(&adapters->list[i], &adapters->list[i].holders[j],
-			      &suspects);
-	}
-	if (suspects.count > MOST_NAMED)
-		resil_text_add(text, "; and %zu more",
-			       suspects.count - MOST_NAMED);
-	return suspects.count;
-}
+		adapter = &adapters->list[i];
+		for (j = 0; j < adapter->holder_count; j++) {
+			RESIL_TEXT(charge, RESIL_MESSAGE_SIZE);
 
-static void check_room(const char *device, const char *what, uint64_t used,
-		       uint64_t most, const char *whose)
-{
-	if (used >= most - most / 10)
-		note_cause(RESIL_DEVICE_NEARLY_FULL,
-			   "%s has %llu of %llu %s in use, which is the limit "
-			   "of %s",
-			   device, (unsigned long long) used,
-			   (unsigned long long) most, what, whose);
-}
-
-static void check_device_limits(const struct adapter *adapter)
-{
-#if HAVE_RDMACM
-	struct ibv_device **list = ibv_get_device_list(NULL), **entry;
-	struct ibv_context *context = NULL;
-	struct ibv_device_attr attr;
-	int i;
-
-	note_step("asking %s for its limits", adapter->name);
-	for (entry = list; entry && *entry && !context; entry++) {
-		if (!strcmp(ibv_get_device_name(*entry), adapter->name))
-			context = ibv_open_device(*entry);
-	}
-	if (context && !ibv_query_device(context, &attr)) {
-		const int most[RESOURCE_COUNT] = {attr.max_pd, attr.max_cq,
-						  attr.max_qp, attr.max_mr};
-
-		note_fact(note_name("device.%s.max_qp", adapter->name).text,
-			  "%d", attr.max_qp);
-		for (i = 0; i < RESOURCE_COUNT; i++) {
-			if (most[i] > 0)
-				check_room(adapter->name, resource_names[i],
-					   adapter->used[i], (uint64_t) most[i],
-					   "the adapter");
+			if (accuse(adapter, &adapter->holders[j], &charge) &&
+			    count++ < MOST_NAMED)
+				resil_text_add(text, "%s%s",
+					       text->len ? "; " : "",
+					       charge.buf);
 		}
 	}
-	if (context)
-		(void) ibv_close_device(context);
-	if (list)
-		ibv_free_device_list(list);
-#endif
-}
-
-/* From a line such as "mlx5_0 hca_handle=2 hca_object=max"; -1 for none. */
-static long group_value(const char *group, const char *file, const char *device,
-			const char *what)
-{
-	char content[8192], *line, *rest = content, *value;
-	size_t len = strlen(device);
-
-	if (resil_read_file(resil_path_in(group, "%s", file).text, content,
-			    sizeof(content)) < 0)
-		return -1;
-	while ((line = strsep(&rest, "\n"))) {
-		if (strncmp(line, device, len) != 0 || line[len] != ' ')
-			continue;
-		value = strstr(line + len, what);
-		if (value && value[strlen(what) + 1] != 'm')
-			return strtol(value + strlen(what) + 1, NULL, 10);
-	}
-	return -1;
-}
-
-/* Each control group above this process may set a limit. */
-static void check_group_limits(const char *device)
-{
-	static const char *const kinds[] = {"hca_handle", "hca_object"};
-	char groups[4096], *own, *end;
-	struct resil_path group;
-	long most, used;
-	size_t i;
-
-	if (resil_read_file("/proc/self/cgroup", groups, sizeof(groups)) < 0)
-		return;
-	own = strstr(groups, "0::/");
-	if (!own)
-		return;
-	own += strlen("0::/");
-	own[strcspn(own, "\n")] = '\0';
-	group = resil_path_in("/sys/fs/cgroup", "%s", own);
-
-	while (strlen(group.text) >= strlen("/sys/fs/cgroup")) {
-		for (i = 0; i < RESIL_COUNT(kinds); i++) {
-			most = group_value(group.text, "rdma.max", device,
-					   kinds[i]);
-			used = group_value(group.text, "rdma.current", device,
-					   kinds[i]);
-			if (most >= 0 && used >= 0)
-				check_room(device, kinds[i], (uint64_t) used,
-					   (uint64_t) most, group.text);
-		}
-		end = strrchr(group.text, '/');
-		if (!end)
-			break;
-		*end = '\0';
-	}
-}
-
-static void check_adapter(const struct adapter *adapter)
-{
-	note_detail(note_name("device.%s.in_use", adapter->name).text,
-		    "%llu qp, %llu cq, %llu mr; %zu processes",
-		    (unsigned long long) adapter->used[RESOURCE_QP],
-		    (unsigned long long) adapter->used[RESOURCE_CQ],
-		    (unsigned long long) adapter->used[RESOURCE_MR],
-		    adapter->holder_count);
-	check_group_limits(adapter->name);
-	if (!node_exam.quick)
-		check_device_limits(adapter);
+	if (count > MOST_NAMED)
+		resil_text_add(text, "; and %zu more", count - MOST_NAMED);
+	return count;
 }
 
 static int is_any(const char *name, void *arg)
@@ -279,6 +195,6 @@ void check_holders(const char *unused)
 	if (failure)
 		note_detail("stale.unchecked", "RDMA netlink: %s", failure);
 	for (i = 0; i < adapters.count; i++)
-		check_adapter(&adapters.list[i]);
+		adapter_check_room(&adapters.list[i]);
 	adapters_free(&adapters);
 }
