@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What each rank does.  Its agent takes requests from the control channel and
+ * has a worker, a child with a time limit, make the fabric calls:
+ *
+ *   list                       -> ports: [{name, backend, ip, problem}]
+ *   open  port                 -> address
+ *   run   peer, leads, size    -> latency, bandwidth (from the leader)
+ *
+ * Every request carries the timeouts.  A reply may have "failure", "own" if
+ * that cannot be the peer's doing, "stopped" and "warnings".  Three more
+ * messages get no reply of their own: idle, stop and end.
+ */
+#ifndef PING_AGENT_H
+#define PING_AGENT_H
+
+#include <rdma/fi_domain.h>
+
+#include "channel.h"
+#include "resil_inventory.h"
+
+#define MAX_PORTS      16
+#define MAX_WARNINGS   8
+#define PORT_NAME_SIZE 80
+#define MAX_ADDRESS    256
+#define MIN_MESSAGE    8
+#define MAX_MESSAGE    (64 << 20)
+#define MIN_TIMEOUT    (100 * RESIL_MSEC)
+#define MAX_TIMEOUT    (3600 * RESIL_SEC)
+/* resil's verdict on a connect comes up to 2 s after the deadline. */
+#define VERDICT_TIME (3 * RESIL_SEC)
+
+struct timeouts {
+	/* For a connect, and again for the transfers. */
+	uint64_t traffic;
+	/* For libfabric to start, or to open a port. */
+	uint64_t open;
+};
+
+/* How long a worker may take over a request, and its agent over the reply. */
+static inline uint64_t worker_limit(struct timeouts timeouts, bool runs)
+{
+	return runs ? 2 * timeouts.traffic + VERDICT_TIME + RESIL_SEC :
+		      timeouts.open;
+}
+
+static inline uint64_t agent_limit(struct timeouts timeouts, bool runs)
+{
+	return worker_limit(timeouts, runs) + 3 * RESIL_SEC;
+}
+
+/* What only ping can observe.  The ids are as stable as resil's. */
+enum ping_cause {
+	PING_SILENT,
+	PING_LOST,
+	PING_HANG,
+	PING_CRASH,
+	PING_FAILED,
+	PING_STALLED,
+	PING_CORRUPT,
+	PING_MISMATCH,
+	PING_UNPAIRED,
+	PING_FEWER_PORTS,
+};
+
+/* A finding is {cause, text, fix}.  These return NULL without memory. */
+RESIL_PRINTF(2, 3)
+json_t *finding_new(enum ping_cause cause, const char *format, ...);
+json_t *finding_of_resil(const struct resil_finding *finding);
+/* A bounded copy of another process's; NULL also if it is none. */
+json_t *finding_copy(const json_t *foreign);
+bool finding_is(const json_t *finding, enum ping_cause cause);
+
+/* Serves until "end" comes, and returns its status; or -errno. */
+int agent_serve(struct channel *control, uint64_t first_by);
+
+struct worker_setup {
+	struct timeouts timeouts;
+	/* resil's events go here, where they outlast the worker. */
+	int events_fd;
+	int control_fd;
+};
+
+void worker_run(struct channel *agent, const void *setup);
+
+/* The ports to test: those that resil offers, and those that it cannot. */
+struct port_list {
+	struct fi_info *all;
+	json_t *described;
+	json_t *warnings;
+	struct fi_info *infos[MAX_PORTS];
+};
+
+/* 0 or fi_getinfo's error. */
+int port_list_read(struct port_list *list);
+struct fi_info *port_list_find(const struct port_list *list, const char *name);
+
+struct endpoint {
+	struct fid_fabric *fabric;
+	struct fid_domain *domain;
+	struct fid_av *av;
+	struct fid_cq *cq;
+	struct fid_ep *ep;
+	fi_addr_t peer;
+};
+
+struct traffic {
+	bool leads;
+	size_t size;
+	uint64_t timeout;
+	/* The leader's results: one way in nanoseconds, and bytes a second. */
+	uint64_t latency;
+	uint64_t bandwidth;
+	json_t *failure;
+};
+
+/* After a failure the endpoint has operations pending, and must not be used. */
+bool traffic_run(const struct endpoint *endpoint, struct traffic *traffic);
+
+#endif

@@ -1,0 +1,181 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Whose fault a failed test is.  A port is blamed only after two failures with
+ * partners that do better; any other failure is reported for the path.
+ */
+#include <string.h>
+
+#include "job.h"
+
+#define STRIKES_TO_BLAME 2
+
+struct port *blame_group(struct port *port)
+{
+	while (port->parent != port) {
+		port->parent = port->parent->parent;
+		port = port->parent;
+	}
+	return port;
+}
+
+static void unite(struct port *a, struct port *b)
+{
+	a = blame_group(a);
+	b = blame_group(b);
+	if (a == b)
+		return;
+	b->parent = a;
+	a->group_size += b->group_size;
+}
+
+static unsigned group_size(struct port *port)
+{
+	return blame_group(port)->group_size;
+}
+
+static void form_groups(struct job *job)
+{
+	const struct member *member;
+	const struct test *test;
+	struct port *port;
+
+	for (member = job->members; member < job->members + job->size;
+	     member++) {
+		for (port = member->ports;
+		     port < member->ports + member->port_count; port++) {
+			port->parent = port;
+			port->group_size = 1;
+			port->failures = port->strikes = port->group_strikes =
+				0;
+			port->evidence = NULL;
+		}
+	}
+	for (test = job->tests; test; test = test->next) {
+		if (test->passed)
+			unite(test->ends[0], test->ends[1]);
+	}
+}
+
+/* A port that later turned out to be broken explains its failures. */
+static bool is_unexplained(const struct test *test)
+{
+	return !test->passed && !test->ends[0]->problem &&
+	       !test->ends[1]->problem;
+}
+
+static void count_failure(const struct test *test, int end)
+{
+	struct port *port = test->ends[end];
+
+	if (group_size(test->ends[!end]) < group_size(port))
+		return;
+	port->failures++;
+	/* The end that connects has resil's account from its own side. */
+	if (!port->evidence || !end || port->evidence->ends[0] != port)
+		port->evidence = test;
+}
+
+static void count_strike(const struct test *test, int end)
+{
+	struct port *port = test->ends[end], *partner = test->ends[!end];
+
+	if (group_size(partner) > group_size(port)) {
+		blame_group(port)->group_strikes++;
+		blame_group(port)->group_evidence = test;
+	} else if (blame_group(partner) == blame_group(port) &&
+		   partner->failures < port->failures) {
+		port->strikes++;
+	}
+}
+
+static void for_each_failure(struct job *job,
+			     void (*count)(const struct test *test, int end))
+{
+	const struct test *test;
+
+	for (test = job->tests; test; test = test->next) {
+		if (is_unexplained(test)) {
+			count(test, 0);
+			count(test, 1);
+		}
+	}
+}
+
+void blame_weigh(struct job *job)
+{
+	form_groups(job);
+	for_each_failure(job, count_failure);
+	for_each_failure(job, count_strike);
+}
+
+static bool is_blamed(struct port *port)
+{
+	return port->strikes >= STRIKES_TO_BLAME ||
+	       blame_group(port)->group_strikes >= STRIKES_TO_BLAME;
+}
+
+/* One end's stall is mostly the echo of the other's failure. */
+static int better_witness(const struct test *test)
+{
+	return !test->failures[0] ||
+	       (test->failures[1] &&
+		finding_is(test->failures[0], PING_STALLED) &&
+		!finding_is(test->failures[1], PING_STALLED));
+}
+
+static json_t *account(const struct test *test, const char *preface)
+{
+	int end = better_witness(test);
+	json_t *finding = json_copy(test->failures[end]);
+
+	(void) json_object_set_new(
+		finding, "text",
+		json_sprintf("%s%s reports: %s", preface,
+			     test->ends[end]->member->guest->host,
+			     string_in(finding, "text")));
+	return finding;
+}
+
+static void record_port(struct job *job, struct port *port)
+{
+	const struct test *test = port->evidence;
+	RESIL_TEXT(preface, 120);
+
+	if (port->strikes >= STRIKES_TO_BLAME || group_size(port) == 1)
+		resil_text_add(
+			&preface,
+			"it fails with %u partners that work with others; ",
+			RESIL_MAX(port->strikes,
+				  blame_group(port)->group_strikes));
+	else
+		resil_text_add(&preface,
+			       "it is one of %u ports that reach each other "
+			       "but not the rest; ",
+			       group_size(port));
+	if (!test)
+		test = blame_group(port)->group_evidence;
+	job_record(job, STATUS_FAILURE, account(test, preface.buf),
+		   port->member, port);
+}
+
+void blame_record(struct job *job)
+{
+	const struct member *member;
+	const struct test *test;
+	struct port *port;
+
+	blame_weigh(job);
+	for (member = job->members; member < job->members + job->size;
+	     member++) {
+		for (port = member->ports;
+		     port < member->ports + member->port_count; port++) {
+			if (!port->problem && is_blamed(port))
+				record_port(job, port);
+		}
+	}
+	for (test = job->tests; test; test = test->next) {
+		if (is_unexplained(test) && !is_blamed(test->ends[0]) &&
+		    !is_blamed(test->ends[1]))
+			job_record_path(job, account(test, ""), test);
+	}
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#ifndef PING_OPTIONS_H
+#define PING_OPTIONS_H
+
+#include "agent.h"
+
+/* NULL or 0 for what is not given and has no one default. */
+struct ping_options {
+	const char *server, *listen, *root;
+	unsigned port;
+	struct timeouts timeouts;
+	uint64_t wait;
+	size_t size;
+	bool progress, json;
+};
+
+/* False after a complaint. */
+bool ping_options_read(int argc, char **argv, struct ping_options *options);
+
+#endif
