@@ -101,6 +101,9 @@ static void add_offered(struct survey *survey, struct fi_info *info)
 	    resil_ip_of(info->src_addr, &ip))
 		port = resil_inventory_find(&survey->inventory, survey->hcas,
 					    &ip, &address);
+	/* verbs lists each port again under its GID. */
+	if (!port && survey->hcas)
+		return;
 	if (!port) {
 		resil_text_printable(&name, info->domain_attr->name);
 		(void) add(survey, name.buf, NULL, info, NULL);
