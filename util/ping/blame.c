@@ -47,6 +47,7 @@ static void form_groups(struct job *job)
 			port->group_size = 1;
 			port->failures = port->strikes = port->group_strikes =
 				0;
+			port->failed_as[0] = port->failed_as[1] = false;
 			port->evidence = NULL;
 		}
 	}
@@ -70,6 +71,7 @@ static void count_failure(const struct test *test, int end)
 	if (group_size(test->ends[!end]) < group_size(port))
 		return;
 	port->failures++;
+	port->failed_as[end] = true;
 	/* The end that connects has resil's account from its own side. */
 	if (!port->evidence || !end || port->evidence->ends[0] != port)
 		port->evidence = test;

@@ -24,6 +24,7 @@ struct port {
 	unsigned group_size;
 	/* Failures that the partner's smaller group does not explain. */
 	unsigned failures;
+	bool failed_as[2];
 	/* Failures with partners that do better; for a group, with larger ones.
 	 */
 	unsigned strikes, group_strikes;
@@ -48,7 +49,7 @@ struct member {
 	struct member *stops_with;
 
 	/* While a round is planned. */
-	bool taken, has_led, suspect, failed_leading;
+	bool taken, has_led, suspect, leads_next;
 	unsigned retests, standing;
 	size_t partner_count;
 	struct member *partners[RING_ROUNDS + RETEST_ROUNDS];

@@ -118,8 +118,9 @@ static void assess(struct member *member)
 			continue;
 		member->standing += blame_group(port)->group_size - 1;
 		if (port->failures)
-			member->failed_leading =
-				port->evidence->ends[0] == port;
+			member->leads_next =
+				!port->failed_as[1] ||
+				(port->failed_as[0] && !member->retests);
 		/* One whose partners all broke down has shown nothing yet. */
 		member->suspect |=
 			port->failures ||
@@ -164,8 +165,9 @@ size_t plan_retests(struct job *job)
 			continue;
 		partner = job->order[j];
 		suspect->retests++;
-		/* In the role that failed: a firewall may work one way only. */
-		job->pairs[pairs++] = suspect->failed_leading ?
+		/* In each role that failed: a firewall may work one way only.
+		 */
+		job->pairs[pairs++] = suspect->leads_next ?
 					      pair_up(suspect, partner) :
 					      pair_up(partner, suspect);
 	}
