@@ -26,6 +26,8 @@ set_up() {
 	cp -a usr/local/. /usr/local
 	mkdir -p /usr/local/etc "$1"
 	ln -sf /usr/local/lib/libfabric/*resil-fi.so "$1"
+	# A module that is reached by a link does not find the library beside itself.
+	ldconfig
 	ln -sf /run/node/resil.conf /usr/local/etc/resil.conf
 	let_slurmd_run
 	start_cluster $site_check
