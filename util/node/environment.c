@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The two variables that put resil into a program. */
+#include <dlfcn.h>
+#include <glob.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "node.h"
+
+const char *node_libfabric(void)
+{
+	static char path[PATH_MAX];
+	void *symbol = dlsym(RTLD_NEXT, "fi_version");
+	Dl_info library;
+
+	if (!symbol || !dladdr(symbol, &library) ||
+	    !realpath(library.dli_fname, path))
+		path[0] = '\0';
+	return path;
+}
+
+/* Takes the last match, so that lib64 wins over lib. */
+static bool find_module(const char *prefix, const char *pattern, char *folder)
+{
+	RESIL_TEXT(full, (size_t) 2 * PATH_MAX);
+	glob_t found;
+	bool exists;
+
+	for (; *prefix; prefix++)
+		resil_text_add(&full, "%s%c",
+			       strchr("*?[\\", *prefix) ? "\\" : "", *prefix);
+	resil_text_add(&full, "/%s/" NODE_FRONT_MODULE, pattern);
+	if (glob(full.buf, 0, NULL, &found))
+		return false;
+	exists = realpath(dirname(found.gl_pathv[found.gl_pathc - 1]), folder);
+	globfree(&found);
+	return exists;
+}
+
+/* From where the command is now, since an install may have been moved. */
+const char *node_modules(void)
+{
+	static const char *const places[] = {".libs", ".", "../lib*/libfabric",
+					     "../lib/*-linux-*/libfabric"};
+	static char folder[PATH_MAX];
+	char command[PATH_MAX];
+	const char *beside;
+	size_t i;
+
+	if (!realpath("/proc/self/exe", command))
+		return NULL;
+	beside = dirname(command);
+	for (i = 0; i < RESIL_COUNT(places); i++) {
+		if (find_module(beside, places[i], folder))
+			return folder;
+	}
+	return NULL;
+}
+
+/* Where libfabric looks if FI_PROVIDER_PATH names no folder. */
+static const char *usual_folder(void)
+{
+	static char folder[PATH_MAX + sizeof("libfabric")];
+	const char *library = node_libfabric(), *name = strrchr(library, '/');
+
+	(void) snprintf(folder, sizeof(folder), "%.*s/libfabric",
+			name ? (int) (name - library) : 0, library);
+	return folder;
+}
+
+/* A leading "@" only sets an order of preference. */
+static bool names_folders(const char *search_path)
+{
+	return search_path && search_path[*search_path == '@'];
+}
+
+bool node_find_module(const char *name, struct resil_text *path)
+{
+	const char *given = getenv("FI_PROVIDER_PATH");
+	struct resil_span rest = resil_span_of(names_folders(given) ?
+						       given :
+						       usual_folder()),
+			  folder;
+
+	(void) resil_span_skip(&rest, "@");
+	while (resil_span_next(&rest, ':', &folder)) {
+		*path = resil_text_on(path->buf, path->size);
+		resil_text_add(path, "%.*s/%s", (int) folder.len, folder.ptr,
+			       name);
+		if (!access(path->buf, F_OK))
+			return true;
+	}
+	return false;
+}
+
+bool node_has_modules(void)
+{
+	RESIL_TEXT(path, PATH_MAX);
+
+	return node_find_module(NODE_FRONT_MODULE, &path);
+}
+
+/*
+ * After the user's folders, since some libfabrics read only the first.  Setting
+ * the variable ends the search of the usual folder, so that must be named too.
+ */
+bool node_offer_modules(void)
+{
+	const char *given = getenv("FI_PROVIDER_PATH"),
+		   *modules = node_modules(), *usual = usual_folder();
+	bool has_usual = strcmp(usual, modules ? modules : "") != 0 &&
+			 !access(usual, X_OK),
+	     set;
+	char *folders;
+	int len;
+
+	if (!modules || (names_folders(given) && node_has_modules()))
+		return true;
+	if (names_folders(given))
+		len = asprintf(&folders, "%s:%s", given, modules);
+	else
+		len = asprintf(&folders, "%s%s%s%s", given ? given : "",
+			       modules, has_usual ? ":" : "",
+			       has_usual ? usual : "");
+	if (len < 0)
+		return false;
+	set = !setenv("FI_PROVIDER_PATH", folders, 1);
+	free(folders);
+	return set;
+}
+
+/* "verbs;ofi_rxm,tcp" becomes "resil;verbs,resil;tcp". */
+bool node_name_resil(void)
+{
+	const char *given = getenv("FI_PROVIDER");
+	struct resil_span rest = resil_span_of(given && *given != '^' ? given :
+									""),
+			  entry;
+	struct resil_backend_list named = {0};
+	size_t i;
+	RESIL_TEXT(filter, (size_t) 2 * RESIL_MAX_BACKENDS * RESIL_NAME_SIZE);
+
+	if (resil_is_named(given, NULL))
+		return true;
+	while (resil_span_next(&rest, ',', &entry))
+		(void) resil_backend_list_add(
+			&named, resil_stack_name_parse(entry).backend);
+	for (i = 0; i < named.count; i++)
+		resil_text_add(&filter, "%s" RESIL_LINK_NAME ";%s",
+			       i ? "," : "", named.names[i]);
+	return !setenv("FI_PROVIDER",
+		       named.count ? filter.buf : RESIL_LINK_NAME, 1);
+}
+
+void node_backends(struct resil_backend_list *backends)
+{
+	struct resil_backend_list defaults = resil_settings()->backends;
+
+	if (!defaults.count)
+		resil_host_backends(&defaults);
+	resil_choose_backends(getenv("FI_PROVIDER"), NULL, &defaults, backends);
+}
+
+bool node_may_use(const char *backend)
+{
+	struct resil_backend_list backends;
+	size_t i;
+
+	node_backends(&backends);
+	for (i = 0; i < backends.count; i++) {
+		if (!strcmp(backends.names[i], backend))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Which libfabric this is, and whether it would load resil.  The modules are
+ * loaded here as it loads them, since starting libfabric itself takes long and,
+ * in 1.17, opens every adapter.
+ */
+#include <dlfcn.h>
+#include <limits.h>
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_prov.h>
+#include <string.h>
+
+#include "node.h"
+
+/* NULL, with the reason in "why". */
+static const struct fi_provider *load(const char *module,
+				      struct resil_text *why)
+{
+	struct fi_provider *(*start)(void), *provider;
+	void *library, *symbol = NULL;
+	RESIL_TEXT(path, PATH_MAX);
+
+	if (!node_find_module(module, &path)) {
+		resil_text_add(why, "there is no %s in its search path",
+			       module);
+		return NULL;
+	}
+	note_step("loading %s", path.buf);
+	library = dlopen(path.buf, RTLD_NOW);
+	if (library)
+		symbol = dlsym(library, "fi_prov_ini");
+	if (!symbol) {
+		resil_text_add(why, "%s", dlerror());
+		return NULL;
+	}
+	memcpy(&start, &symbol, sizeof(start));
+	provider = start();
+	if (!provider)
+		resil_text_add(why,
+			       "%s refuses to start, as with a libresil of "
+			       "another version",
+			       path.buf);
+	return provider;
+}
+
+void check_library(const char *unused)
+{
+	const struct fi_provider *front = NULL;
+	RESIL_FINDING(finding);
+
+	note_fact("libfabric.version", "%u.%u", FI_MAJOR(fi_version()),
+		  FI_MINOR(fi_version()));
+	note_fact("libfabric.path", "%s", node_libfabric());
+	note_fact("resil.version", PACKAGE_VERSION);
+
+	finding.cause = RESIL_NOT_LOADED;
+	resil_text_add(&finding.text,
+		       "%s does not load resil: ", node_libfabric());
+	if (load(NODE_LINK_MODULE, &finding.text))
+		front = load(NODE_FRONT_MODULE, &finding.text);
+	note_fact("resil.loaded", front ? "yes" : "no");
+	if (front) {
+		note_fact("resil.modules", "%u.%u", FI_MAJOR(front->version),
+			  FI_MINOR(front->version));
+		return;
+	}
+	if (node_has_modules())
+		resil_text_add(&finding.fix,
+			       "install resil again, with its library and both "
+			       "modules from one build");
+	note_finding(&finding, STATUS_FAILURE);
+}
