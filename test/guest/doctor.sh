@@ -92,7 +92,7 @@ group_is_full() {
 	echo $BASHPID >/sys/fs/cgroup/jobs/cgroup.procs
 	start_job 17
 	doctor 2
-	finds "error device-exhausted, warning device-nearly-full"
+	says '.facts["trial.verbs"] == "failed" and any(.findings[]; .cause == "device-nearly-full")'
 	contains out 'rxe0 has 19 of 20 hca_object'
 }
 
