@@ -37,10 +37,19 @@ struct timeouts {
 	uint64_t open;
 };
 
+/* The first send sets up buffers before resil's deadline starts.  The leader's
+ * time runs out first, since it has more to tell. */
+static inline uint64_t first_message_limit(struct timeouts timeouts, bool leads)
+{
+	return timeouts.open + timeouts.traffic +
+	       (leads ? 1 : 2) * VERDICT_TIME;
+}
+
 /* How long a worker may take over a request, and its agent over the reply. */
 static inline uint64_t worker_limit(struct timeouts timeouts, bool runs)
 {
-	return runs ? 2 * timeouts.traffic + VERDICT_TIME + RESIL_SEC :
+	return runs ? first_message_limit(timeouts, false) + timeouts.traffic +
+			       VERDICT_TIME :
 		      timeouts.open;
 }
 
@@ -107,7 +116,7 @@ struct endpoint {
 struct traffic {
 	bool leads;
 	size_t size;
-	uint64_t timeout;
+	struct timeouts timeouts;
 	/* The leader's results: one way in nanoseconds, and bytes a second. */
 	uint64_t latency;
 	uint64_t bandwidth;

@@ -41,7 +41,7 @@ static const struct {
 
 static json_t *cut(const char *string, size_t size)
 {
-	RESIL_TEXT(text, 2 * RESIL_MESSAGE_SIZE);
+	RESIL_TEXT(text, RESIL_MESSAGE_SIZE + 1);
 
 	resil_text_add(&text, "%.*s", (int) size, string);
 	return json_text(text.buf);

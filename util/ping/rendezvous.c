@@ -11,6 +11,9 @@
 
 #include "meet.h"
 
+/* KEY/PORT/HOST */
+#define WORD_SIZE (KEY_SIZE + 8 + HOST_SIZE)
+
 static const struct exchange *published;
 
 static bool derive(const struct launcher *launcher, const char *root,
@@ -34,7 +37,7 @@ static bool publish(const struct exchange *exchange, const char *host,
 		    uint64_t end, struct venue *venue, char **hosts)
 {
 	struct resil_text key = resil_text_on(venue->key, sizeof(venue->key));
-	RESIL_TEXT(word, 2 * HOST_SIZE);
+	RESIL_TEXT(word, WORD_SIZE);
 	int ret;
 
 	while (key.len < KEY_SIZE - 1)
@@ -109,7 +112,7 @@ bool rendezvous_find(const struct launcher *launcher, const char *root,
 {
 	const struct exchange *exchange =
 		root ? NULL : launcher_exchange(launcher);
-	RESIL_TEXT(word, 2 * HOST_SIZE);
+	RESIL_TEXT(word, WORD_SIZE);
 	int ret;
 
 	if (!exchange)

@@ -159,7 +159,8 @@ static bool complete(struct run *run, size_t expected)
 			return false;
 	}
 	if (!run->connected)
-		run->end = resil_now() + run->traffic->timeout + RESIL_SEC / 2;
+		run->end = resil_now() + run->traffic->timeouts.traffic +
+			   RESIL_SEC / 2;
 	run->connected = true;
 	received = run->received;
 	run->received = 0;
@@ -283,14 +284,13 @@ static bool follow(struct run *run)
 
 bool traffic_run(const struct endpoint *endpoint, struct traffic *traffic)
 {
-	/* The leader's time runs out first, since it has more to tell. */
 	struct run run = {
 		.endpoint = endpoint,
 		.traffic = traffic,
 		.stage = traffic->leads ? "waiting for the first answer" :
 					  "waiting for the first message",
-		.end = resil_now() + traffic->timeout + VERDICT_TIME -
-		       (traffic->leads ? RESIL_SEC / 2 : 0),
+		.end = resil_now() +
+		       first_message_limit(traffic->timeouts, traffic->leads),
 		.window = RESIL_MIN(RESIL_MAX(WINDOW_BYTES / traffic->size, 1),
 				    WINDOW),
 	};

@@ -13,7 +13,7 @@
 #include "agent.h"
 
 struct worker {
-	uint64_t timeout;
+	struct timeouts timeouts;
 	struct port_list ports;
 	struct endpoint endpoint;
 };
@@ -136,7 +136,7 @@ static json_t *run(struct worker *worker, const json_t *request)
 	struct traffic traffic = {
 		.leads = json_is_true(json_object_get(request, "leads")),
 		.size = (size_t) size,
-		.timeout = worker->timeout,
+		.timeouts = worker->timeouts,
 	};
 
 	if (!worker->endpoint.ep || size < MIN_MESSAGE)
@@ -168,7 +168,7 @@ static json_t *carry_out(struct worker *worker, const json_t *request)
 void worker_run(struct channel *agent, const void *arg)
 {
 	const struct worker_setup *setup = arg;
-	struct worker worker = {.timeout = setup->timeouts.traffic};
+	struct worker worker = {.timeouts = setup->timeouts};
 	int ret = set_environment(setup);
 	json_t *request, *reply;
 
