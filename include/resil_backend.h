@@ -41,7 +41,11 @@ struct resil_probe;
 struct resil_wire {
 	/* Borrowed from the lower endpoint; -1 if there is none. */
 	int sock;
-	struct resil_probe *probe;
+	/* The first while it connects, and the second from then on. */
+	union {
+		struct resil_probe *probe;
+		struct resil_probing *probing;
+	};
 };
 
 struct resil_route {

@@ -48,7 +48,7 @@ int resil_ep_close_lower(struct resil_ep *ep)
 static int bind_lower_eq(struct resil_ep *ep, struct resil_eq *eq,
 			 uint64_t flags)
 {
-	int ret = resil_eq_join(eq, &ep->member, &ep->ep.fid, &ep->lower->fid);
+	int ret = resil_eq_join(eq, &ep->member, &ep->lower->fid);
 
 	if (!ret)
 		ret = fi_ep_bind(ep->lower, &eq->lower->fid, flags);

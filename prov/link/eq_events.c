@@ -82,9 +82,8 @@ void resil_eq_push(struct resil_eq *eq, struct resil_eq_event *event)
 }
 
 int resil_eq_join(struct resil_eq *eq, struct resil_member *member,
-		  struct fid *own, struct fid *lower)
+		  struct fid *lower)
 {
-	member->own = own;
 	member->lower = lower;
 	HASH_ADD_PTR(eq->members, lower, member);
 	if (member->hh.tbl)
@@ -175,14 +174,14 @@ static bool translate(struct resil_eq *eq, struct resil_eq_event *event)
 	if (!member)
 		return true;
 
-	*about = event->owner = member->own;
-	event->error.context = member->own->context;
-	if (member->own->fclass == FI_CLASS_EP)
-		return resil_ep_event(resil_ep_of(member->own), event);
+	*about = event->owner = resil_member_owner(member);
+	event->error.context = event->owner->context;
+	if (event->owner->fclass == FI_CLASS_EP)
+		return resil_ep_event(resil_ep_of(event->owner), event);
 
 	if (event->is_error || event->type != FI_CONNREQ)
 		return true;
-	if (resil_overflow_turns_away(eq, (struct resil_pep *) member->own,
+	if (resil_overflow_turns_away(eq, (struct resil_pep *) event->owner,
 				      entry->info))
 		return false;
 	present_request(eq, entry->info);

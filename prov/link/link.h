@@ -99,7 +99,6 @@ struct resil_eq_event {
 /* Finds our endpoint or passive endpoint from the lower one in an event. */
 struct resil_member {
 	struct fid *lower;
-	struct fid *own;
 	UT_hash_handle hh;
 };
 
@@ -203,9 +202,9 @@ struct resil_marker {
 struct resil_cq {
 	struct fid_cq cq;
 	struct resil_shard first;
-/* The first shard's own call, to save the fast path a load. */
-ssize_t (*read_first)(struct fid_cq *cq, void *buf, size_t count);
-/* How many reasons there are not to pass a read straight down. */
+	/* The first shard's own call, to save the fast path a load. */
+	ssize_t (*read_first)(struct fid_cq *cq, void *buf, size_t count);
+	/* How many reasons there are not to pass a read straight down. */
 	atomic_int attention;
 	struct resil_domain *domain;
 	struct resil_cq *prev, *next;
@@ -309,9 +308,8 @@ struct resil_ep {
 	/* NULL unless either end is short of locked memory. */
 	struct resil_fit_conn *fit;
 
-	/* NULL until the connection is gone; and until it is first probed. */
-struct resil_loss *loss;
-struct resil_probing *probing;
+	/* NULL until the connection is gone. */
+	struct resil_loss *loss;
 
 	struct {
 		bool followed;
@@ -350,6 +348,15 @@ static inline struct resil_domain *resil_domain_of(const void *fid)
 static inline struct resil_fabric *resil_fabric_of(const void *fid)
 {
 	return resil_container(fid, struct resil_fabric, fabric);
+}
+
+static inline struct fid *resil_member_owner(const struct resil_member *member)
+{
+	return member->lower->fclass == FI_CLASS_EP ?
+		       &resil_container(member, struct resil_ep, member)
+				->ep.fid :
+		       &resil_container(member, struct resil_pep, member)
+				->pep.fid;
 }
 
 static inline void resil_lock(struct resil_fabric *fabric)
@@ -419,7 +426,7 @@ int resil_eq_pump(struct resil_eq *eq);
 void resil_eq_push(struct resil_eq *eq, struct resil_eq_event *event);
 void resil_eq_arm(struct resil_eq *eq);
 int resil_eq_join(struct resil_eq *eq, struct resil_member *member,
-		  struct fid *own, struct fid *lower);
+		  struct fid *lower);
 void resil_eq_leave(struct resil_eq *eq, struct resil_member *member);
 /* Drops the waiting events of an object that is closing. */
 void resil_eq_forget(struct resil_eq *eq, struct fid *owner);

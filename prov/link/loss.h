@@ -55,7 +55,7 @@ void resil_watch_stop(struct resil_ep *ep);
 #define RESIL_EACH_EP(eq, ep_, member)                             \
 	for ((member) = (eq)->members; (member);                   \
 	     (member) = (struct resil_member *) (member)->hh.next) \
-		if ((member)->own->fclass == FI_CLASS_EP &&        \
-		    ((ep_) = resil_ep_of((member)->own)))
+		if ((member)->lower->fclass == FI_CLASS_EP &&      \
+		    ((ep_) = resil_ep_of(resil_member_owner(member))))
 
 #endif

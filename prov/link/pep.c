@@ -60,8 +60,7 @@ static int pep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 		return -FI_EINVAL;
 
 	resil_lock(pep->fabric);
-	ret = resil_eq_join(resil_eq_of(bfid), &pep->member, fid,
-			    lower_of(fid));
+	ret = resil_eq_join(resil_eq_of(bfid), &pep->member, lower_of(fid));
 	if (ret)
 		goto unlock;
 

@@ -19,6 +19,7 @@ struct resil_probing {
 	struct resil_marker *marker;
 	/* When the peer last answered, and was first asked since; or 0. */
 	uint64_t heard_at, asked_at;
+	struct resil_wire knock;
 	/* How long its host has been knocked at, while we looked. */
 	uint64_t knocked_for, looked_at;
 };
@@ -83,20 +84,21 @@ void resil_watch_run(struct resil_eq *eq)
 
 static void stop_knocking(struct resil_ep *ep)
 {
-	if (ep->wire.probe)
-		ep->domain->fabric->transport->probe_free(ep->wire.probe);
-	ep->wire.probe = NULL;
+	if (ep->wire.probing->knock.probe)
+		ep->domain->fabric->transport->probe_free(
+			ep->wire.probing->knock.probe);
+	ep->wire.probing->knock.probe = NULL;
 }
 
 void resil_watch_stop(struct resil_ep *ep)
 {
-	if (!ep->probing)
+	if (!ep->wire.probing)
 		return;
-	if (ep->probing->marker)
-		resil_marker_drop(ep->tx_cq, ep->probing->marker, true);
+	if (ep->wire.probing->marker)
+		resil_marker_drop(ep->tx_cq, ep->wire.probing->marker, true);
 	stop_knocking(ep);
-	free(ep->probing);
-	ep->probing = NULL;
+	free(ep->wire.probing);
+	ep->wire.probing = NULL;
 }
 
 /*
@@ -107,7 +109,7 @@ void resil_watch_stop(struct resil_ep *ep)
 static void knock(struct resil_ep *ep, uint64_t now)
 {
 	const struct resil_transport *transport = ep->domain->fabric->transport;
-	struct resil_probing *probing = ep->probing;
+	struct resil_probing *probing = ep->wire.probing;
 	struct resil_route route = {.dest = ep->peer};
 	uint64_t before = probing->knocked_for;
 	size_t len = sizeof(route.source.bytes);
@@ -117,7 +119,7 @@ static void knock(struct resil_ep *ep, uint64_t now)
 		return;
 	if (!fi_getname(&ep->lower->fid, own, &len))
 		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
-	if (transport->pulse(&ep->wire, ep->lower, &route) ==
+	if (transport->pulse(&probing->knock, ep->lower, &route) ==
 	    RESIL_PULSE_ALIVE) {
 		probing->asked_at = now;
 		probing->knocked_for = 0;
@@ -138,7 +140,7 @@ static void knock(struct resil_ep *ep, uint64_t now)
 /* False if the probe failed. */
 static bool collect(struct resil_ep *ep)
 {
-	struct resil_probing *probing = ep->probing;
+	struct resil_probing *probing = ep->wire.probing;
 	int err;
 
 	if (!probing->marker || !probing->marker->done)
@@ -152,7 +154,7 @@ static bool collect(struct resil_ep *ep)
 
 static void ask(struct resil_ep *ep, uint64_t now)
 {
-	struct resil_probing *probing = ep->probing;
+	struct resil_probing *probing = ep->wire.probing;
 
 	if (!probing->asked_at)
 		probing->asked_at = now;
@@ -177,9 +179,9 @@ void resil_watch_probe(struct resil_cq *cq, bool at_once)
 	RESIL_EACH_EP(cq->eq, ep, member) {
 		if (ep->state != RESIL_EP_CONNECTED || !is_probed(ep))
 			continue;
-		if (!ep->probing)
-			ep->probing = calloc(1, sizeof(*ep->probing));
-		probing = ep->probing;
+		if (!ep->wire.probing)
+			ep->wire.probing = calloc(1, sizeof(*ep->wire.probing));
+		probing = ep->wire.probing;
 		if (!probing)
 			continue;
 

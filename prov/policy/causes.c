@@ -676,4 +676,94 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "make FI_PROVIDER_PATH, LD_LIBRARY_PATH and the "
 			       "program's run path name one install of resil",
 		},
+	[RESIL_PING_SILENT] =
+		{
+			.id = "ping-silent",
+			.level = RESIL_ERROR,
+			.meaning = "A rank never reported to fi_resil ping.",
+			.fix = "look for the launcher's or the rank's own "
+			       "message; if it only starts late, raise --wait; "
+			       "if it cannot reach rank 0, set --root and "
+			       "--port",
+		},
+	[RESIL_PING_LOST] =
+		{
+			.id = "ping-lost",
+			.level = RESIL_ERROR,
+			.meaning = "A rank of fi_resil ping stopped answering, "
+				   "or broke the protocol.",
+			.fix = "check that the node is up, and look in its "
+			       "kernel log for a process that was killed",
+		},
+	[RESIL_PING_HANG] =
+		{
+			.id = "ping-hang",
+			.level = RESIL_ERROR,
+			.meaning = "In fi_resil ping, a fabric call did not "
+				   "return.",
+			.fix = "look for the driver's messages in the kernel "
+			       "log; if the node is only slow, raise "
+			       "--open-timeout",
+		},
+	[RESIL_PING_CRASH] =
+		{
+			.id = "ping-crash",
+			.level = RESIL_ERROR,
+			.meaning = "In fi_resil ping, a fabric call killed the "
+				   "process.",
+			.fix = "run \"fi_resil doctor\" on that node",
+		},
+	[RESIL_PING_FAILED] =
+		{
+			.id = "ping-failed",
+			.level = RESIL_ERROR,
+			.meaning = "In fi_resil ping, a fabric call failed "
+				   "with no cause from the provider.",
+			.fix = "run \"fi_resil doctor\" there, or ping again "
+			       "with FI_LOG_LEVEL=warn",
+		},
+	[RESIL_PING_STALLED] =
+		{
+			.id = "ping-stalled",
+			.level = RESIL_ERROR,
+			.meaning = "The data of fi_resil ping did not arrive "
+				   "in time.",
+			.fix = "check that both ends and the switches agree on "
+			       "the MTU, and look at the ports' error counters",
+		},
+	[RESIL_PING_CORRUPT] =
+		{
+			.id = "ping-corrupt",
+			.level = RESIL_ERROR,
+			.meaning = "The data of fi_resil ping arrived changed.",
+			.fix = "keep jobs off these nodes, and test their "
+			       "adapters and memory",
+		},
+	[RESIL_PING_MISMATCH] =
+		{
+			.id = "ping-mismatch",
+			.level = RESIL_ERROR,
+			.meaning = "The two ends of a ping have different "
+				   "backends or kinds of address.",
+			.fix = "give all nodes the same backend and address "
+			       "family; \"fi_resil doctor\" shows what each "
+			       "uses",
+		},
+	[RESIL_PING_UNPAIRED] =
+		{
+			.id = "ping-unpaired",
+			.level = RESIL_WARN,
+			.meaning = "fi_resil ping found no partner for a port.",
+			.fix = "check the port's address, or leave it out with "
+			       "FI_RESIL_HCA",
+		},
+	[RESIL_PING_FEWER_PORTS] =
+		{
+			.id = "ping-fewer-ports",
+			.level = RESIL_WARN,
+			.meaning =
+				"A node has fewer ports than most in the job.",
+			.fix = "check that the node sees all its adapters, and "
+			       "has the same FI_RESIL_HCA",
+		},
 };

@@ -32,6 +32,11 @@ manual_has_every_setting_and_cause() {
 	[ ! -s warnings ]
 	contains out FI_RESIL_BACKOFF_MAX
 	contains out 'connect-no-answer \(error\)'
+	MANWIDTH=200 man --warnings -l "$top/man/fi_resil.1" >out 2>warnings
+	[ ! -s warnings ]
+	for command in $("$BUILD/fi_resil" --help | awk '/^  / { print $1 }'); do
+		contains out "^${command^^}$"
+	done
 }
 
 check "the demo shows plain libfabric failing and resil not" demo_shows_both_outcomes

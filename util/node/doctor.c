@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../read/parts.h"
 #include "node.h"
 
 #define SHORTEST_TIMEOUT (100 * RESIL_MSEC)
@@ -20,29 +21,13 @@ static bool parse_timeout(const char *text)
 	       node_exam.timeout <= LONGEST_TIMEOUT;
 }
 
-/* In one write, so that the lines of many nodes do not mix. */
-static bool write_json(const json_t *report)
-{
-	char *line = json_dumps(report, JSON_COMPACT);
-	size_t len;
-	int ret;
-
-	if (!line)
-		return false;
-	len = strlen(line);
-	line[len] = '\n';
-	ret = resil_write_quietly(STDOUT_FILENO, line, len + 1);
-	free(line);
-	return !ret;
-}
-
 static int conclude(bool json)
 {
 	json_t *report = notes_report();
 	bool written = report;
 
 	if (report && json)
-		written = write_json(report);
+		written = report_print(report);
 	else if (report)
 		node_print_report(report);
 	json_decref(report);

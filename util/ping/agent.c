@@ -39,14 +39,15 @@ static json_t *explain_silence(struct agent *agent, const json_t *request,
 						 op_is(request, "run")));
 	if (ret == -EAGAIN)
 		return own_failure(finding_new(
-			PING_HANG,
+			RESIL_PING_HANG,
 			"libfabric did not return within %s, while %s",
 			limit.buf, activity(request)));
-	return own_failure(finding_new(
-		PING_CRASH, "the process died while %s: %s", activity(request),
-		status >= 0 && WIFSIGNALED(status) ?
-			strsignal(WTERMSIG(status)) :
-			"it exited"));
+	return own_failure(finding_new(RESIL_PING_CRASH,
+				       "the process died while %s: %s",
+				       activity(request),
+				       status >= 0 && WIFSIGNALED(status) ?
+					       strsignal(WTERMSIG(status)) :
+					       "it exited"));
 }
 
 /* Anything from the control channel, or its end, calls the request off. */
@@ -80,8 +81,8 @@ static void add_event(json_t *reply, const json_t *event)
 	/* resil knows better than an errno or a time limit does. */
 	else if (!strcmp(level, "error") &&
 		 (json_object_get(reply, "stopped") ||
-		  finding_is(failure, PING_FAILED) ||
-		  finding_is(failure, PING_STALLED)))
+		  finding_is(failure, RESIL_PING_FAILED) ||
+		  finding_is(failure, RESIL_PING_STALLED)))
 		(void) json_object_set_new(reply, "failure",
 					   finding_copy(event));
 }
@@ -119,7 +120,7 @@ static int carry_out(struct agent *agent, json_t *request)
 		ret = child_start(&agent->worker, worker_run, &agent->setup);
 
 	if (ret) {
-		reply = own_failure(finding_new(PING_FAILED,
+		reply = own_failure(finding_new(RESIL_PING_FAILED,
 						"cannot start a process: %s",
 						strerror(-ret)));
 	} else {

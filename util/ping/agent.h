@@ -58,27 +58,13 @@ static inline uint64_t agent_limit(struct timeouts timeouts, bool runs)
 	return worker_limit(timeouts, runs) + 3 * RESIL_SEC;
 }
 
-/* What only ping can observe.  The ids are as stable as resil's. */
-enum ping_cause {
-	PING_SILENT,
-	PING_LOST,
-	PING_HANG,
-	PING_CRASH,
-	PING_FAILED,
-	PING_STALLED,
-	PING_CORRUPT,
-	PING_MISMATCH,
-	PING_UNPAIRED,
-	PING_FEWER_PORTS,
-};
-
 /* A finding is {cause, text, fix}.  These return NULL without memory. */
 RESIL_PRINTF(2, 3)
-json_t *finding_new(enum ping_cause cause, const char *format, ...);
+json_t *finding_new(enum resil_cause cause, const char *format, ...);
 json_t *finding_of_resil(const struct resil_finding *finding);
 /* A bounded copy of another process's; NULL also if it is none. */
 json_t *finding_copy(const json_t *foreign);
-bool finding_is(const json_t *finding, enum ping_cause cause);
+bool finding_is(const json_t *finding, enum resil_cause cause);
 
 /* Serves until "end" comes, and returns its status; or -errno. */
 int agent_serve(struct channel *control, uint64_t first_by);

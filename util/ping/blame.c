@@ -121,8 +121,8 @@ static int better_witness(const struct test *test)
 {
 	return !test->failures[0] ||
 	       (test->failures[1] &&
-		finding_is(test->failures[0], PING_STALLED) &&
-		!finding_is(test->failures[1], PING_STALLED));
+		finding_is(test->failures[0], RESIL_PING_STALLED) &&
+		!finding_is(test->failures[1], RESIL_PING_STALLED));
 }
 
 static json_t *account(const struct test *test, const char *preface)

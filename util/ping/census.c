@@ -30,18 +30,17 @@ static size_t record_silent_hosts(struct job *job, size_t absent_ranks)
 		return 0;
 	for (i = 0; i < job->size; i++)
 		set_add(&present, job->members[i].guest->host);
-	TABLE_FOREACH(&listed, host)
-	{
+	TABLE_FOREACH(&listed, host) {
 		if (!table_find(&present, resil_span_of(host->key)))
 			list_add(&silent, host);
 	}
 	/* With more than that, the launcher has other names for the hosts. */
 	for (i = 0; silent.count <= absent_ranks && i < silent.count; i++) {
 		host = silent.items[i];
-		job_record_host(
-			job,
-			finding_new(PING_SILENT, "no rank reported from there"),
-			host->key);
+		job_record_host(job,
+				finding_new(RESIL_PING_SILENT,
+					    "no rank reported from there"),
+				host->key);
 	}
 	list_free(&silent);
 	table_free(&present, NULL);
@@ -60,7 +59,7 @@ static void record_absent(struct job *job)
 	for (rank = 0; rank < job->size; rank++) {
 		if (!*job->members[rank].guest->host)
 			job_record(job, STATUS_FAILURE,
-				   finding_new(PING_SILENT,
+				   finding_new(RESIL_PING_SILENT,
 					       "it never reported to rank 0"),
 				   &job->members[rank], NULL);
 	}
@@ -123,7 +122,7 @@ static void record_ports(struct job *job, struct census *census,
 		else if (!port->problem && !port->paired &&
 			 member_is_in(member) && census->testing > 1)
 			job_record(job, STATUS_WARNINGS,
-				   finding_new(PING_UNPAIRED,
+				   finding_new(RESIL_PING_UNPAIRED,
 					       "not tested: its partners have "
 					       "no port on its "
 					       "subnet or of its name"),
@@ -135,7 +134,7 @@ static void record_ports(struct job *job, struct census *census,
 		job_record(
 			job, STATUS_WARNINGS,
 			finding_new(
-				PING_FEWER_PORTS,
+				RESIL_PING_FEWER_PORTS,
 				"it has %zu port%s, and most others have more",
 				own, own == 1 ? "" : "s"),
 			member, NULL);

@@ -26,11 +26,11 @@ static void take_ports(struct job *job, struct member *member)
 	struct port *port;
 
 	if (failure || !count) {
-		job_record(
-			job, STATUS_FAILURE,
-			failure ? failure :
-				  finding_new(PING_FAILED, "it lists no ports"),
-			member, NULL);
+		job_record(job, STATUS_FAILURE,
+			   failure ? failure :
+				     finding_new(RESIL_PING_FAILED,
+						 "it lists no ports"),
+			   member, NULL);
 		return;
 	}
 	member->ports = calloc(count, sizeof(*member->ports));
@@ -102,7 +102,7 @@ static bool start_opening(struct job *job, struct test *test)
 	if (strcmp(a->backend, b->backend) != 0 ||
 	    strcmp(reach_of(a), reach_of(b)) != 0) {
 		test->failures[0] = finding_new(
-			PING_MISMATCH, "%s uses %s%s, and %s uses %s%s",
+			RESIL_PING_MISMATCH, "%s uses %s%s, and %s uses %s%s",
 			a->member->guest->host, a->backend, reach_of(a),
 			b->member->guest->host, b->backend, reach_of(b));
 		keep(job, test);
@@ -173,8 +173,8 @@ static void conclude(struct job *job, struct test *test)
 		test->latency = (uint64_t) latency;
 		test->bandwidth = (uint64_t) bandwidth;
 		if (!test->passed)
-			test->failures[0] =
-				finding_new(PING_FAILED, "no result came");
+			test->failures[0] = finding_new(RESIL_PING_FAILED,
+							"no result came");
 	}
 	keep(job, test);
 }

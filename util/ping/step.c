@@ -22,7 +22,8 @@ static void stop_partner(struct member *member)
 static void lose(struct job *job, struct member *member, int ret)
 {
 	job_record(job, STATUS_FAILURE,
-		   finding_new(PING_LOST, "it dropped out of the test: %s",
+		   finding_new(RESIL_PING_LOST,
+			       "it dropped out of the test: %s",
 			       channel_error(ret)),
 		   member, NULL);
 	channel_close(&member->guest->channel);

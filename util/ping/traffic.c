@@ -81,7 +81,7 @@ static bool check(struct run *run, const uint8_t *buf, size_t len)
 	if (!memcmp(buf + at, &word, RESIL_MIN(len - at, sizeof(word))))
 		return true;
 	run->traffic->failure =
-		finding_new(PING_CORRUPT,
+		finding_new(RESIL_PING_CORRUPT,
 			    "what arrived is not what was sent, near byte %zu "
 			    "of %zu, while %s",
 			    at, len, run->stage);
@@ -91,7 +91,7 @@ static bool check(struct run *run, const uint8_t *buf, size_t len)
 static bool fail(struct run *run, const char *what, int err)
 {
 	run->traffic->failure =
-		finding_new(PING_FAILED, "%s failed while %s: %s", what,
+		finding_new(RESIL_PING_FAILED, "%s failed while %s: %s", what,
 			    run->stage, fi_strerror(err));
 	return false;
 }
@@ -123,7 +123,7 @@ static bool make_progress(struct run *run, unsigned *idle)
 	if (resil_now() < run->end)
 		return true;
 	run->traffic->failure = finding_new(
-		PING_STALLED, "the time ran out while %s", run->stage);
+		RESIL_PING_STALLED, "the time ran out while %s", run->stage);
 	return false;
 }
 
@@ -166,7 +166,7 @@ static bool complete(struct run *run, size_t expected)
 	run->received = 0;
 	if (received != expected)
 		run->traffic->failure = finding_new(
-			PING_CORRUPT,
+			RESIL_PING_CORRUPT,
 			"%zu bytes arrived instead of %zu, while %s", received,
 			expected, run->stage);
 	return received == expected;

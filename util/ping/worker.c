@@ -20,10 +20,10 @@ struct worker {
 
 static json_t *failed(const char *call, int ret)
 {
-	return json_pack(
-		"{sosb}", "failure",
-		finding_new(PING_FAILED, "%s: %s", call, fi_strerror(-ret)),
-		"own", true);
+	return json_pack("{sosb}", "failure",
+			 finding_new(RESIL_PING_FAILED, "%s: %s", call,
+				     fi_strerror(-ret)),
+			 "own", true);
 }
 
 /* fi_open_ops needs a fabric and keeps one cause; the events have them all. */
@@ -144,7 +144,7 @@ static json_t *run(struct worker *worker, const json_t *request)
 	if (!insert_peer(worker, string_in(request, "peer")))
 		return json_pack(
 			"{so}", "failure",
-			finding_new(PING_MISMATCH,
+			finding_new(RESIL_PING_MISMATCH,
 				    "the peer's address is not valid here"));
 	if (!traffic_run(&worker->endpoint, &traffic))
 		return json_pack("{so}", "failure", traffic.failure);

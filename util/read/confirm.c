@@ -54,6 +54,18 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 		"checks the device itself",
 	[RESIL_UDREG_FULL] =
 		"see whether MPICH_GNI_NDREG_ENTRIES is unset in the job",
+	[RESIL_PEER_LOST] = "\"fi_resil events\" names the peer that the "
+			    "others blame; look for an earlier error there",
+	[RESIL_PING_SILENT] = ask_doctor,
+	[RESIL_PING_LOST] = ask_doctor,
+	[RESIL_PING_HANG] = ask_doctor,
+	[RESIL_PING_CRASH] = ask_doctor,
+	[RESIL_PING_FAILED] = ask_doctor,
+	[RESIL_PING_STALLED] = ask_doctor,
+	[RESIL_PING_CORRUPT] = ask_doctor,
+	[RESIL_PING_MISMATCH] = ask_doctor,
+	[RESIL_PING_UNPAIRED] = ask_doctor,
+	[RESIL_PING_FEWER_PORTS] = ask_doctor,
 	[RESIL_SCIF_NO_NODE] = ask_doctor,
 	[RESIL_SCIF_CARD_DOWN] = ask_doctor,
 	[RESIL_SCIF_CARD_LOST] = ask_doctor,
