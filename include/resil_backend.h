@@ -33,6 +33,8 @@ enum resil_pulse {
 	/* A new question went out just now. */
 	RESIL_PULSE_ASKED,
 	RESIL_PULSE_SILENT,
+	/* It could not be asked, for no fault of the network. */
+	RESIL_PULSE_UNASKED,
 };
 
 struct resil_probe;

@@ -74,6 +74,13 @@ size_t resil_slots_room(const struct resil_slots *slots)
 	return slots->buffer_count;
 }
 
+void *resil_slots_take_buffer(struct resil_slots *slots)
+{
+	return slots->buffer_count ?
+		       slots->buffers[--slots->buffer_count].context :
+		       NULL;
+}
+
 static void release_memory(char *memory, struct resil_pin pin)
 {
 	size_t size = pin.charge;

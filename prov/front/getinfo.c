@@ -42,6 +42,11 @@ static void describe_emptiness(const struct ports *ports,
 			       "libfabric %u.%u has no provider called %s",
 			       FI_MAJOR(fi_version()), FI_MINOR(fi_version()),
 			       ports->backend);
+		/* 1.17 does not list verbs at all if it cannot start. */
+		if (ports->hcas)
+			resil_text_add(&why_not->text,
+				       ", or it failed to start, as it does "
+				       "when the job's rdma.max is used up");
 		return;
 	}
 	(void) resil_files_raised(-FI_ENODATA);

@@ -166,6 +166,7 @@ bool resil_cq_sift(struct resil_cq *cq, void *entry,
 		/* Nothing else may tell of a queue pair that has broken. */
 		if ((err || marker->is_probe) && cq->eq) {
 			cq->probes_due = true;
+			cq->probe_all |= !marker->is_probe;
 			resil_cq_stay_summoned(cq);
 		}
 		if (marker->abandoned)

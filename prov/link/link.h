@@ -174,6 +174,7 @@ struct resil_comp {
 	union {
 		unsigned char err_data[RESIL_ERR_DATA_MAX];
 		struct resil_rxm_note note;
+		struct rxm_packet header;
 	};
 };
 
@@ -238,6 +239,7 @@ struct resil_cq {
 	/* The rest is for rxm.  Its next read has work to do beside reading. */
 	atomic_bool summoned;
 	atomic_bool probes_due;
+	bool probe_all;
 	struct resil_eq *eq;
 	/* Being wound down; fabric->lock guards the list. */
 	struct resil_loss *losses;

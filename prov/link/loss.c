@@ -191,4 +191,6 @@ void resil_loss_explain(struct resil_cq *cq, int prov_errno)
 		found = blame(cq, prov_errno);
 		resil_unlock(fabric);
 	}
+	if (found && cq->eq)
+		cq->unblamed_failure = false;
 }

@@ -4,8 +4,8 @@
  * leaks.  But it can finish one that is too long for its buffer, so a broken
  * message is made to look like that, and the front corrects the error.
  */
+#include "../fit/fit.h"
 #include "loss.h"
-#include "rxm_conn.h"
 
 static struct rxm_packet *packet_of(const struct resil_comp *comp)
 {
@@ -17,14 +17,29 @@ static int last_loss(const struct resil_ep *ep)
 	return ep->loss ? ep->loss->prov_errno : 0;
 }
 
+/* It has no context if it stands for a segment that rxm has been given. */
 static struct resil_comp *let_go(struct resil_ep *ep)
 {
 	struct resil_comp *held = ep->rxm.held;
 
 	ep->rxm.held = NULL;
-	if (held && !--ep->rx_cq->held_count)
+	if (held && held->entry.op_context && !--ep->rx_cq->held_count)
 		ep->rx_cq->attention--;
 	return held;
+}
+
+/* Within a budget a buffer can be had at any time, so the header is enough. */
+static void remember_header(struct resil_ep *ep,
+			    const struct rxm_packet *packet)
+{
+	struct resil_comp *held = let_go(ep);
+
+	if (held)
+		resil_comp_free(ep->rx_cq, held);
+	if (ep->rxm.receives_segments)
+		ep->rxm.held = resil_comp_alloc(ep->rx_cq);
+	if (ep->rxm.held)
+		ep->rxm.held->header = *packet;
 }
 
 /* The newest segment waits for the next, so that there is one to end on. */
@@ -38,17 +53,30 @@ bool resil_rxm_segment_arrived(struct resil_ep *ep,
 		rxm_void(packet);
 		return true;
 	}
-	cq->released = let_go(ep);
 	ep->rxm.receives_segments = rxm_role_of(packet) != RXM_ROLE_LAST;
+	if (cq->slots) {
+		remember_header(ep, packet);
+		return true;
+	}
+
+	cq->released = let_go(ep);
 	/* Held buffers must never be all that there are to receive into. */
 	if (!ep->rxm.receives_segments ||
-	    (ep->srx ? cq->held_count : 0) + 1 > ep->rx_size / 2)
+	    (ep->srx ? cq->held_count : 0) + 1 > ep->rx_size * 7 / 8)
 		return true;
-
 	ep->rxm.held = resil_comp_of(cq, entry);
 	if (ep->rxm.held && !cq->held_count++)
 		cq->attention++;
 	return !ep->rxm.held;
+}
+
+static bool make_up_segment(struct resil_cq *cq, struct resil_comp *held)
+{
+	held->entry.op_context = resil_slots_take_buffer(cq->slots);
+	held->entry.flags = FI_MSG | FI_RECV;
+	if (held->entry.op_context)
+		rxm_make_empty_segment(packet_of(held), &held->header);
+	return held->entry.op_context;
 }
 
 void resil_rxm_end_segments(struct resil_ep *ep)
@@ -57,6 +85,11 @@ void resil_rxm_end_segments(struct resil_ep *ep)
 
 	if (!held)
 		return;
+	if (!held->entry.op_context && !make_up_segment(ep->rx_cq, held)) {
+		resil_comp_free(ep->rx_cq, held);
+		return;
+	}
+
 	/* Of a message with only one segment here, rxm has seen nothing. */
 	if (rxm_role_of(packet_of(held)) == RXM_ROLE_FIRST)
 		rxm_void(packet_of(held));
@@ -74,13 +107,19 @@ static struct resil_comp *find(struct resil_comp *list, const void *context)
 	return comp;
 }
 
-/* An offer is in the list of its endpoint, or else, if that is lost, the
- * queue's. */
-static struct resil_comp *find_offer(struct resil_ep *ep, const void *context)
+/* An offer is in a list of its connection's, or if that is lost, the queue's.
+ */
+static struct resil_comp *find_offer(const struct resil_ep *ep,
+				     const void *context)
 {
-	struct resil_comp *offer = find(ep->rxm.offers, context);
+	struct resil_cq *cq = ep->rx_cq;
+	struct resil_comp *offer = NULL;
 
-	return offer ? offer : find(ep->rx_cq->doomed, context);
+	/* A connection to oneself has two endpoints. */
+	for (ep = cq->conns[ep->rxm.index]; ep && !offer;
+	     ep = ep->rxm.same_index)
+		offer = find(ep->rxm.offers, context);
+	return offer ? offer : find(cq->doomed, context);
 }
 
 static void forget(struct resil_cq *cq, struct resil_comp *offer)
@@ -125,14 +164,23 @@ struct resil_comp *resil_rxm_offer_arrived(struct resil_ep *ep, void *context)
 	return offer;
 }
 
+/* The buffer of one that the application discarded may hold another by now. */
+static bool still_stands(const struct resil_comp *offer)
+{
+	const struct rxm_packet *packet = packet_of(offer);
+
+	return rxm_role_of(packet) == RXM_ROLE_OFFER &&
+	       packet->message_id == offer->note.id &&
+	       packet->conn_index == offer->note.ep->rxm.index;
+}
+
 void resil_rxm_doom_offers(struct resil_ep *ep)
 {
 
 	struct resil_comp *offer;
 
 	while ((offer = ep->rxm.offers)) {
-		if (rxm_role_of(packet_of(offer)) == RXM_ROLE_OFFER &&
-		    packet_of(offer)->message_id == offer->note.id)
+		if (still_stands(offer))
 			doom(offer);
 		else
 			forget(ep->rx_cq, offer);
@@ -196,7 +244,7 @@ ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 	marked.context = &marker->context;
 	ret = post(ep, &marked);
 	if (!ret) {
-		DL_DELETE(ep->rxm.offers, offer);
+		DL_DELETE(offer->note.ep->rxm.offers, offer);
 		offer->entry.flags = FI_MSG | FI_SEND;
 		marker->sequel = offer;
 	}
@@ -220,17 +268,18 @@ ssize_t resil_rxm_send_invite(struct resil_ep *ep, const struct fi_msg *msg,
 	return ret;
 }
 
+/* The context may be of any kind, so it is only compared. */
 static struct resil_comp *search_all(struct resil_cq *cq, const void *context)
 {
-	struct resil_comp *offer = find(cq->doomed, context);
-	struct resil_ep *ep;
+	struct resil_comp *offer;
 	size_t i;
 
-	for (i = 0; i < cq->conn_count && !offer; i++) {
-		for (ep = cq->conns[i]; ep && !offer; ep = ep->rxm.same_index)
-			offer = find(ep->rxm.offers, context);
+	for (i = 0; i < cq->conn_count; i++) {
+		offer = cq->conns[i] ? find_offer(cq->conns[i], context) : NULL;
+		if (offer && still_stands(offer))
+			return offer;
 	}
-	return offer;
+	return find(cq->doomed, context);
 }
 
 /* If the connection stayed up, the sender would wait for ever. */

@@ -95,7 +95,8 @@ void resil_rxm_attend(struct resil_cq *cq)
 	if (atomic_exchange(&cq->probes_due, false)) {
 		(void) resil_cq_pump(cq);
 		resil_lock(cq->domain->fabric);
-		resil_watch_probe(cq, false);
+		resil_watch_probe(cq, cq->probe_all);
+		cq->probe_all = false;
 		resil_unlock(cq->domain->fabric);
 	}
 	resil_wind_down_run(cq);

@@ -107,7 +107,8 @@ static void fail_the_rest(struct resil_ep *ep)
 
 	/* A peer that finishes normally leaves nothing to fail. */
 	if (ep->rxm.requests || ep->rxm.offers || ep->rxm.receives_segments ||
-	    ep->rxm.sends_segments || cq->unblamed_failure) {
+	    ep->rxm.sends_segments || resil_rxm_has_doomed(ep, true) ||
+	    cq->unblamed_failure) {
 		resil_lock(ep->domain->fabric);
 		resil_loss_report(ep);
 		resil_unlock(ep->domain->fabric);
@@ -124,11 +125,13 @@ static bool advance(struct resil_loss *loss)
 	struct resil_cq *cq = ep->rx_cq;
 	bool may_go;
 
-	if (loss->step == RESIL_WIND_CLOSE)
+	/* An adapter may purge the completions of a queue pair that is
+	 * destroyed. */
+	if (loss->step == RESIL_WIND_CLOSE && resil_cq_pump(cq))
 		close_lower(ep);
 	if (loss->step == RESIL_WIND_FLUSH && resil_cq_pump(cq))
 		fail_the_rest(ep);
-	if (loss->step == RESIL_WIND_FLUSH)
+	if (loss->step <= RESIL_WIND_FLUSH)
 		return false;
 
 	if (cq->backlog || ep->rxm.sends_segments)

@@ -102,3 +102,11 @@ void rxm_make_offer(struct rxm_packet *packet)
 	packet->type = RXM_RNDV_REQUEST;
 	memcpy(packet + 1, &header, sizeof(header));
 }
+
+void rxm_make_empty_segment(struct rxm_packet *packet,
+			    const struct rxm_packet *earlier)
+{
+	*packet = *earlier;
+	packet->segment_size = 0;
+	packet->control |= SEGMENT_LAST;
+}

@@ -123,6 +123,9 @@ void rxm_void(struct rxm_packet *packet);
 void rxm_fail_receive(struct rxm_packet *packet, int prov_errno);
 /* For the size that rxm then reports as truncated. */
 bool rxm_is_failed_size(uint64_t size, int *prov_errno);
+/* Another of the same message, and never its first. */
+void rxm_make_empty_segment(struct rxm_packet *packet,
+			    const struct rxm_packet *earlier);
 /* For a message of which only the header has come. */
 void rxm_make_offer(struct rxm_packet *packet);
 

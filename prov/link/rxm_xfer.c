@@ -43,7 +43,24 @@ static ssize_t rxm_send(struct fid_ep *ep, const void *buf, size_t len,
 	return fi_send(resil_ep_of(ep)->lower, buf, len, desc, peer, context);
 }
 
-/* Replies to atomics, and credits that had to wait. */
+static RESIL_SLOW_PATH ssize_t inject_other(struct fid_ep *ep, const void *buf,
+					    size_t len, fi_addr_t peer)
+{
+	return resil_rxm_insist(
+		resil_ep_of(ep),
+		fi_inject(resil_ep_of(ep)->lower, buf, len, peer));
+}
+
+/* Apart from messages, only short replies to atomics are injected. */
+static ssize_t rxm_inject(struct fid_ep *ep, const void *buf, size_t len,
+			  fi_addr_t peer)
+{
+	if (!rxm_is_eager(buf))
+		return inject_other(ep, buf, len, peer);
+	return fi_inject(resil_ep_of(ep)->lower, buf, len, peer);
+}
+
+/* Longer replies to atomics, and credits that had to wait. */
 static ssize_t rxm_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
 			   uint64_t flags)
 {
@@ -111,6 +128,7 @@ static void fill_ops(void)
 	resil_rxm_msg_ops = resil_pass_ops.msg;
 	resil_rxm_msg_ops.recv = rxm_recv;
 	resil_rxm_msg_ops.send = rxm_send;
+	resil_rxm_msg_ops.inject = rxm_inject;
 	resil_rxm_msg_ops.sendmsg = rxm_sendmsg;
 	resil_rxm_rma_ops = resil_pass_ops.rma;
 	resil_rxm_rma_ops.readv = rxm_readv;

@@ -114,13 +114,14 @@ static void knock(struct resil_ep *ep, uint64_t now)
 	uint64_t before = probing->knocked_for;
 	size_t len = sizeof(route.source.bytes);
 	char own[sizeof(route.source.bytes)];
+	enum resil_pulse pulse;
 
 	if (!transport->pulse)
 		return;
 	if (!fi_getname(&ep->lower->fid, own, &len))
 		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
-	if (transport->pulse(&probing->knock, ep->lower, &route) ==
-	    RESIL_PULSE_ALIVE) {
+	pulse = transport->pulse(&probing->knock, ep->lower, &route);
+	if (pulse == RESIL_PULSE_ALIVE || pulse == RESIL_PULSE_UNASKED) {
 		probing->asked_at = now;
 		probing->knocked_for = 0;
 		return;

@@ -51,7 +51,9 @@ bool resil_sock_went_silent(int sock, uint64_t timeout)
 	return sock >= 0 &&
 	       !getsockopt(sock, IPPROTO_TCP, TCP_INFO, &info, &len) &&
 	       (info.tcpi_retransmits >= 2 || info.tcpi_probes >= 2) &&
-	       info.tcpi_last_ack_recv * RESIL_MSEC >= timeout - timeout / 4;
+	       RESIL_MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) *
+			       RESIL_MSEC >=
+		       timeout - timeout / 4;
 }
 
 void resil_sock_abandon(int sock)

@@ -159,10 +159,13 @@ enum resil_pulse resil_verbs_pulse(struct resil_wire *wire,
 	int failed;
 
 	if (!resil_addr_is_ip(&route->dest))
-		return RESIL_PULSE_SILENT;
-	if (!wire->probe)
-		return probe_start(&wire->probe, *route) ? RESIL_PULSE_SILENT :
-							   RESIL_PULSE_ASKED;
+		return RESIL_PULSE_UNASKED;
+	if (!wire->probe) {
+		failed = probe_start(&wire->probe, *route);
+		if (failed == -EMFILE || failed == -ENFILE || failed == -ENOMEM)
+			return RESIL_PULSE_UNASKED;
+		return failed ? RESIL_PULSE_SILENT : RESIL_PULSE_ASKED;
+	}
 	if (!take_news(wire->probe, &news))
 		return RESIL_PULSE_SILENT;
 

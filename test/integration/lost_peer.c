@@ -121,6 +121,60 @@ START_TEST(unmatched_message_of_a_dead_sender_fails_later)
 }
 END_TEST
 
+static void start_sending_and_stop(struct side *side)
+{
+	int i;
+
+	greet(side);
+	(void) hear(side->other);
+	fill(side->node.buf, 100000, 1);
+	for (i = 0; i < 1000; i++)
+		(void) fi_send(side->node.ep, side->node.buf, 100000,
+			       side->node.desc, side->peer, NULL);
+	tell(side->other, 0);
+	pause();
+}
+
+/* More is sent than the backend takes, so the last message is cut off. */
+
+START_TEST(endpoint_closes_in_the_middle_of_a_message)
+{
+	struct side side;
+	double end;
+
+	start(&side, (struct node){FI_EP_RDM}, start_sending_and_stop);
+	tell(side.other, 0);
+	(void) hear(side.other);
+	for (end = seconds() + 0.5; seconds() < end;)
+		progress(&side.node);
+	node_close(&side.node);
+	peer_kill(side.other);
+}
+END_TEST
+
+/* Its two ends must not be confused with each other, nor with a peer's. */
+START_TEST(long_message_to_oneself_leaves_nothing_behind)
+{
+	struct node node = {FI_EP_RDM, .size = 2 * MIB, .port = unused_port()};
+	fi_addr_t self;
+	int i;
+
+	node_open(&node);
+	self = node_insert(&node, node.port);
+	for (i = 0; i < 3; i++) {
+		fill(node.buf, MIB, (uint64_t) i);
+		OK(fi_recv(node.ep, node.buf + MIB, MIB, node.desc,
+			   FI_ADDR_UNSPEC, NULL));
+		OK(SETTLED(&node, fi_send(node.ep, node.buf, MIB, node.desc,
+					  self, NULL)));
+		await_successes(&node, 2);
+		verify(node.buf + MIB, MIB, (uint64_t) i);
+	}
+	node_close(&node);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
 static void finish_early(struct side *side)
 {
 	int i;
@@ -235,6 +289,8 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, sleeper_wakes_for_a_failed_send);
 	tcase_add_test(tcase, connected_endpoint_fails_its_read);
 	tcase_add_test(tcase, unmatched_message_of_a_dead_sender_fails_later);
+	tcase_add_test(tcase, endpoint_closes_in_the_middle_of_a_message);
+	tcase_add_test(tcase, long_message_to_oneself_leaves_nothing_behind);
 	tcase_add_loop_test(tcase, peer_that_finishes_causes_no_message, 0, 2);
 	tcase_add_loop_test(tcase, stopped_peer_is_not_taken_for_dead, 0, 2);
 
