@@ -45,6 +45,12 @@ static inline uint64_t first_message_limit(struct timeouts timeouts, bool leads)
 	       (leads ? 1 : 2) * VERDICT_TIME;
 }
 
+/* For all the transfers, once the first has passed. */
+static inline uint64_t transfer_limit(struct timeouts timeouts)
+{
+	return timeouts.traffic + RESIL_SEC / 2;
+}
+
 /* How long a worker may take over a request, and its agent over the reply. */
 static inline uint64_t worker_limit(struct timeouts timeouts, bool runs)
 {

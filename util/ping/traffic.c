@@ -159,8 +159,7 @@ static bool complete(struct run *run, size_t expected)
 			return false;
 	}
 	if (!run->connected)
-		run->end = resil_now() + run->traffic->timeouts.traffic +
-			   RESIL_SEC / 2;
+		run->end = resil_now() + transfer_limit(run->traffic->timeouts);
 	run->connected = true;
 	received = run->received;
 	run->received = 0;

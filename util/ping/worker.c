@@ -26,17 +26,30 @@ static json_t *failed(const char *call, int ret)
 			 "own", true);
 }
 
+/*
+ * resil calls a peer lost after three quarters of this.  Our own verdict must
+ * come first, since it knows which messages passed.  A close does not wait for
+ * it: only an endpoint whose traffic has all arrived is ever closed.
+ */
+static uint64_t peer_timeout(struct timeouts timeouts)
+{
+	return (transfer_limit(timeouts) + RESIL_SEC) * 4 / 3;
+}
+
 /* fi_open_ops needs a fabric and keeps one cause; the events have them all. */
 static int set_environment(const struct worker_setup *setup)
 {
 	RESIL_TEXT(timeout, 32);
+	RESIL_TEXT(peer, 32);
 	RESIL_TEXT(events, 32);
 
 	resil_text_add(&timeout, "%" PRIu64 "ms",
 		       setup->timeouts.traffic / RESIL_MSEC);
+	resil_text_add(&peer, "%" PRIu64 "ms",
+		       peer_timeout(setup->timeouts) / RESIL_MSEC);
 	resil_text_add(&events, "/proc/self/fd/%d", setup->events_fd);
 	if (setenv("FI_RESIL_CONNECT_TIMEOUT", timeout.buf, 1) ||
-	    setenv("FI_RESIL_PEER_TIMEOUT", timeout.buf, 1) ||
+	    setenv("FI_RESIL_PEER_TIMEOUT", peer.buf, 1) ||
 	    setenv("FI_RESIL_EVENTS", events.buf, 1) ||
 	    setenv("FI_RESIL_LOG", "off", 1) ||
 	    setenv("FI_RESIL_HCA_POLICY", "all", 0))
