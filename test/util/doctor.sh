@@ -143,8 +143,10 @@ wedged_driver() {
 	with_card mpss3
 	touch scif/stalled
 	doctor 2 --timeout 1
-	says '.findings[0] | .cause == "check-hung" and (.text | test("mic0 got no further than connecting"))'
+	says 'any(.findings[]; .level == "warning" and .cause == "check-hung" and (.text | test("mic0 got no further than connecting")))'
 	says '.facts["job.provider"] == "none" and any(.findings[]; .text | test("trial of scif|over scif"))'
+	FI_PROVIDER="resil;tcp" doctor 1 --timeout 3
+	finds "warning check-hung"
 }
 
 # The stand-in's device is busy while it is locked.

@@ -67,15 +67,21 @@ static void add_cards(struct round *round)
 static void examine_host(void)
 {
 	struct round round;
+	size_t vital, i;
 
 	begin(&round);
 	add(&round, check_library, "the check of the modules", "");
 	add(&round, check_ports, "the check of the ports", "");
+	/* A job can run without the rest, even if they hang. */
+	vital = round.count;
 	add(&round, check_holders, "the search for held RDMA resources", "");
 	add(&round, check_shared_memory, "the search of /dev/shm", "");
 	add_cards(&round);
 	check_host();
-	finish(&round, 0, STATUS_FAILURE);
+	for (i = 0; i < vital; i++)
+		(void) check_finish(&round.checks[i], round.end,
+				    STATUS_FAILURE);
+	finish(&round, vital, STATUS_WARNINGS);
 }
 
 /*
