@@ -218,6 +218,25 @@ for_mpich() {
 	says '.facts | (.["libfabric.path"] | test("/mpich/lib/")) and .["trial.tcp"] == "ok"'
 }
 
+# health STATUS [SHELL-COMMAND]: the command runs just before the doctor.
+health() {
+	cp "$here/../../contrib/slurm/fi_resil_health" .
+	printf '#!/bin/bash\n%s\nexec "%s" "$@"\n' "${2:-}" "$BUILD/fi_resil" >fi_resil
+	printf '#!/bin/sh\n' >logger
+	chmod +x fi_resil logger
+	PATH=$PWD:$PATH exits "$1" ./fi_resil_health --drain --failures 99 --state state -- --quick
+}
+
+health_without_verdict() {
+	health 3 'ulimit -n 6'
+	contains out.err 'no verdict: cannot start'
+	health 3 'unset FI_PROVIDER_PATH'
+	contains out.err 'no verdict: .* does not load resil'
+	[ ! -e state/failures ] || die "they were counted"
+	FI_RESIL_HCA=nosuch0 health 2
+	contains state/failures '^1$'
+}
+
 other_libfabric() {
 	LD_LIBRARY_PATH=$RESIL_CACHE/libfabric-$1/lib doctor 0
 	says ".facts | .[\"libfabric.version\"] == \"${1%.*}\" and .[\"trial.tcp\"] == \"ok\""
@@ -238,6 +257,7 @@ check "a card that works, and one that does not boot" coi_daemon_listens
 check "a wedged driver" wedged_driver
 check "kdreg is held" kdreg_is_held
 check "gni is tried beside a holder of kdreg" kdreg_beside_mpi
+check "a health check that cannot run gives no verdict" health_without_verdict
 check "--for plain programs" for_programs
 check "--for a libfabric inside another library" for_hidden_libfabric
 check "--for Open MPI" for_open_mpi

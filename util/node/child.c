@@ -181,9 +181,13 @@ bool check_finish(struct check *check, uint64_t end, enum status worst)
 	int status;
 	RESIL_FINDING(finding);
 
+	finding.cause = RESIL_CHECK_FAILED;
 	if (check->pid < 0) {
-		note_cause(RESIL_CHECK_FAILED, "cannot start %s: %s",
-			   check->title.text, strerror(-check->pid));
+		resil_text_add(&finding.text, "cannot start %s: %s",
+			       check->title.text, strerror(-check->pid));
+		note_finding(&finding, worst);
+		/* Tells fi_resil_health that this is no verdict on the node. */
+		note_detail("check.not_started", "%s", finding.text.buf);
 		return false;
 	}
 	if (!has_ended(check->pid, end, &status)) {
@@ -194,7 +198,6 @@ bool check_finish(struct check *check, uint64_t end, enum status worst)
 	if (!strcmp(step.text, LAST_STEP))
 		return true;
 
-	finding.cause = RESIL_CHECK_FAILED;
 	resil_text_add(&finding.text, "%s died at %s", check->title.text,
 		       step.text);
 	if (WIFSIGNALED(status))
