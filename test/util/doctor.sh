@@ -237,6 +237,18 @@ health_without_verdict() {
 	contains state/failures '^1$'
 }
 
+within_a_step() {
+	export SLURM_STEP_NUM_TASKS=2
+	health 0
+	mkdir lib
+	cp "$(cc -print-file-name=libfabric.so)" lib/libfabric.so.1
+	echo 'int main(void) { return 0; }' >main.c
+	cc -o program main.c -Wl,--no-as-needed lib/libfabric.so.1 "-Wl,-rpath,$PWD/lib"
+	doctor 0 --quick --for ./program
+	contains out "\"libfabric.path\":\"$PWD/lib/"
+	contains out '"part":2'
+}
+
 other_libfabric() {
 	LD_LIBRARY_PATH=$RESIL_CACHE/libfabric-$1/lib doctor 0
 	says ".facts | .[\"libfabric.version\"] == \"${1%.*}\" and .[\"trial.tcp\"] == \"ok\""
@@ -260,6 +272,7 @@ check "gni is tried beside a holder of kdreg" kdreg_beside_mpi
 check "a health check that cannot run gives no verdict" health_without_verdict
 check "--for plain programs" for_programs
 check "--for a libfabric inside another library" for_hidden_libfabric
+check "--for and the health check within a step of srun" within_a_step
 check "--for Open MPI" for_open_mpi
 check_with "$RESIL_CACHE/mpich" "--for MPICH, with its own libfabric" for_mpich
 for version in 1.15.2 2.6.0; do

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* doctor --for: the node as one program would find it. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -84,6 +85,23 @@ static bool preload(const struct libraries *libraries)
 	return set;
 }
 
+/*
+ * A doctor that takes its output for labelled prints its report whole.  The
+ * count of tasks must stay, since the need for locked memory follows from it.
+ */
+static int capture_whole(char *const argv[], uint64_t end)
+{
+	bool labelled = getenv("SLURM_LABELIO");
+	int status, fd;
+
+	if (setenv("SLURM_LABELIO", "1", 0))
+		return -errno;
+	fd = check_capture(argv, end, &status);
+	if (!labelled)
+		(void) unsetenv("SLURM_LABELIO");
+	return fd;
+}
+
 /* A process has room for one libfabric, so this takes another doctor. */
 static void examine_with(const struct libraries *libraries)
 {
@@ -100,11 +118,11 @@ static void examine_with(const struct libraries *libraries)
 	uint64_t end =
 		resil_now() + MOST_ROUNDS * node_exam.timeout + 5 * RESIL_SEC;
 	json_t *report = NULL;
-	int status, fd = -1;
+	int fd = -1;
 	RESIL_FINDING(finding);
 
 	if (realpath("/proc/self/exe", self) && preload(libraries))
-		fd = check_capture(argv, end, &status);
+		fd = capture_whole(argv, end);
 	if (fd >= 0) {
 		report = json_loadfd(fd, 0, NULL);
 		close(fd);
