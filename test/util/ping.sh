@@ -235,6 +235,11 @@ takes_only_its_own() {
 	exec {idle}>&-
 }
 
+meets_where_it_listens() {
+	exits 0 step 2 --listen 10.11.0.1 --wait 5
+	contains out '^ok: 2 ranks'
+}
+
 refuses() {
 	exits "$1" "${@:3}"
 	contains out.err "$2"
@@ -269,5 +274,6 @@ case $1 in
 	check "two nodes that reach only each other are blamed" blames_an_island
 	check "one broken path blames no node" blames_no_node_for_a_path
 	check "the listener takes only its job's ranks" takes_only_its_own
+	check "srun: all ranks go by --listen" meets_where_it_listens
 	;;
 esac

@@ -103,6 +103,6 @@ int rendezvous_open(const struct launcher *launcher, const char *root,
 void rendezvous_close(void);
 /* For the others.  False if rank 0 is not to be found. */
 bool rendezvous_find(const struct launcher *launcher, const char *root,
-		     uint64_t end, struct venue *venue);
+		     const char *listen, uint64_t end, struct venue *venue);
 
 #endif

@@ -152,7 +152,8 @@ static int take_part(struct ping *ping)
 	uint64_t end = wait_end(ping);
 	int ret;
 
-	if (!rendezvous_find(launcher, ping->options.root, end, &ping->venue) ||
+	if (!rendezvous_find(launcher, ping->options.root, ping->options.listen,
+			     end, &ping->venue) ||
 	    !venue_join(&ping->venue, &caller, end, &ping->guests[0]))
 		return STATUS_FINE;
 	ret = agent_serve(&ping->guests[0].channel, start_by(ping));

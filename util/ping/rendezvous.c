@@ -16,9 +16,16 @@
 
 static const struct exchange *published;
 
-static bool derive(const struct launcher *launcher, const char *root,
-		   uint64_t end, struct venue *venue)
+static bool is_wildcard(const char *address)
 {
+	return !strcmp(address, "0.0.0.0") || !strcmp(address, "::");
+}
+
+static bool derive(const struct launcher *launcher, const char *root,
+		   const char *listen, uint64_t end, struct venue *venue)
+{
+	if (!root && listen && !is_wildcard(listen))
+		root = listen;
 	if (root) {
 		(void) snprintf(venue->host, sizeof(venue->host), "%s", root);
 	} else if (!launcher_root(launcher, venue)) {
@@ -53,11 +60,6 @@ static bool publish(const struct exchange *exchange, const char *host,
 	return !ret;
 }
 
-static bool is_wildcard(const char *address)
-{
-	return !strcmp(address, "0.0.0.0") || !strcmp(address, "::");
-}
-
 int rendezvous_open(const struct launcher *launcher, const char *root,
 		    const char *listen, uint64_t end, struct venue *venue,
 		    char **hosts)
@@ -72,7 +74,7 @@ int rendezvous_open(const struct launcher *launcher, const char *root,
 	if (exchange)
 		(void) snprintf(venue->host, sizeof(venue->host), "%s",
 				launcher->one_node ? LOOPBACK : launcher->host);
-	else if (!derive(launcher, root, end, venue))
+	else if (!derive(launcher, root, listen, end, venue))
 		return -1;
 
 	listener = venue_listen(listen ? listen : venue->host, &venue->port,
@@ -108,7 +110,7 @@ static bool read_word(struct resil_span word, struct venue *venue)
 }
 
 bool rendezvous_find(const struct launcher *launcher, const char *root,
-		     uint64_t end, struct venue *venue)
+		     const char *listen, uint64_t end, struct venue *venue)
 {
 	const struct exchange *exchange =
 		root ? NULL : launcher_exchange(launcher);
@@ -116,7 +118,7 @@ bool rendezvous_find(const struct launcher *launcher, const char *root,
 	int ret;
 
 	if (!exchange)
-		return derive(launcher, root, end, venue);
+		return derive(launcher, root, listen, end, venue);
 	ret = exchange->look_up(&word, end);
 	if (!ret && !read_word(resil_span_of(word.buf), venue))
 		ret = -EPROTO;
