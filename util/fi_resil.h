@@ -44,4 +44,7 @@ json_t *json_text(const char *text);
 /* "error", "warning" or "ok", in colour if standard output is a terminal. */
 const char *status_word(enum status status);
 
+/* What the launcher calls this node, as in its host lists; or "". */
+const char *launcher_node_name(void);
+
 #endif

@@ -84,6 +84,15 @@ names_stay_text() {
 	LC_ALL=C lacks out $'\033|\xff'
 }
 
+goes_by_slurms_name() {
+	export SLURMD_NODENAME=alias7
+	doctor 0 --quick
+	says '.host == "alias7"'
+	# mpiexec hands on the variables of the node that it runs on.
+	MPI_LOCALNRANKS=1 doctor 0 --quick
+	says '.host != "alias7"'
+}
+
 killed_job_leaves_files() {
 	local server client
 	FI_PROVIDER=shm fi_pingpong -e rdm -I 100000000 >out.server 2>&1 &
@@ -262,6 +271,7 @@ check "a broken install" broken_install
 check "a bad setting" bad_setting
 check "a backend that is missing, and the fallback" falls_back
 check "names stay text" names_stay_text
+check "the node goes by Slurm's name for it" goes_by_slurms_name
 check "a killed job's shared memory" killed_job_leaves_files
 check "no COI daemon and no micuser, mpss3" coi_daemon_is_missing mpss3
 check "no COI daemon and no micuser, mainline" coi_daemon_is_missing mainline

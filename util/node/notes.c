@@ -197,6 +197,7 @@ enum status notes_status(void)
 json_t *notes_report(void)
 {
 	static const char *const words[] = {"ok", "warning", "error"};
+	const char *name = launcher_node_name();
 	struct resil_job job;
 	json_t *findings;
 
@@ -208,7 +209,7 @@ json_t *notes_report(void)
 		return NULL;
 	}
 	return json_pack("{sisssosssosOsO}", "version", REPORT_VERSION, "kind",
-			 "doctor", "host", json_text(job.host), "status",
-			 words[notes_status()], "findings", findings, "facts",
-			 facts, "details", details);
+			 "doctor", "host", json_text(*name ? name : job.host),
+			 "status", words[notes_status()], "findings", findings,
+			 "facts", facts, "details", details);
 }

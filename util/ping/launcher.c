@@ -72,21 +72,38 @@ static bool read_place(struct launcher *launcher, const struct variables *names)
 	return true;
 }
 
-bool launcher_read(struct launcher *launcher)
+/* An index past the table if there is none. */
+static size_t find_launcher(void)
 {
-	const char *name = "";
-	struct resil_text host;
-	struct resil_job job;
 	size_t i = 0;
 
-	*launcher = (struct launcher){.kind = LAUNCHER_OTHER, .size = 1};
 	while (i < RESIL_COUNT(launchers) && !*variable(launchers[i].mark))
 		i++;
+	return i;
+}
+
+const char *launcher_node_name(void)
+{
+	size_t i = find_launcher();
+
+	/* Slurm also names the node to a prolog or a batch script. */
+	return variable(
+		launchers[i < RESIL_COUNT(launchers) ? i : LAUNCHER_SLURM]
+			.host);
+}
+
+bool launcher_read(struct launcher *launcher)
+{
+	const char *name = launcher_node_name();
+	struct resil_text host;
+	struct resil_job job;
+	size_t i = find_launcher();
+
+	*launcher = (struct launcher){.kind = LAUNCHER_OTHER, .size = 1};
 	if (i < RESIL_COUNT(launchers)) {
 		launcher->kind = (enum launcher_kind) i;
 		if (!read_place(launcher, &launchers[i]))
 			return false;
-		name = variable(launchers[i].host);
 	}
 	resil_job_identify(&job);
 	host = resil_text_on(launcher->host, sizeof(launcher->host));
