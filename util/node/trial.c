@@ -15,6 +15,7 @@
 
 #include "../../prov/gni/gni_ext.h"
 #include "node.h"
+#include "resil_abi.h"
 
 #define SMALL 64
 /* Large enough for rxm to register it and fetch it by RMA. */
@@ -87,13 +88,12 @@ static int find_self(struct trial *trial)
 static int progress(struct trial *trial)
 {
 	static const struct timespec moment = {.tv_nsec = 200 * RESIL_USEC};
-	/* A newer library writes fields that our headers do not know of. */
-	struct fi_cq_err_entry error[2] = {0};
+	struct resil_cq_err_entry error = {0};
 	struct fi_cq_tagged_entry entry;
 	ssize_t ret = fi_cq_read(trial->cq, &entry, 1);
 
-	if (ret == -FI_EAVAIL && fi_cq_readerr(trial->cq, error, 0) > 0)
-		return error->err ? -abs(error->err) : -FI_EOTHER;
+	if (ret == -FI_EAVAIL && fi_cq_readerr(trial->cq, &error.entry, 0) > 0)
+		return error.entry.err ? -abs(error.entry.err) : -FI_EOTHER;
 	if (ret > 0)
 		trial->pending--;
 	else if (ret == -FI_EAGAIN)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "agent.h"
+#include "resil_abi.h"
 
 #define ECHOES	     1000
 #define ECHO_TIME    (50 * RESIL_MSEC)
@@ -98,7 +99,7 @@ static bool fail(struct run *run, const char *what, int err)
 
 static bool make_progress(struct run *run, unsigned *idle)
 {
-	struct fi_cq_err_entry error = {0};
+	struct resil_cq_err_entry error = {0};
 	struct fi_cq_msg_entry entry;
 	ssize_t ret = fi_cq_read(run->endpoint->cq, &entry, 1);
 
@@ -108,8 +109,8 @@ static bool make_progress(struct run *run, unsigned *idle)
 		return true;
 	}
 	if (ret == -FI_EAVAIL &&
-	    fi_cq_readerr(run->endpoint->cq, &error, 0) > 0)
-		return fail(run, "a transfer", abs(error.err));
+	    fi_cq_readerr(run->endpoint->cq, &error.entry, 0) > 0)
+		return fail(run, "a transfer", abs(error.entry.err));
 	if (ret && ret != -FI_EAGAIN)
 		return fail(run, "fi_cq_read", (int) -ret);
 
