@@ -9,6 +9,8 @@
 #include "resil_report.h"
 
 #define REPORT_VERSION 1
+/* ASCII, since a terminal may obey the controls that JSON lets through. */
+#define REPORT_FORMAT (JSON_COMPACT | JSON_ENSURE_ASCII)
 
 enum status {
 	STATUS_FINE,

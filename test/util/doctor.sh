@@ -74,6 +74,8 @@ falls_back() {
 
 names_stay_text() {
 	local name=$'n"\\\033[2J\xff%s'
+	SLURMD_NODENAME=$'\xc2\x9b2J' doctor 0 --quick
+	contains out '"host":".u009B2J"'
 	# shellcheck disable=SC2016
 	RUN_AS=(unshare -u perl -e 'require "syscall.ph"; $n = shift; syscall(&SYS_sethostname, $n, length $n); exec @ARGV' "$name")
 	export FI_RESIL_LOG=$name

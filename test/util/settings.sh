@@ -36,6 +36,8 @@ problems_set_the_status() {
 	contains out.err 'error \[setting-invalid\].*x1b'
 	contains out '^FI_RESIL_EVENTS +.x1b'
 	lacks out.err $'\033'
+	FI_RESIL_EVENTS=$'\xc2\x9b2J' exits 0 "${settings[@]}" --json
+	contains out 'u009B2J'
 	exits 3 "${settings[@]}" --all
 }
 

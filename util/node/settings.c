@@ -89,7 +89,7 @@ static bool print_json(json_t *report, json_t *list)
 	       !json_object_del(report, "facts") &&
 	       !json_object_del(report, "details") &&
 	       !json_object_set(report, "settings", list) &&
-	       !json_dumpf(report, stdout, JSON_COMPACT) &&
+	       !json_dumpf(report, stdout, REPORT_FORMAT) &&
 	       putchar('\n') != EOF;
 }
 

@@ -67,7 +67,7 @@ static void test_all(struct job *job)
 static bool print_json(const struct job *job)
 {
 	json_t *report = job_report(job);
-	char *line = json_dumps(report, JSON_COMPACT);
+	char *line = json_dumps(report, REPORT_FORMAT);
 	bool has_line = line;
 
 	if (has_line)

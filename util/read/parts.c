@@ -10,7 +10,7 @@
 
 static bool is_too_long(const json_t *part)
 {
-	return json_dumpb(part, NULL, 0, JSON_COMPACT) > LONGEST_PART;
+	return json_dumpb(part, NULL, 0, REPORT_FORMAT) > LONGEST_PART;
 }
 
 static json_t *add_part(json_t *parts, const json_t *report)
@@ -70,7 +70,7 @@ static json_t *split(json_t *report)
 /* In one write, so that other launchers keep it whole. */
 static bool print_line(const json_t *json)
 {
-	char *line = must_have(json_dumps(json, JSON_COMPACT));
+	char *line = must_have(json_dumps(json, REPORT_FORMAT));
 	size_t len = strlen(line);
 	int ret;
 

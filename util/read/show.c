@@ -54,7 +54,7 @@ enum status result_print(json_t *result, bool as_json,
 	(void) status_parse(text_at(result, "status"), &status);
 	if (!as_json)
 		show_result(result);
-	else if (json_dumpf(result, stdout, JSON_COMPACT | JSON_ENSURE_ASCII) ||
+	else if (json_dumpf(result, stdout, REPORT_FORMAT) ||
 		 putchar('\n') == EOF)
 		status = STATUS_FAILURE;
 	json_decref(result);
