@@ -257,6 +257,14 @@ cut_off_and_foreign() {
 	compare 2 empty
 }
 
+repeats_in_a_label() {
+	local ones
+	ones=$(printf '1,%.0s' {1..299})1
+	yes "n[$ones][$ones]: $(printf '%500s' x)" | head -5000 >repeats
+	compare 2 repeats
+	contains out.err 'holds no report'
+}
+
 limits() {
 	five
 	report big 100 "" "$(printf '%270000s' '')" >large
@@ -313,6 +321,7 @@ check "a tie shows both sides" tie
 check "groups findings by cause" findings
 check "lists silent nodes first" silent_nodes
 check "refuses bad and vast host lists" bad_host_lists
+check "repeats in a label count towards the limit" repeats_in_a_label
 check "counts a node once" repeated_nodes
 check "names and skips cut-off and foreign reports" cut_off_and_foreign
 check "refuses what is past a limit" limits

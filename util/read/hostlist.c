@@ -133,25 +133,35 @@ static bool next_term(struct resil_span *text, struct resil_span *term)
 	return term->len;
 }
 
+const char *hostlist_count(struct resil_span text, size_t most, size_t *total)
+{
+	struct resil_span term;
+	const char *wrong;
+	uint64_t count;
+
+	*total = 0;
+	while (next_term(&text, &term)) {
+		wrong = measure(term, &count);
+		if (wrong)
+			return wrong;
+		*total += count;
+		if (*total > most)
+			return "it names more than 1,000,000 hosts";
+	}
+	return *total ? NULL : "it names no host";
+}
+
 const char *hostlist_expand(struct resil_span text, size_t most,
 			    struct table *hosts)
 {
 	RESIL_TEXT(name, LONGEST_HOST + MOST_BRACKETS * MOST_DIGITS + 1);
-	struct resil_span rest = text, term;
-	uint64_t total = 0, count;
-	const char *wrong;
+	struct resil_span term;
+	size_t total;
+	const char *wrong = hostlist_count(text, most, &total);
 
-	while (next_term(&rest, &term)) {
-		wrong = measure(term, &count);
-		if (wrong)
-			return wrong;
-		total += count;
-		if (total > most)
-			return "it names more than 1,000,000 hosts";
-	}
-	while (next_term(&text, &term))
+	while (!wrong && next_term(&text, &term))
 		expand(term, name, hosts);
-	return total ? NULL : "it names no host";
+	return wrong;
 }
 
 /* A name round the number that is folded. */

@@ -15,6 +15,8 @@ static inline bool is_hostlist(struct resil_span text)
 	       memchr(text.ptr, ',', text.len);
 }
 
+/* Counts a name each time that it comes.  Returns NULL, or what is wrong. */
+const char *hostlist_count(struct resil_span text, size_t most, size_t *total);
 /* Adds the hosts to a set.  Returns NULL, or what is wrong and adds none. */
 const char *hostlist_expand(struct resil_span text, size_t most,
 			    struct table *hosts);

@@ -226,13 +226,16 @@ static bool take_for_each(struct input *input, const struct label *label,
 	struct table hosts = {0};
 	bool is_taken = false;
 	struct entry *host;
+	size_t names;
 
 	if (!label->names_hosts || !is_hostlist(label->text) ||
-	    hostlist_expand(label->text, RESIL_MIN(most, MOST_GATHERED_HOSTS),
-			    &hosts))
+	    hostlist_count(label->text, RESIL_MIN(most, MOST_GATHERED_HOSTS),
+			   &names) ||
+	    hostlist_expand(label->text, names, &hosts))
 		return take_text(input, label, text);
 
-	input->gathered_bytes += cost * table_count(&hosts);
+	/* Repeats count, since each took as long to expand. */
+	input->gathered_bytes += cost * names;
 	TABLE_FOREACH(&hosts, host)
 		is_taken |= take_text(
 			input, &(struct label){resil_span_of(host->key), true},
