@@ -110,10 +110,11 @@ killed_job_leaves_files() {
 	doctor 0 --quick
 	kill -KILL $server $client
 	wait || true
+	trap 'rm -f /dev/shm/*' EXIT
+	exits 0 unshare -pf "$BUILD/fi_resil" doctor --quick
 	doctor 1 --quick
 	finds "warning stale-state"
 	contains out "2 files of dead processes.*$server"
-	trap 'rm -f /dev/shm/*' EXIT
 }
 
 # One card that is online, whose files MPSS keeps in the usual place.
@@ -274,7 +275,11 @@ check "a bad setting" bad_setting
 check "a backend that is missing, and the fallback" falls_back
 check "names stay text" names_stay_text
 check "the node goes by Slurm's name for it" goes_by_slurms_name
-check "a killed job's shared memory" killed_job_leaves_files
+if [ "$(readlink /proc/self/ns/pid)" = "pid:[4026531836]" ]; then
+	check "a killed job's shared memory" killed_job_leaves_files
+else
+	skip "a killed job's shared memory" "a container does not show all processes"
+fi
 check "no COI daemon and no micuser, mpss3" coi_daemon_is_missing mpss3
 check "no COI daemon and no micuser, mainline" coi_daemon_is_missing mainline
 check "a card that works, and one that does not boot" coi_daemon_listens

@@ -143,6 +143,9 @@ void check_shared_memory(const char *unused)
 	struct files files = {0};
 	size_t i;
 
+	/* Processes outside a container may share its /dev/shm. */
+	if (!process_sees_all())
+		return;
 	if (resil_each_entry(FOLDER, add_if_suspect, &files))
 		note_detail("stale.unchecked", FOLDER ": %s", strerror(ENOMEM));
 	if (files.count) {
