@@ -85,6 +85,7 @@ libresil_la_SOURCES = \
 	prov/common/backend.c \
 	prov/common/info.c \
 	prov/common/linked.c \
+	prov/common/provider_path.h \
 	prov/common/tap.c \
 	prov/common/trial.c \
 	prov/common/version.c \

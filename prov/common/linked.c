@@ -17,7 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "resil_text.h"
+#include "provider_path.h"
 
 #define PATH_VARIABLE "FI_PROVIDER_PATH"
 /* The end of both modules' names, and the whole of libfabric's. */
@@ -44,13 +44,12 @@ static bool providers_beside(const char *library, char folder[PATH_MAX])
 
 static bool lists(const char *path, const char *folder)
 {
-	struct resil_span rest = resil_span_of(path), part;
+	struct resil_span rest = resil_provider_path_entries(path), part;
 	struct stat wanted, listed;
 
 	if (stat(folder, &wanted))
 		return false;
 
-	(void) resil_span_skip(&rest, "@");
 	while (resil_span_next(&rest, ':', &part)) {
 		RESIL_TEXT(name, PATH_MAX);
 
@@ -66,7 +65,7 @@ static bool lists(const char *path, const char *folder)
 /* Without memory the path stays as it is, and fi_getinfo finds no resil. */
 static void append(char **path, const char *folder)
 {
-	const char *separator = **path && strcmp(*path, "@") != 0 ? ":" : "";
+	const char *separator = resil_provider_path_separator(*path);
 	char *longer;
 
 	if (lists(*path, folder) ||
@@ -110,19 +109,6 @@ static void append_library_path(char **path, void *libfabric)
 	free(search);
 }
 
-/* "+FILE" names one provider, and leaves the default folder in force. */
-static bool names_a_folder(const char *path)
-{
-	struct resil_span rest = resil_span_of(path), part;
-
-	(void) resil_span_skip(&rest, "@");
-	while (resil_span_next(&rest, ':', &part)) {
-		if (part.len && part.ptr[0] != '+')
-			return true;
-	}
-	return false;
-}
-
 /* Returns whether libfabric would search "ours" by itself. */
 static bool append_defaults(char **path, const char *ours)
 {
@@ -161,7 +147,8 @@ __attribute__((constructor)) static void offer_modules(void)
 	if (!path)
 		return;
 
-	if (names_a_folder(path) || !append_defaults(&path, ours)) {
+	if (resil_provider_path_has_folder(path) ||
+	    !append_defaults(&path, ours)) {
 		/* Last, since Intel MPI's libfabric reads only the first. */
 		append(&path, ours);
 		(void) setenv(PATH_VARIABLE, path, 1);

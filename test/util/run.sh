@@ -56,6 +56,13 @@ keeps_what_the_user_chose() {
 	gives OMPI_MCA_pml=ob1 OMPI_MCA_pml ob1
 }
 
+files_are_no_folders() {
+	mkdir -p lib/libfabric
+	cp "$(cc -print-file-name=libfabric.so)" lib/libfabric.so.1
+	LD_LIBRARY_PATH=$PWD/lib gives FI_PROVIDER_PATH=+/mine.so FI_PROVIDER_PATH \
+		"+/mine.so:$BUILD/.libs:$PWD/lib/libfabric"
+}
+
 finds_a_moved_install() {
 	local prefix="$PWD/a [b]"
 	mkdir -p "$prefix"/{bin,"$1"/libfabric}
@@ -88,6 +95,7 @@ check "becomes the command" becomes_the_command
 check "its own statuses" statuses
 check "the preflight stops a job that cannot run" preflight_stops_it
 check "keeps what the user chose" keeps_what_the_user_chose
+check "+FILE leaves the usual folder in force" files_are_no_folders
 check "finds the modules of a moved install" finds_a_moved_install lib64
 check "finds the modules in a multiarch folder" finds_a_moved_install lib/x86_64-linux-gnu
 check "raises the soft limit" raises_the_soft_limit

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "../../prov/common/provider_path.h"
 #include "node.h"
 
 const char *node_libfabric(void)
@@ -71,29 +72,37 @@ static const char *usual_folder(void)
 	return folder;
 }
 
-/* A leading "@" only sets an order of preference. */
-static bool names_folders(const char *search_path)
+static const char *given_path(void)
 {
-	return search_path && search_path[*search_path == '@'];
+	const char *given = getenv("FI_PROVIDER_PATH");
+
+	return given ? given : "";
+}
+
+static bool entry_has(struct resil_span entry, const char *name,
+		      struct resil_text *path)
+{
+	bool is_file = resil_span_skip(&entry, "+");
+
+	*path = resil_text_on(path->buf, path->size);
+	resil_text_add(path, "%.*s", (int) entry.len, entry.ptr);
+	if (!is_file)
+		resil_text_add(path, "/%s", name);
+	return entry.len && !strcmp(basename(path->buf), name) &&
+	       !access(path->buf, F_OK);
 }
 
 bool node_find_module(const char *name, struct resil_text *path)
 {
-	const char *given = getenv("FI_PROVIDER_PATH");
-	struct resil_span rest = resil_span_of(names_folders(given) ?
-						       given :
-						       usual_folder()),
-			  folder;
+	struct resil_span rest = resil_provider_path_entries(given_path()),
+			  entry;
 
-	(void) resil_span_skip(&rest, "@");
-	while (resil_span_next(&rest, ':', &folder)) {
-		*path = resil_text_on(path->buf, path->size);
-		resil_text_add(path, "%.*s/%s", (int) folder.len, folder.ptr,
-			       name);
-		if (!access(path->buf, F_OK))
+	while (resil_span_next(&rest, ':', &entry)) {
+		if (entry_has(entry, name, path))
 			return true;
 	}
-	return false;
+	return !resil_provider_path_has_folder(given_path()) &&
+	       entry_has(resil_span_of(usual_folder()), name, path);
 }
 
 bool node_has_modules(void)
@@ -109,23 +118,18 @@ bool node_has_modules(void)
  */
 bool node_offer_modules(void)
 {
-	const char *given = getenv("FI_PROVIDER_PATH"),
-		   *modules = node_modules(), *usual = usual_folder();
-	bool has_usual = strcmp(usual, modules ? modules : "") != 0 &&
-			 !access(usual, X_OK),
-	     set;
+	const char *given = given_path(), *modules = node_modules(),
+		   *usual = usual_folder();
+	bool has_folder = resil_provider_path_has_folder(given), add_usual, set;
 	char *folders;
-	int len;
 
-	if (!modules || (names_folders(given) && node_has_modules()))
+	if (!modules || (has_folder && node_has_modules()))
 		return true;
-	if (names_folders(given))
-		len = asprintf(&folders, "%s:%s", given, modules);
-	else
-		len = asprintf(&folders, "%s%s%s%s", given ? given : "",
-			       modules, has_usual ? ":" : "",
-			       has_usual ? usual : "");
-	if (len < 0)
+	add_usual = !has_folder && strcmp(usual, modules) != 0 &&
+		    !access(usual, X_OK);
+	if (asprintf(&folders, "%s%s%s%s%s", given,
+		     resil_provider_path_separator(given), modules,
+		     add_usual ? ":" : "", add_usual ? usual : "") < 0)
 		return false;
 	set = !setenv("FI_PROVIDER_PATH", folders, 1);
 	free(folders);
