@@ -43,6 +43,33 @@ json_t *json_text(const char *text)
 	return string;
 }
 
+const char *text_at(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+const char *status_name(enum status status)
+{
+	static const char *const names[] = {"ok", "warning", "error"};
+
+	return names[RESIL_MIN(status, STATUS_FAILURE)];
+}
+
+bool status_parse(const char *name, enum status *status)
+{
+	if (!strcmp(name, "error"))
+		*status = STATUS_FAILURE;
+	else if (!strcmp(name, "warning") || !strcmp(name, "warn"))
+		*status = STATUS_WARNINGS;
+	else if (!strcmp(name, "ok") || !strcmp(name, "info"))
+		*status = STATUS_FINE;
+	else
+		return false;
+	return true;
+}
+
 const char *status_word(enum status status)
 {
 	static const char *const words[][2] = {

@@ -8,13 +8,11 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "node.h"
 
-#define LAST_STEP   "its end"
-#define TIME_TO_DIE (500 * RESIL_MSEC)
+#define LAST_STEP "its end"
 
 static int own_notes = -1;
 
@@ -106,28 +104,6 @@ bool check_heard_error(void)
 	return heard;
 }
 
-/* Where SIGCHLD is ignored there is no status, and the notes must do. */
-static bool has_ended(pid_t pid, uint64_t end, int *status)
-{
-	static const struct timespec moment = {.tv_nsec = 2 * RESIL_MSEC};
-
-	*status = 0;
-	while (!waitpid(pid, status, WNOHANG)) {
-		if (resil_now() >= end)
-			return false;
-		(void) nanosleep(&moment, NULL);
-	}
-	return true;
-}
-
-static bool can_be_killed(pid_t pid)
-{
-	int status;
-
-	(void) kill(pid, SIGKILL);
-	return has_ended(pid, resil_now() + TIME_TO_DIE, &status);
-}
-
 /* Closes the file, and returns the last step that it names. */
 static struct note_name merge_notes(int fd, enum status worst)
 {
@@ -158,7 +134,7 @@ static void stop_hung(struct check *check, enum status worst)
 {
 	struct resil_attribute waits_in = resil_attribute(
 		resil_path_in("/proc", "%d", check->pid).text, "wchan");
-	bool killed = can_be_killed(check->pid);
+	bool killed = reap_now(check->pid, NULL);
 	struct note_name step = merge_notes(check->notes, worst);
 	RESIL_FINDING(finding);
 
@@ -178,7 +154,7 @@ static void stop_hung(struct check *check, enum status worst)
 bool check_finish(struct check *check, uint64_t end, enum status worst)
 {
 	struct note_name step;
-	int status;
+	int status = 0;
 	RESIL_FINDING(finding);
 
 	finding.cause = RESIL_CHECK_FAILED;
@@ -190,7 +166,7 @@ bool check_finish(struct check *check, uint64_t end, enum status worst)
 		note_detail("check.not_started", "%s", finding.text.buf);
 		return false;
 	}
-	if (!has_ended(check->pid, end, &status)) {
+	if (!reap_by(check->pid, end, &status)) {
 		stop_hung(check, worst);
 		return false;
 	}
@@ -212,6 +188,7 @@ int check_capture(char *const argv[], uint64_t end, int *status)
 	int fd = open_notes(), ret = 0;
 	pid_t pid;
 
+	*status = 0;
 	if (fd < 0)
 		return fd;
 	pid = fork();
@@ -221,8 +198,8 @@ int check_capture(char *const argv[], uint64_t end, int *status)
 		_Exit(127);
 	}
 
-	if (pid > 0 && !has_ended(pid, end, status)) {
-		(void) can_be_killed(pid);
+	if (pid > 0 && !reap_by(pid, end, status)) {
+		(void) reap_now(pid, NULL);
 		ret = -ETIMEDOUT;
 	} else if (pid < 0 || lseek(fd, 0, SEEK_SET)) {
 		ret = -errno;

@@ -8,19 +8,6 @@
 #include "../read/parts.h"
 #include "node.h"
 
-#define SHORTEST_TIMEOUT (100 * RESIL_MSEC)
-#define LONGEST_TIMEOUT	 (3600 * RESIL_SEC)
-
-static bool parse_timeout(const char *text)
-{
-	RESIL_TEXT(why, 1);
-
-	return resil_type_wait.parse(NULL, resil_span_of(text),
-				     &node_exam.timeout, &why) &&
-	       node_exam.timeout >= SHORTEST_TIMEOUT &&
-	       node_exam.timeout <= LONGEST_TIMEOUT;
-}
-
 static int conclude(bool json)
 {
 	json_t *report = notes_report();
@@ -47,13 +34,11 @@ static int doctor(int argc, char **argv)
 		{0},
 	};
 	const char *program = NULL;
-	int option, at;
+	int option;
 	bool json = false;
 
 	opterr = 0;
-	for (at = 1;
-	     (option = getopt_long(argc, argv, "+:", options, NULL)) != -1;
-	     at = optind) {
+	while ((option = getopt_long(argc, argv, "+:", options, NULL)) != -1) {
 		if (option == 'f')
 			program = optarg;
 		else if (option == 'j')
@@ -61,14 +46,11 @@ static int doctor(int argc, char **argv)
 		else if (option == 'q')
 			node_exam.quick = true;
 		else if (option != 't')
+			return bad_option(&doctor_command, option, argv);
+		else if (!timeout_parse(optarg, &node_exam.timeout))
 			return misuse(&doctor_command,
-				      option == ':' ? "%s needs a value" :
-						      "there is no option %s",
-				      argv[at]);
-		else if (!parse_timeout(optarg))
-			return misuse(&doctor_command,
-				      "--timeout takes a duration from 100ms "
-				      "to 1h, not \"%s\"",
+				      "--timeout takes " TIMEOUT_ALLOWED
+				      ", not \"%s\"",
 				      optarg);
 	}
 	if (optind < argc)

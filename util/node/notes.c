@@ -25,21 +25,14 @@ static void prepare(void)
 	details = json_object();
 }
 
-static const char *field(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
-}
-
 static bool is_listed(const json_t *list, const json_t *note)
 {
 	const json_t *known;
 	size_t i;
 
 	for (i = 0; (known = json_array_get(list, i)); i++) {
-		if (!strcmp(field(known, "cause"), field(note, "cause")) &&
-		    !strcmp(field(known, "text"), field(note, "text")))
+		if (!strcmp(text_at(known, "cause"), text_at(note, "cause")) &&
+		    !strcmp(text_at(known, "text"), text_at(note, "text")))
 			return true;
 	}
 	return false;
@@ -48,16 +41,16 @@ static bool is_listed(const json_t *list, const json_t *note)
 static void merge_finding(const json_t *note, enum status worst)
 {
 	bool error = worst == STATUS_FAILURE &&
-		     !strcmp(field(note, "level"), "error");
+		     !strcmp(text_at(note, "level"), "error");
 
 	if (is_listed(errors, note) || (!error && is_listed(warnings, note)))
 		return;
 	if (json_array_append_new(error ? errors : warnings,
 				  json_pack("{ssssssss}", "level",
 					    error ? "error" : "warning",
-					    "cause", field(note, "cause"),
-					    "text", field(note, "text"), "fix",
-					    field(note, "fix"))))
+					    "cause", text_at(note, "cause"),
+					    "text", text_at(note, "text"),
+					    "fix", text_at(note, "fix"))))
 		incomplete = true;
 }
 
@@ -68,7 +61,7 @@ void notes_merge(json_t *note, enum status worst)
 	size_t i;
 
 	prepare();
-	if (*field(note, "cause"))
+	if (*text_at(note, "cause"))
 		merge_finding(note, worst);
 	for (i = 0; i < json_array_size(list); i++)
 		merge_finding(json_array_get(list, i), worst);
@@ -184,7 +177,7 @@ struct note_name note_name(const char *format, ...)
 
 bool notes_have_fact(const char *name, const char *value)
 {
-	return !strcmp(field(facts, name), value);
+	return !strcmp(text_at(facts, name), value);
 }
 
 enum status notes_status(void)
@@ -196,7 +189,6 @@ enum status notes_status(void)
 
 json_t *notes_report(void)
 {
-	static const char *const words[] = {"ok", "warning", "error"};
 	const char *name = launcher_node_name();
 	struct resil_job job;
 	json_t *findings;
@@ -210,6 +202,6 @@ json_t *notes_report(void)
 	}
 	return json_pack("{sisssosssosOsO}", "version", REPORT_VERSION, "kind",
 			 "doctor", "host", json_text(*name ? name : job.host),
-			 "status", words[notes_status()], "findings", findings,
-			 "facts", facts, "details", details);
+			 "status", status_name(notes_status()), "findings",
+			 findings, "facts", facts, "details", details);
 }

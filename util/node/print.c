@@ -7,20 +7,6 @@
 
 #define NAME_WIDTH 28
 
-static const char *field(const json_t *object, const char *name)
-{
-	const char *text = json_string_value(json_object_get(object, name));
-
-	return text ? text : "";
-}
-
-static enum status status_of(const char *word)
-{
-	if (!strcmp(word, "ok"))
-		return STATUS_FINE;
-	return strcmp(word, "error") != 0 ? STATUS_WARNINGS : STATUS_FAILURE;
-}
-
 static void print_between(FILE *to, const char *before, const char *text,
 			  const char *after)
 {
@@ -32,23 +18,24 @@ static void print_between(FILE *to, const char *before, const char *text,
 void node_print_findings(FILE *to, const json_t *report, enum status least)
 {
 	const json_t *list = json_object_get(report, "findings"), *finding;
+	enum status status;
 	const char *level;
 	size_t i;
 
 	for (i = 0; (finding = json_array_get(list, i)); i++) {
-		level = field(finding, "level");
-		if (status_of(level) < least)
+		level = text_at(finding, "level");
+		if (!status_parse(level, &status) || status < least)
 			continue;
 		if (to == stdout)
-			(void) fputs(status_word(status_of(level)), to);
+			(void) fputs(status_word(status), to);
 		else
 			print_between(to, "fi_resil: ", level, "");
-		print_between(to, " [", field(finding, "cause"), "] ");
-		print_between(to, "", field(report, "host"), ": ");
-		print_between(to, "", field(finding, "text"), "\n");
+		print_between(to, " [", text_at(finding, "cause"), "] ");
+		print_between(to, "", text_at(report, "host"), ": ");
+		print_between(to, "", text_at(finding, "text"), "\n");
 		print_between(to,
 			      to == stdout ? "  fix: " : "fi_resil:   fix: ",
-			      field(finding, "fix"), "\n");
+			      text_at(finding, "fix"), "\n");
 	}
 }
 
@@ -78,38 +65,40 @@ static void print_table(json_t *table)
 		print_between(stdout, "  ", names[i], " ");
 		printf("%*s", RESIL_MAX(NAME_WIDTH - (int) strlen(names[i]), 0),
 		       "");
-		print_between(stdout, "", field(table, names[i]), "\n");
+		print_between(stdout, "", text_at(table, names[i]), "\n");
 	}
 	free(names);
 }
 
 static void print_job(const json_t *table)
 {
-	const char *provider = field(table, "job.provider");
+	const char *provider = text_at(table, "job.provider");
 
-	if (*field(table, "job.note"))
-		print_between(stdout, "", field(table, "job.note"), "\n");
+	if (*text_at(table, "job.note"))
+		print_between(stdout, "", text_at(table, "job.note"), "\n");
 	if (!strcmp(provider, "none")) {
 		puts("A job that names resil would not run.");
 		return;
 	}
 	print_between(stdout, "A job would use ", provider, "");
-	if (*field(table, "job.ports"))
-		print_between(stdout, " on ", field(table, "job.ports"), "");
+	if (*text_at(table, "job.ports"))
+		print_between(stdout, " on ", text_at(table, "job.ports"), "");
 	puts(".");
 }
 
 void node_print_report(const json_t *report)
 {
 	json_t *table = json_copy(json_object_get(report, "facts"));
+	enum status status = STATUS_FAILURE;
 
 	node_print_findings(stdout, report, STATUS_WARNINGS);
 	if (json_array_size(json_object_get(report, "findings")))
 		putchar('\n');
 
 	(void) json_object_update(table, json_object_get(report, "details"));
-	print_between(stdout, "", field(report, "host"), ": ");
-	puts(status_word(status_of(field(report, "status"))));
+	print_between(stdout, "", text_at(report, "host"), ": ");
+	(void) status_parse(text_at(report, "status"), &status);
+	puts(status_word(status));
 	print_table(table);
 	putchar('\n');
 	print_job(table);

@@ -110,9 +110,9 @@ static bool is_key(const char *given, const char *key)
 static const char *objection(const struct lobby *lobby, const json_t *hello)
 {
 	int64_t rank = number_in(hello, "rank", lobby->door->size - 1);
-	size_t host_len = strlen(string_in(hello, "host"));
+	size_t host_len = strlen(text_at(hello, "host"));
 
-	if (!is_key(string_in(hello, "key"), lobby->door->key) ||
+	if (!is_key(text_at(hello, "key"), lobby->door->key) ||
 	    number_in(hello, "size", MAX_RANKS) != lobby->door->size)
 		return "it serves another job, or has another RESIL_PING_KEY";
 	if (rank < 1 || !host_len || host_len >= HOST_SIZE)
@@ -139,7 +139,7 @@ static void answer(struct lobby *lobby, struct channel *channel,
 
 	guest = &lobby->guests[number_in(hello, "rank", MAX_RANKS)];
 	host = resil_text_on(guest->host, sizeof(guest->host));
-	resil_text_add(&host, "%s", string_in(hello, "host"));
+	resil_text_add(&host, "%s", text_at(hello, "host"));
 	guest->channel = *channel;
 	guest->channel.limit = LINE_LIMIT;
 	*channel = channel_on(-1);

@@ -74,7 +74,7 @@ static void add_event(json_t *reply, const json_t *event)
 {
 	const json_t *failure = json_object_get(reply, "failure");
 	json_t *warnings = json_object_get(reply, "warnings");
-	const char *level = string_in(event, "level");
+	const char *level = text_at(event, "level");
 
 	if (!strcmp(level, "warn") && json_array_size(warnings) < MAX_WARNINGS)
 		(void) json_array_append_new(warnings, finding_copy(event));

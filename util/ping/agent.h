@@ -25,8 +25,6 @@
 #define MAX_ADDRESS    256
 #define MIN_MESSAGE    8
 #define MAX_MESSAGE    (64 << 20)
-#define MIN_TIMEOUT    (100 * RESIL_MSEC)
-#define MAX_TIMEOUT    (3600 * RESIL_SEC)
 /* resil's verdict on a connect comes up to 2 s after the deadline. */
 #define VERDICT_TIME (3 * RESIL_SEC)
 

@@ -134,7 +134,7 @@ static json_t *account(const struct test *test, const char *preface)
 		finding, "text",
 		json_sprintf("%s%s reports: %s", preface,
 			     test->ends[end]->member->guest->host,
-			     string_in(finding, "text")));
+			     text_at(finding, "text")));
 	return finding;
 }
 

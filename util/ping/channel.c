@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "channel.h"
@@ -129,13 +128,6 @@ const char *channel_error(int ret)
 	}
 }
 
-const char *string_in(const json_t *object, const char *key)
-{
-	const char *value = json_string_value(json_object_get(object, key));
-
-	return value ? value : "";
-}
-
 int64_t number_in(const json_t *object, const char *key, int64_t most)
 {
 	const json_t *field = json_object_get(object, key);
@@ -147,7 +139,7 @@ int64_t number_in(const json_t *object, const char *key, int64_t most)
 
 bool op_is(const json_t *message, const char *op)
 {
-	return !strcmp(string_in(message, "op"), op);
+	return !strcmp(text_at(message, "op"), op);
 }
 
 int child_start(struct child *child,
@@ -179,15 +171,6 @@ int child_start(struct child *child,
 	return ret;
 }
 
-static bool has_ended(pid_t pid, uint64_t end, int *status)
-{
-	pid_t found;
-
-	while (!(found = waitpid(pid, status, WNOHANG)) && resil_now() < end)
-		pause_for(2 * RESIL_MSEC, end);
-	return found;
-}
-
 int child_stop(struct child *child, uint64_t end)
 {
 	int status = -1;
@@ -196,8 +179,8 @@ int child_stop(struct child *child, uint64_t end)
 		return status;
 	channel_close(&child->channel);
 	/* One that is stuck in a driver may outlast even this. */
-	if (!has_ended(child->pid, end, &status) && !kill(child->pid, SIGKILL))
-		(void) has_ended(child->pid, resil_now() + RESIL_SEC, &status);
+	if (!reap_by(child->pid, end, &status))
+		(void) reap_now(child->pid, &status);
 	child->pid = 0;
 	return status;
 }

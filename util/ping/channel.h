@@ -31,8 +31,7 @@ int channel_take(struct channel *channel, json_t **message);
 int channel_wait(struct channel *channel, uint64_t end, json_t **message);
 const char *channel_error(int ret);
 
-/* A field of a message: "" or -1 if it is missing, or not within bounds. */
-const char *string_in(const json_t *object, const char *key);
+/* A field of a message: -1 if it is missing, or not within bounds. */
 int64_t number_in(const json_t *object, const char *key, int64_t most);
 bool op_is(const json_t *message, const char *op);
 

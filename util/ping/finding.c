@@ -40,13 +40,13 @@ json_t *finding_of_resil(const struct resil_finding *finding)
 
 json_t *finding_copy(const json_t *foreign)
 {
-	if (!*string_in(foreign, "cause"))
+	if (!*text_at(foreign, "cause"))
 		return NULL;
-	return pack(string_in(foreign, "cause"), string_in(foreign, "text"),
-		    string_in(foreign, "fix"));
+	return pack(text_at(foreign, "cause"), text_at(foreign, "text"),
+		    text_at(foreign, "fix"));
 }
 
 bool finding_is(const json_t *finding, enum resil_cause cause)
 {
-	return !strcmp(string_in(finding, "cause"), resil_causes[cause].id);
+	return !strcmp(text_at(finding, "cause"), resil_causes[cause].id);
 }

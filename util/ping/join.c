@@ -77,10 +77,10 @@ static bool try_address(struct attempt *attempt, const struct addrinfo *to)
 	listener->channel = channel_on(fd);
 	if (!ret)
 		ret = greet(attempt, &answer);
-	resil_text_printable(&host, string_in(answer, "host"));
+	resil_text_printable(&host, text_at(answer, "host"));
 	if (!host.len) {
 		fail(attempt,
-		     ret ? channel_error(ret) : string_in(answer, "refused"));
+		     ret ? channel_error(ret) : text_at(answer, "refused"));
 		attempt->is_final = !ret || ret == -EPROTO || ret == -EMSGSIZE;
 		channel_close(&listener->channel);
 	}

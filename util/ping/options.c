@@ -52,10 +52,7 @@ static bool is_host(const char *value)
 /* These two return what is allowed, if the value is not. */
 static const char *take_timeout(const char *value, uint64_t *time)
 {
-	if (read_time(value, time) && *time >= MIN_TIMEOUT &&
-	    *time <= MAX_TIMEOUT)
-		return NULL;
-	return "a duration from 100ms to 1h";
+	return timeout_parse(value, time) ? NULL : TIMEOUT_ALLOWED;
 }
 
 static const char *take(int option, const char *value,
@@ -96,15 +93,8 @@ static int parse(int argc, char **argv, struct ping_options *options)
 	int option, index;
 
 	while ((option = getopt_long(argc, argv, ":", known, &index)) != -1) {
-		if (option == ':')
-			return misuse(&ping_command, "%s needs a value",
-				      argv[optind - 1]);
-		if (option == '?' && optopt)
-			return misuse(&ping_command, "there is no option -%c",
-				      optopt);
-		if (option == '?')
-			return misuse(&ping_command, "there is no option %s",
-				      argv[optind - 1]);
+		if (option == ':' || option == '?')
+			return bad_option(&ping_command, option, argv);
 		allowed = take(option, optarg, options);
 		if (allowed)
 			return misuse(&ping_command,

@@ -126,8 +126,8 @@ static int publish(const char *value, uint64_t end, char **hosts)
 
 	if (!ret)
 		ret = hear(&publisher, end, &reply);
-	if (*string_in(reply, "value"))
-		*hosts = strdup(string_in(reply, "value"));
+	if (*text_at(reply, "value"))
+		*hosts = strdup(text_at(reply, "value"));
 	json_decref(reply);
 	return ret;
 }
@@ -145,7 +145,7 @@ static int look_up(struct resil_text *value, uint64_t end)
 
 	if (!ret)
 		ret = hear(&reader, end, &reply);
-	resil_text_add(value, "%s", string_in(reply, "value"));
+	resil_text_add(value, "%s", text_at(reply, "value"));
 	json_decref(reply);
 	(void) child_stop(&reader, resil_now() + 5 * RESIL_SEC);
 	return ret;

@@ -39,7 +39,7 @@ static int index_of(const struct port_list *list, const char *name)
 	size_t i;
 
 	json_array_foreach(list->described, i, port) {
-		if (!strcmp(string_in(port, "name"), name))
+		if (!strcmp(text_at(port, "name"), name))
 			return (int) i;
 	}
 	return -1;

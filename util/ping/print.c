@@ -33,7 +33,7 @@ static void add_place(const struct job *job, struct group *group,
 		      const json_t *place)
 {
 	int64_t rank = number_in(place, "rank", MAX_RANKS);
-	const char *host = string_in(place, "host");
+	const char *host = text_at(place, "host");
 	RESIL_TEXT(name, 16);
 
 	if (*host)
@@ -50,9 +50,9 @@ static void add_finding(const struct job *job, struct table *groups,
 	struct group *group;
 	RESIL_TEXT(key, 1024);
 
-	resil_text_add(&key, "%s %d %d %s", string_in(finding, "cause"), !!from,
-		       !*string_in(finding, "host"),
-		       string_in(from ? from : finding, "port"));
+	resil_text_add(&key, "%s %d %d %s", text_at(finding, "cause"), !!from,
+		       !*text_at(finding, "host"),
+		       text_at(from ? from : finding, "port"));
 	group = table_get(groups, resil_span_of(key.buf), sizeof(*group));
 	if (!group->count++)
 		group->first = finding;
@@ -70,9 +70,9 @@ static void print_places(const struct group *group)
 
 static void print_port(const json_t *place)
 {
-	if (*string_in(place, "port"))
+	if (*text_at(place, "port"))
 		putchar(' ');
-	print_text(stdout, string_in(place, "port"));
+	print_text(stdout, text_at(place, "port"));
 }
 
 static void print_path(const struct group *group)
@@ -85,10 +85,10 @@ static void print_path(const struct group *group)
 		print_places(group);
 		printf(", such as ");
 	}
-	print_text(stdout, string_in(from, "host"));
+	print_text(stdout, text_at(from, "host"));
 	print_port(from);
 	printf(" -> ");
-	print_text(stdout, string_in(to, "host"));
+	print_text(stdout, text_at(to, "host"));
 	print_port(to);
 }
 
@@ -98,7 +98,7 @@ static void print_group(const struct group *group)
 
 	printf("%s [", status_word(job_is_error(finding) ? STATUS_FAILURE :
 							   STATUS_WARNINGS));
-	print_text(stdout, string_in(finding, "cause"));
+	print_text(stdout, text_at(finding, "cause"));
 	printf("] ");
 	if (json_object_get(finding, "from")) {
 		print_path(group);
@@ -107,10 +107,10 @@ static void print_group(const struct group *group)
 		print_port(finding);
 	}
 	printf(": ");
-	print_text(stdout, string_in(finding, "text"));
-	if (*string_in(finding, "fix")) {
+	print_text(stdout, text_at(finding, "text"));
+	if (*text_at(finding, "fix")) {
 		printf("\n  fix: ");
-		print_text(stdout, string_in(finding, "fix"));
+		print_text(stdout, text_at(finding, "fix"));
 	}
 	putchar('\n');
 }
@@ -135,7 +135,7 @@ static void print_findings(const struct job *job, bool errors)
 			add_finding(job, &groups, finding);
 	}
 	TABLE_FOREACH(&groups, group)
-	print_group(group);
+		print_group(group);
 	table_free(&groups, release_group);
 }
 
@@ -223,8 +223,7 @@ static void print_rails(const struct job *job)
 		rail = table_get(&rails, resil_span_of(key.buf), sizeof(*rail));
 		list_add(&rail->tests, test);
 	}
-	TABLE_FOREACH(&rails, rail)
-	{
+	TABLE_FOREACH(&rails, rail) {
 		printf("%s: %zu test%s passed\n", rail->entry.key,
 		       rail->tests.count, rail->tests.count == 1 ? "" : "s");
 		print_spread("latency", &rail->tests, by_latency,

@@ -22,8 +22,7 @@ static json_t *describe(const struct port *port)
 static void add(struct job *job, enum status level, json_t *finding,
 		json_t *where)
 {
-	json_t *entry = json_pack(
-		"{ss}", "level", level == STATUS_FAILURE ? "error" : "warning");
+	json_t *entry = json_pack("{ss}", "level", status_name(level));
 
 	job->out_of_memory |= json_object_update(entry, finding) ||
 			      json_object_update(entry, where) ||
@@ -39,7 +38,7 @@ static bool is_news(struct member *member, enum status level,
 {
 	RESIL_TEXT(key, 600);
 
-	resil_text_add(&key, "%d %s %s", level, string_in(finding, "cause"),
+	resil_text_add(&key, "%d %s %s", level, text_at(finding, "cause"),
 		       port ? port->name : "");
 	if (!member->told)
 		member->told = json_object();
@@ -81,7 +80,7 @@ void job_record_path(struct job *job, json_t *finding, const struct test *test)
 
 bool job_is_error(const json_t *entry)
 {
-	return !strcmp(string_in(entry, "level"), "error");
+	return !strcmp(text_at(entry, "level"), "error");
 }
 
 enum status job_status(const struct job *job)
@@ -103,7 +102,7 @@ static json_t *bad_hosts(const struct job *job)
 	size_t i;
 
 	json_array_foreach(job->findings, i, finding) {
-		host = string_in(finding, "host");
+		host = text_at(finding, "host");
 		if (!*host || !job_is_error(finding) ||
 		    json_object_get(seen, host))
 			continue;
@@ -132,7 +131,6 @@ static json_t *describe_test(const struct test *test)
 
 json_t *job_report(const struct job *job)
 {
-	static const char *const words[] = {"ok", "warning", "error"};
 	json_t *tests = json_array();
 	const struct test *test;
 
@@ -143,7 +141,7 @@ json_t *job_report(const struct job *job)
 		}
 	}
 	return json_pack("{sisssssisisosOso}", "version", REPORT_VERSION,
-			 "kind", "ping", "status", words[job_status(job)],
+			 "kind", "ping", "status", status_name(job_status(job)),
 			 "ranks", job->size, "nodes", job->node_count, "bad",
 			 bad_hosts(job), "findings", job->findings, "tests",
 			 tests);

@@ -40,10 +40,10 @@ static void take_ports(struct job *job, struct member *member)
 		port = &member->ports[member->port_count++];
 		port->member = member;
 		copy_text(port->name, sizeof(port->name),
-			  string_in(entry, "name"));
+			  text_at(entry, "name"));
 		copy_text(port->backend, sizeof(port->backend),
-			  string_in(entry, "backend"));
-		if (!resil_ip_parse(resil_span_of(string_in(entry, "ip")),
+			  text_at(entry, "backend"));
+		if (!resil_ip_parse(resil_span_of(text_at(entry, "ip")),
 				    &port->ip))
 			port->ip = (struct resil_ip){0};
 		port->problem = finding_copy(json_object_get(entry, "problem"));
@@ -146,13 +146,13 @@ static bool start_running(struct job *job, struct test *test)
 		self = test->ends[i]->member;
 		peer = test->ends[!i]->member;
 		self->stops_with = peer;
-		step_ask(job, self,
-			 json_pack("{sssosbsI}", "op", "run", "peer",
-				   json_sprintf(
-					   "%.*s", 2 * MAX_ADDRESS + 2,
-					   string_in(peer->reply, "address")),
-				   "leads", !i, "size",
-				   (json_int_t) job->message_size));
+		step_ask(
+			job, self,
+			json_pack("{sssosbsI}", "op", "run", "peer",
+				  json_sprintf("%.*s", 2 * MAX_ADDRESS + 2,
+					       text_at(peer->reply, "address")),
+				  "leads", !i, "size",
+				  (json_int_t) job->message_size));
 	}
 	return true;
 }

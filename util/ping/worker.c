@@ -102,7 +102,7 @@ static json_t *open_endpoint(struct endpoint *at, struct fi_info *info)
 static json_t *open_port(struct worker *worker, const json_t *request)
 {
 	struct fi_info *info =
-		port_list_find(&worker->ports, string_in(request, "port"));
+		port_list_find(&worker->ports, text_at(request, "port"));
 	RESIL_TEXT(hex, 2 * MAX_ADDRESS + 1);
 	uint8_t address[MAX_ADDRESS];
 	json_t *failure;
@@ -154,7 +154,7 @@ static json_t *run(struct worker *worker, const json_t *request)
 
 	if (!worker->endpoint.ep || size < MIN_MESSAGE)
 		return failed("the request to run", -FI_EINVAL);
-	if (!insert_peer(worker, string_in(request, "peer")))
+	if (!insert_peer(worker, text_at(request, "peer")))
 		return json_pack(
 			"{so}", "failure",
 			finding_new(RESIL_PING_MISMATCH,

@@ -1,39 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <getopt.h>
 #include <stdlib.h>
 
 #include "show.h"
 
-const char *text_at(const json_t *object, const char *key)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text ? text : "";
-}
-
 size_t count_at(const json_t *object, const char *key)
 {
 	return (size_t) json_integer_value(json_object_get(object, key));
-}
-
-const char *status_name(enum status status)
-{
-	static const char *const names[] = {"ok", "warning", "error"};
-
-	return names[RESIL_MIN(status, STATUS_FAILURE)];
-}
-
-bool status_parse(const char *name, enum status *status)
-{
-	if (!strcmp(name, "error"))
-		*status = STATUS_FAILURE;
-	else if (!strcmp(name, "warning") || !strcmp(name, "warn"))
-		*status = STATUS_WARNINGS;
-	else if (!strcmp(name, "ok") || !strcmp(name, "info"))
-		*status = STATUS_FINE;
-	else
-		return false;
-	return true;
 }
 
 json_t *result_new(const char *kind, enum status status, json_t *body)
@@ -110,13 +82,4 @@ void show_field(const json_t *object, const char *key)
 {
 	if (*text_at(object, key))
 		show_line(INDENT "%s: %s", key, text_at(object, key));
-}
-
-int bad_option(const struct command *command, int option, char **argv)
-{
-	if (option == ':')
-		return misuse(command, "%s needs a value", argv[optind - 1]);
-	if (optopt && strncmp(argv[optind - 1], "--", 2) != 0)
-		return misuse(command, "there is no option -%c", optopt);
-	return misuse(command, "there is no option %s", argv[optind - 1]);
 }

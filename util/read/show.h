@@ -8,13 +8,9 @@
 /* Under the text of a line that show_level began. */
 #define INDENT "         "
 
-/* "" and 0 for a member that is missing or of another type. */
-const char *text_at(const json_t *object, const char *key);
+/* 0 for a member that is missing or of another type. */
 size_t count_at(const json_t *object, const char *key);
 
-const char *status_name(enum status status);
-/* Takes "warn" too, and "info" as fine; false for another word. */
-bool status_parse(const char *name, enum status *status);
 /* {"version": 1, "kind": ..., "status": ...}, with the members of "body". */
 json_t *result_new(const char *kind, enum status status, json_t *body);
 /* Prints one line of JSON, or else the words.  Frees it; returns its status. */
@@ -29,9 +25,6 @@ void show_level(const char *level);
 void show_hosts(const json_t *hosts);
 /* A line "name: text", unless the member is empty. */
 void show_field(const json_t *object, const char *key);
-
-/* For what getopt_long returns, given ":", when it fails. */
-int bad_option(const struct command *command, int option, char **argv);
 
 static inline const char *plural(size_t count)
 {
