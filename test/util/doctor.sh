@@ -74,6 +74,8 @@ falls_back() {
 
 names_stay_text() {
 	local name=$'n"\\\033[2J\xff%s'
+	SLURMD_NODENAME=$'\xc2\x9b2J' doctor 0 --quick
+	contains out '"host":".u009B2J"'
 	# shellcheck disable=SC2016
 	RUN_AS=(unshare -u perl -e 'require "syscall.ph"; $n = shift; syscall(&SYS_sethostname, $n, length $n); exec @ARGV' "$name")
 	export FI_RESIL_LOG=$name
@@ -82,6 +84,15 @@ names_stay_text() {
 	exits 2 "${RUN_AS[@]}" "$BUILD/fi_resil" doctor --quick
 	contains out 'x1b\[2J.xff%s: error'
 	LC_ALL=C lacks out $'\033|\xff'
+}
+
+goes_by_slurms_name() {
+	export SLURMD_NODENAME=alias7
+	doctor 0 --quick
+	says '.host == "alias7"'
+	# mpiexec hands on the variables of the node that it runs on.
+	MPI_LOCALNRANKS=1 doctor 0 --quick
+	says '.host != "alias7"'
 }
 
 killed_job_leaves_files() {
@@ -99,10 +110,13 @@ killed_job_leaves_files() {
 	doctor 0 --quick
 	kill -KILL $server $client
 	wait || true
+	trap 'rm -f /dev/shm/*' EXIT
+	exits 0 unshare -pf "$BUILD/fi_resil" doctor --quick
+	# If the tests themselves run in a container, that is all there is to see.
+	[ "$(readlink /proc/self/ns/pid)" = "pid:[4026531836]" ] || return 0
 	doctor 1 --quick
 	finds "warning stale-state"
 	contains out "2 files of dead processes.*$server"
-	trap 'rm -f /dev/shm/*' EXIT
 }
 
 # One card that is online, whose files MPSS keeps in the usual place.
@@ -143,8 +157,10 @@ wedged_driver() {
 	with_card mpss3
 	touch scif/stalled
 	doctor 2 --timeout 1
-	says '.findings[0] | .cause == "check-hung" and (.text | test("mic0 got no further than connecting"))'
+	says 'any(.findings[]; .level == "warning" and .cause == "check-hung" and (.text | test("mic0 got no further than connecting")))'
 	says '.facts["job.provider"] == "none" and any(.findings[]; .text | test("trial of scif|over scif"))'
+	FI_PROVIDER="resil;tcp" doctor 1 --timeout 3
+	finds "warning check-hung"
 }
 
 # The stand-in's device is busy while it is locked.
@@ -216,6 +232,39 @@ for_mpich() {
 	says '.facts | (.["libfabric.path"] | test("/mpich/lib/")) and .["trial.tcp"] == "ok"'
 }
 
+# health STATUS [SHELL-COMMAND]: the command runs just before the doctor.
+health() {
+	cp "$here/../../contrib/slurm/fi_resil_health" .
+	printf '#!/bin/bash\n%s\nexec "%s" "$@"\n' "${2:-}" "$BUILD/fi_resil" >fi_resil
+	printf '#!/bin/sh\n' >./logger
+	chmod +x fi_resil logger
+	PATH=$PWD:$PATH exits "$1" ./fi_resil_health --drain --failures 99 --state state -- --quick
+}
+
+health_without_verdict() {
+	health 3 'ulimit -n 6'
+	contains out.err 'no verdict: cannot start'
+	health 3 'unset FI_PROVIDER_PATH'
+	contains out.err 'no verdict: .* does not load resil'
+	[ ! -e state/failures ] || die "they were counted"
+	FI_RESIL_HCA=nosuch0 health 2
+	contains state/failures '^1$'
+}
+
+within_a_step() {
+	# The setting makes the report too long for one part.
+	FI_RESIL_EVENTS=$PWD/$(printf '%0200d/' 1 2 3)events
+	export FI_RESIL_EVENTS SLURM_STEP_NUM_TASKS=2
+	health 0
+	mkdir lib
+	cp "$(cc -print-file-name=libfabric.so)" lib/libfabric.so.1
+	echo 'int main(void) { return 0; }' >main.c
+	cc -o program main.c -Wl,--no-as-needed lib/libfabric.so.1 "-Wl,-rpath,$PWD/lib"
+	doctor 0 --quick --for ./program
+	contains out "\"libfabric.path\":\"$PWD/lib/"
+	contains out '"part":2'
+}
+
 other_libfabric() {
 	LD_LIBRARY_PATH=$RESIL_CACHE/libfabric-$1/lib doctor 0
 	says ".facts | .[\"libfabric.version\"] == \"${1%.*}\" and .[\"trial.tcp\"] == \"ok\""
@@ -229,6 +278,7 @@ check "a broken install" broken_install
 check "a bad setting" bad_setting
 check "a backend that is missing, and the fallback" falls_back
 check "names stay text" names_stay_text
+check "the node goes by Slurm's name for it" goes_by_slurms_name
 check "a killed job's shared memory" killed_job_leaves_files
 check "no COI daemon and no micuser, mpss3" coi_daemon_is_missing mpss3
 check "no COI daemon and no micuser, mainline" coi_daemon_is_missing mainline
@@ -236,8 +286,10 @@ check "a card that works, and one that does not boot" coi_daemon_listens
 check "a wedged driver" wedged_driver
 check "kdreg is held" kdreg_is_held
 check "gni is tried beside a holder of kdreg" kdreg_beside_mpi
+check "a health check that cannot run gives no verdict" health_without_verdict
 check "--for plain programs" for_programs
 check "--for a libfabric inside another library" for_hidden_libfabric
+check "--for and the health check within a step of srun" within_a_step
 check "--for Open MPI" for_open_mpi
 check_with "$RESIL_CACHE/mpich" "--for MPICH, with its own libfabric" for_mpich
 for version in 1.15.2 2.6.0; do

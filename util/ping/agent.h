@@ -25,8 +25,6 @@
 #define MAX_ADDRESS    256
 #define MIN_MESSAGE    8
 #define MAX_MESSAGE    (64 << 20)
-#define MIN_TIMEOUT    (100 * RESIL_MSEC)
-#define MAX_TIMEOUT    (3600 * RESIL_SEC)
 /* resil's verdict on a connect comes up to 2 s after the deadline. */
 #define VERDICT_TIME (3 * RESIL_SEC)
 
@@ -43,6 +41,12 @@ static inline uint64_t first_message_limit(struct timeouts timeouts, bool leads)
 {
 	return timeouts.open + timeouts.traffic +
 	       (leads ? 1 : 2) * VERDICT_TIME;
+}
+
+/* For all the transfers, once the first has passed. */
+static inline uint64_t transfer_limit(struct timeouts timeouts)
+{
+	return timeouts.traffic + RESIL_SEC / 2;
 }
 
 /* How long a worker may take over a request, and its agent over the reply. */
