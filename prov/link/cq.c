@@ -145,7 +145,7 @@ static int open_once(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	if (!attr->size)
 		attr->size = cq->attr.size;
 	cq->read_first = cq->first.lower->ops->read;
-cq->entry_size = resil_cq_entry_size(cq->attr.format);
+	cq->entry_size = resil_cq_entry_size(cq->attr.format);
 
 	domain->users++;
 	resil_lock(domain->fabric);

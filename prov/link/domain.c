@@ -182,8 +182,11 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 	    is_connected_kind(info))
 		lower_info->domain_attr->threading = FI_THREAD_SAFE;
 	if (fabric->under_rxm && resil_rxm_call && lower_info->tx_attr)
-lower_info->tx_attr->inject_size = RESIL_MAX(lower_info->tx_attr->inject_size, resil_rxm_call->inject_size);
-if (fabric->transport->uses_kdreg) ret = resil_open_gni_domain(
+		lower_info->tx_attr->inject_size =
+			RESIL_MAX(lower_info->tx_attr->inject_size,
+				  resil_rxm_call->inject_size);
+	if (fabric->transport->uses_kdreg)
+		ret = resil_open_gni_domain(
 			request,
 			(struct resil_gni_fabrics){&fabric->lower,
 						   &fabric->retired},
