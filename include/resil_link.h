@@ -23,6 +23,8 @@ struct resil_rxm_call {
 	bool framed;
 	/* Work within the budget of locked memory. */
 	bool fit;
+	/* The answer is for the application, and rxm opens nothing with it. */
+	bool only_asks;
 	/* Out: the most that the backend can inject. */
 	size_t inject_size;
 	/* Out: the event queue that a new rxm endpoint opened. */

@@ -6,7 +6,8 @@
 static int ask_rxm(const struct query *query, const struct resil_stack *stack,
 		   struct fi_info **list)
 {
-	struct resil_rxm_call call = {.backend = stack->backend};
+	struct resil_rxm_call call = {.backend = stack->backend,
+				      .only_asks = true};
 	struct fi_info *hints = NULL;
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	int ret;

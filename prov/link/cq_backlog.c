@@ -4,16 +4,33 @@
 
 #include "../fit/fit.h"
 
+/* Several, so that operations which come to overlap need no allocation. */
+#define RESTOCK 8
+
+static void restock(struct resil_cq *cq)
+{
+	struct resil_comp *comp;
+	int i;
+
+	for (i = 0; i < RESTOCK; i++) {
+		comp = malloc(sizeof(*comp));
+		if (!comp)
+			return;
+		resil_comp_free(cq, comp);
+	}
+}
+
 struct resil_comp *resil_comp_alloc(struct resil_cq *cq)
 {
-	struct resil_comp *comp = cq->unused;
+	struct resil_comp *comp;
 
-	if (comp)
+	if (!cq->unused)
+		restock(cq);
+	comp = cq->unused;
+	if (comp) {
 		cq->unused = comp->next;
-	else
-		comp = malloc(sizeof(*comp));
-	if (comp)
 		memset(&comp->entry, 0, sizeof(comp->entry));
+	}
 	return comp;
 }
 

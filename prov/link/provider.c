@@ -51,8 +51,10 @@ static int link_getinfo(uint32_t version, const char *node, const char *service,
 		(void) resil_info_rename(entry, NULL);
 		if (entry == *info)
 			call->inject_size = entry->tx_attr->inject_size;
-		entry->tx_attr->inject_size = RESIL_MIN(
-			entry->tx_attr->inject_size, RXM_LONGEST_INJECT);
+		if (!call->only_asks)
+			entry->tx_attr->inject_size =
+				RESIL_MIN(entry->tx_attr->inject_size,
+					  RXM_LONGEST_INJECT);
 		entry->fabric_attr->fabric = NULL;
 		entry->domain_attr->domain = NULL;
 	}

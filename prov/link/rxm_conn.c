@@ -211,12 +211,14 @@ void resil_rxm_closing(struct resil_ep *ep)
 
 void resil_rxm_free_retired(struct resil_cq *cq, bool all)
 {
-	struct resil_ep *ep, *next;
+	struct resil_ep **link = &cq->retired, *ep;
 
-	LL_FOREACH_SAFE2(cq->retired, ep, next, rxm.same_index) {
-		if (!all && resil_rxm_has_doomed(ep, true))
+	while ((ep = *link)) {
+		if (!all && resil_rxm_has_doomed(ep, true)) {
+			link = &ep->rxm.same_index;
 			continue;
-		LL_DELETE2(cq->retired, ep, rxm.same_index);
+		}
+		*link = ep->rxm.same_index;
 		resil_loss_free(ep);
 		free(ep);
 	}

@@ -141,6 +141,7 @@ static void doom(struct resil_comp *offer)
 
 	if (offer->note.is_doomed)
 		return;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is listed */
 	DL_DELETE(ep->rxm.offers, offer);
 	DL_APPEND(ep->rx_cq->doomed, offer);
 	offer->note.is_doomed = true;
