@@ -105,7 +105,7 @@ int scif_budget_take(const struct scif_device *device)
 	/* Two ranks that connect to each other at once have two for a while. */
 	uint64_t expected = 2 * resil_expected_connections(), to_come, left;
 	uint32_t size = SCIF_FULL_RING;
-	bool may_come_free = scif_is_closing_some(), fits;
+	bool may_come_free = scif_is_freeing_windows(), fits;
 
 	pthread_mutex_lock(&lock);
 	to_come = RESIL_MAX(expected, windows + FEWEST_TO_COME) - windows;

@@ -11,7 +11,7 @@
 
 #define PORT_WAIT RESIL_SEC
 
-static atomic_int closing;
+static atomic_int closing, closing_windows;
 
 static pthread_mutex_t all_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct scif_conn *all;
@@ -37,7 +37,7 @@ static void close_in_child(void)
 			close(conn->end.fd);
 		conn->end.fd = -1;
 	}
-	closing = 0;
+	closing = closing_windows = 0;
 	unlock_all();
 }
 
@@ -46,15 +46,13 @@ static void watch_forks(void)
 	(void) pthread_atfork(lock_all, unlock_all, close_in_child);
 }
 
-bool scif_is_closing_some(void)
+bool scif_is_freeing_windows(void)
 {
-	return closing;
+	return closing_windows;
 }
 
 static void free_window(struct scif_conn *conn)
 {
-	if (!conn->control)
-		return;
 	(void) munmap(conn->control, SCIF_PAGE + conn->ring_size);
 	scif_budget_give(conn->ring_size);
 	conn->control = NULL;
@@ -76,7 +74,10 @@ static void *destroy(void *arg)
 			      SCIF_PAGE + conn->peer_hello.ring_size);
 	if (conn->end.fd >= 0)
 		close(conn->end.fd);
-	free_window(conn);
+	if (conn->control) {
+		free_window(conn);
+		closing_windows--;
+	}
 	pthread_mutex_destroy(&conn->lock);
 	free(conn);
 	closing--;
@@ -90,6 +91,8 @@ void scif_conn_close(struct scif_conn *conn)
 	if (!conn)
 		return;
 	closing++;
+	if (conn->control)
+		closing_windows++;
 	pthread_mutex_lock(&conn->lock);
 	busy = conn->errand;
 	conn->abandoned = true;

@@ -71,8 +71,8 @@ int scif_errand_start(struct scif_conn *conn,
 /* -EINPROGRESS until then. */
 int scif_errand_result(struct scif_conn *conn);
 void scif_conn_retire(struct scif_conn *conn, struct scif_retiree *retiree);
-/* Whether ports or pinned memory are about to be given back. */
-bool scif_is_closing_some(void);
+/* Whether pinned memory is about to be given back. */
+bool scif_is_freeing_windows(void);
 
 /* handshake.c */
 void scif_hello_fill(struct scif_conn *conn, enum scif_hello_kind kind,

@@ -300,7 +300,9 @@ static struct usage usage_now(void)
 
 static long number_from(const char *name, long otherwise)
 {
-	return getenv(name) ? strtol(getenv(name), NULL, 10) : otherwise;
+	const char *value = getenv(name);
+
+	return value ? strtol(value, NULL, 10) : otherwise;
 }
 
 static void check_counters(struct player *survivor)
