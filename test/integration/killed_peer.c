@@ -315,12 +315,14 @@ static void check_counters(struct player *survivor)
 		survivor->failed[READ]);
 }
 
+#define WARM_UP_KILLS 12
+
 START_TEST(survivor_accounts_for_every_operation)
 {
 	long rounds = number_from("TEST_ROUNDS", on_tcp() ? 60 : 6), round;
 	struct usage warm = {0}, last;
 	struct player survivor;
-	double slowest = 0, took;
+	double slowest = 0, took, end;
 	struct peer spawner;
 	uint16_t port = unused_port();
 
@@ -339,18 +341,22 @@ START_TEST(survivor_accounts_for_every_operation)
 		    (uint64_t) number_from("TEST_SEED", 1));
 	survivor.peer = node_insert(&survivor.node, port);
 
-	for (round = 0; round < rounds; round++) {
+	/* Pools grow on first use, which the few kills of a short run may miss.
+	 */
+	for (round = -WARM_UP_KILLS; round < rounds; round++) {
 		took = outlive_one(&survivor, spawner, port);
 		slowest = took > slowest ? took : slowest;
 		check_counters(&survivor);
 		if (round == rounds / 3)
 			warm = usage_now();
 	}
-	nap(0.1);
+	/* A connection that is still being taken down is no leak. */
+	for (end = seconds() + 0.5; seconds() < end;)
+		progress(&survivor.node);
 	last = usage_now();
 	printf("# %ld kills, slowest %.0f ms; failed: %lu sends, %lu writes, "
 	       "%lu reads; heap %+ld B, pinned %+ld KiB, files %+d\n",
-	       rounds, slowest * 1e3, survivor.failed[SEND],
+	       WARM_UP_KILLS + rounds, slowest * 1e3, survivor.failed[SEND],
 	       survivor.failed[WRITE], survivor.failed[READ],
 	       (long) (last.heap - warm.heap), last.pinned - warm.pinned,
 	       last.files - warm.files);
@@ -372,8 +378,7 @@ TEST_CASES(suite)
 {
 	TCase *tcase = add_portable_case(suite, "killed_peer");
 
-	if (getenv("TEST_ROUNDS"))
-		tcase_set_timeout(tcase, 0);
+	tcase_set_timeout(tcase, getenv("TEST_ROUNDS") ? 0 : 300);
 	/* The last is within a budget of locked memory. */
 	tcase_add_loop_test(tcase, survivor_accounts_for_every_operation, 0,
 			    2 + on_verbs());
