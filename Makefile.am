@@ -17,13 +17,16 @@ libpolicy_la_SOURCES = \
 	include/resil_backoff.h \
 	include/resil_cause.h \
 	include/resil_choice.h \
+	include/resil_course.h \
 	include/resil_host.h \
 	include/resil_inventory.h \
 	include/resil_limits.h \
 	include/resil_memlock.h \
+	include/resil_path_name.h \
 	include/resil_pin.h \
 	include/resil_port.h \
 	include/resil_report.h \
+	include/resil_resume.h \
 	include/resil_scif.h \
 	include/resil_settings.h \
 	include/resil_text.h \
@@ -44,12 +47,15 @@ libpolicy_la_SOURCES = \
 	prov/policy/backoff.c \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
+	prov/policy/course.c \
 	prov/policy/ip.c \
 	prov/policy/limit_fix.c \
 	prov/policy/memlock.c \
+	prov/policy/path_name.c \
 	prov/policy/pin.c \
 	prov/policy/port.c \
 	prov/policy/rails.c \
+	prov/policy/resume.c \
 	prov/policy/scif_name.c \
 	prov/policy/settings.c \
 	prov/policy/settings_table.c \
@@ -74,6 +80,7 @@ libresil_la_SOURCES = \
 	include/resil_info.h \
 	include/resil_link.h \
 	include/resil_module.h \
+	include/resil_paths.h \
 	include/resil_tap.h \
 	include/resil_xfer.h \
 	prov/cache/fallback.c \
@@ -106,6 +113,7 @@ libresil_la_SOURCES = \
 	prov/front/ports.c \
 	prov/front/provider.c \
 	prov/front/query.h \
+	prov/front/rxm_av.c \
 	prov/front/rxm_cq.c \
 	prov/front/rxm_ep.c \
 	prov/front/stacks.c \
@@ -165,6 +173,29 @@ libresil_la_SOURCES = \
 	prov/link/watch.c \
 	prov/link/xfer.c \
 	prov/link/xfer.h \
+	prov/paths/announce.c \
+	prov/paths/bell.c \
+	prov/paths/book.c \
+	prov/paths/conn.c \
+	prov/paths/cq.c \
+	prov/paths/domain.c \
+	prov/paths/eq.c \
+	prov/paths/fabric.c \
+	prov/paths/greet.c \
+	prov/paths/info.c \
+	prov/paths/keeper.c \
+	prov/paths/leg.c \
+	prov/paths/listen.c \
+	prov/paths/mr.c \
+	prov/paths/paths.h \
+	prov/paths/pick.c \
+	prov/paths/queue.c \
+	prov/paths/receive.c \
+	prov/paths/rma.c \
+	prov/paths/send.c \
+	prov/paths/steer.c \
+	prov/paths/store.c \
+	prov/paths/watch.c \
 	prov/scif/budget.c \
 	prov/scif/conn.c \
 	prov/scif/conn.h \

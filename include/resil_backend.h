@@ -84,6 +84,9 @@ struct resil_transport {
 	bool empty_write_flushes;
 	/* RMA moves only while its target reads completions. */
 	bool target_takes_part;
+	/* The data of an error event says in words why a connection was lost.
+	 */
+	bool words_losses;
 
 	/* A backend that is built into resil has these three. */
 	int (*getinfo)(uint32_t version, const char *node, const char *service,
@@ -115,6 +118,14 @@ struct resil_transport {
 	enum resil_pulse (*pulse)(struct resil_wire *wire, struct fid_ep *lower,
 				  const struct resil_route *route);
 	void (*probe_free)(struct resil_probe *probe);
+	/* For one with several paths: adds "BACKEND on PORT", if it has one in
+	 * use. */
+	bool (*name_path)(struct fid_ep *lower, struct resil_text *text);
+	/*
+	 * Before a close: -FI_EAGAIN until the peer's host has all that was
+	 * sent. *steps changes as long as something moves.
+	 */
+	int (*flush)(struct fid_ep *lower, uint64_t *steps);
 };
 
 extern const struct resil_transport resil_scif_transport, resil_tcp_transport,
@@ -125,6 +136,9 @@ extern const struct resil_transport resil_scif_transport, resil_tcp_transport,
 enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
 					struct fid_ep *lower,
 					const struct resil_route *route);
+
+/* Needs no key, and the peer's adapter answers it. */
+ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);
 
 const struct resil_transport *resil_transport_of(const char *backend);
 
@@ -156,11 +170,15 @@ struct resil_sock_state {
 };
 
 int resil_sock_state(int sock, struct resil_sock_state *state);
-/* Has the kernel ask the peer's host while the connection is idle. */
+/* Has the kernel ask the peer's host while the connection is idle; with
+ * RESIL_NEVER, not. */
 void resil_sock_keep_alive(int sock, uint64_t timeout);
 /* Whether that host has been asked in vain for most of the time.  sock may be
  * -1. */
 bool resil_sock_went_silent(int sock, uint64_t timeout);
+/* Whether what is unsent or unacknowledged waits for anything but an open
+ * window. */
+bool resil_sock_is_ignored(int sock);
 /* Ends the connection under the backend, and drops what is unsent. */
 void resil_sock_abandon(int sock);
 /* Closes an endpoint and its socket without resetting the connection. */

@@ -25,6 +25,8 @@ struct resil_pin_plan {
 /* Decides for a new rxm domain, and says so if it will be slower or cannot be.
  */
 int resil_preflight(const struct fi_info *info, struct resil_pin_plan *plan);
+/* Whether there is room to pin all that on a second device too. */
+bool resil_preflight_another(const char *device, struct resil_pin_plan *plan);
 void resil_preflight_release(const struct resil_pin_plan *plan);
 
 /* Who pins decides how deep into the budget it may go. */

@@ -3,6 +3,7 @@
 #ifndef RESIL_HOST_H
 #define RESIL_HOST_H
 
+#include <pthread.h>
 #include <sys/types.h>
 
 #include "resil_settings.h"
@@ -20,6 +21,8 @@ uint64_t resil_timeout_end(int timeout_ms);
 int resil_sleep_on(int fd, uint64_t end);
 /* Detached, and with every signal blocked; 0 or -errno. */
 int resil_thread_start(void *(*body)(void *arg), void *arg);
+/* The same, to be joined. */
+int resil_thread_create(pthread_t *thread, void *(*body)(void *arg), void *arg);
 
 /* The pointers are NULL where no launcher says. */
 struct resil_job {
@@ -48,6 +51,9 @@ const char *resil_site_file(void);
 
 /* The backends that a bare "resil" stands for on this host. */
 void resil_host_backends(struct resil_backend_list *list);
+/* Those that FI_PROVIDER, the hint, which may be NULL, and the settings allow.
+ */
+void resil_allowed_backends(const char *hint, struct resil_backend_list *list);
 
 /* Reads a regular file of less than "size" bytes; the length, or -errno. */
 ssize_t resil_read_file(const char *path, char *buf, size_t size);

@@ -38,6 +38,7 @@ int resil_copy_out(const void *from, size_t size, void *to, size_t *len);
 void resil_info_allow_everything(struct fi_info *hints, uint32_t version);
 int resil_info_set_source(struct fi_info *info,
 			  const struct resil_addr *source);
+int resil_info_set_dest(struct fi_info *info, const struct resil_addr *dest);
 /* Replaces prov_name; name may be NULL. */
 int resil_info_rename(struct fi_info *info, const char *name);
 /*

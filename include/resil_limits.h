@@ -25,6 +25,8 @@ uint64_t resil_expected_connections(void);
 
 /* From rxm's variables and the size of the job. */
 void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device);
+/* FI_RESIL_MEMLOCK, except that failover cannot work within a budget. */
+enum resil_memlock_mode resil_rxm_memlock_mode(void);
 
 /*
  * For a call that returned "ret".  If descriptors have run out, raises the

@@ -29,6 +29,10 @@ struct resil_rxm_call {
 	size_t inject_size;
 	/* Out: the event queue that a new rxm endpoint opened. */
 	struct resil_eq *eq;
+	/* With failover.  Out of fi_domain and into fi_endpoint; and out of
+	 * that. */
+	struct paths_domain *paths;
+	struct paths_hub *hub;
 };
 
 /* Set by the front around each call, for the calling thread. */
@@ -48,6 +52,12 @@ int resil_link_fabric(const char *backend, const char *name,
  */
 void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
 			     void *arg);
+
+int resil_epoll_add(int epoll_fd, int fd);
+int resil_epoll_add_fid(int epoll_fd, struct fid *fid);
+
+/* Answers FI_GETWAIT and FI_GETWAITOBJ with a single descriptor. */
+int resil_getwait(int fd, enum fi_wait_obj wait_obj, int command, void *arg);
 
 /* Those that the application has bound to an rxm endpoint. */
 struct resil_counters {

@@ -28,6 +28,8 @@ struct resil_rxm_shape {
 	uint64_t sends;
 	uint64_t universe;
 	uint64_t connections;
+	/* For failover's copies of messages. */
+	uint64_t store;
 	/* Real adapters pin their queues; Soft-RoCE does not. */
 	bool pins_queues;
 	uint64_t page;
@@ -52,6 +54,10 @@ struct resil_budget {
 #define RESIL_FIT_RECEIVES 128
 #define RESIL_FIT_SENDS	   32
 #define RESIL_FIT_CQ_SIZE  2047
+
+/* With failover: the size of both queues, and of an endpoint's store. */
+#define RESIL_PATHS_QUEUE 128
+#define RESIL_PATHS_STORE ((size_t) 5 << 20)
 
 enum resil_memlock_plan {
 	RESIL_PLAN_FULL,

@@ -23,6 +23,7 @@ enum resil_setting {
 	RESIL_SET_HCA_POLICY,
 	RESIL_SET_MR_CACHE,
 	RESIL_SET_GNI_ALT,
+	RESIL_SET_FAILOVER,
 	RESIL_SET_PEER_TIMEOUT,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
@@ -45,6 +46,7 @@ struct resil_settings {
 	int hca_policy;
 	int mr_cache;
 	char gni_alt[RESIL_VALUE_SIZE];
+	bool failover;
 	uint64_t peer_timeout;
 	int log;
 	char events[RESIL_VALUE_SIZE];

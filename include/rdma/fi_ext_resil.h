@@ -31,6 +31,8 @@ struct fi_resil_counters {
 	uint64_t connections;
 	uint64_t errors;
 	uint64_t warnings;
+	/* Of connections to another path, or back, with failover. */
+	uint64_t moves;
 };
 
 /*

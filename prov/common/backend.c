@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <rdma/fi_rma.h>
 #include <string.h>
 
 #include "resil_backend.h"
@@ -70,4 +71,16 @@ enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
 
 	return fi_getpeer(lower, peer.bytes, &len) ? RESIL_PULSE_SILENT :
 						     RESIL_PULSE_ALIVE;
+}
+
+ssize_t resil_post_empty_write(struct fid_ep *ep, void *context)
+{
+	struct fi_rma_iov nowhere = {0};
+	struct fi_msg_rma msg = {
+		.rma_iov = &nowhere,
+		.rma_iov_count = 1,
+		.context = context,
+	};
+
+	return fi_writemsg(ep, &msg, FI_COMPLETION);
 }

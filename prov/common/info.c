@@ -122,14 +122,25 @@ void resil_info_allow_everything(struct fi_info *hints, uint32_t version)
 		hints->domain_attr->mr_mode = ~(FI_MR_BASIC | FI_MR_SCALABLE);
 }
 
-int resil_info_set_source(struct fi_info *info, const struct resil_addr *source)
+static int replace_addr(void **field, size_t *len,
+			const struct resil_addr *addr)
 {
-	void *copy = malloc(source->len);
+	void *copy = malloc(addr->len);
 
 	if (!copy)
 		return -FI_ENOMEM;
-	free(info->src_addr);
-	info->src_addr = memcpy(copy, source->bytes, source->len);
-	info->src_addrlen = source->len;
+	free(*field);
+	*field = memcpy(copy, addr->bytes, addr->len);
+	*len = addr->len;
 	return 0;
+}
+
+int resil_info_set_source(struct fi_info *info, const struct resil_addr *source)
+{
+	return replace_addr(&info->src_addr, &info->src_addrlen, source);
+}
+
+int resil_info_set_dest(struct fi_info *info, const struct resil_addr *dest)
+{
+	return replace_addr(&info->dest_addr, &info->dest_addrlen, dest);
 }

@@ -13,11 +13,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* rxm pins at its first connection, so open domains may show nothing yet. */
 static uint64_t promised;
 
-static enum resil_memlock_mode mode(void)
-{
-	return (enum resil_memlock_mode) resil_settings()->memlock;
-}
-
 static void describe_need(const struct resil_rxm_shape *shape,
 			  const char *device, struct resil_finding *finding)
 {
@@ -43,10 +38,10 @@ static enum resil_memlock_plan decide(const struct resil_rxm_shape *shape,
 {
 	if (resil_budget())
 		return RESIL_PLAN_FIT;
-	if (mode() == RESIL_MEMLOCK_OFF)
+	if (resil_rxm_memlock_mode() == RESIL_MEMLOCK_OFF)
 		return RESIL_PLAN_FULL;
 	return resil_memlock_plan(
-		shape, mode(),
+		shape, resil_rxm_memlock_mode(),
 		resil_memlock_left(promised, resil_memlock_comfort(shape)),
 		budget);
 }
@@ -74,7 +69,8 @@ void resil_preflight_ask_for_paging(void)
 	struct resil_limit limit = resil_memlock_limit();
 	struct resil_rxm_shape shape;
 
-	if (limit.soft == RESIL_UNLIMITED || mode() != RESIL_MEMLOCK_FIT_IN)
+	if (limit.soft == RESIL_UNLIMITED ||
+	    resil_rxm_memlock_mode() != RESIL_MEMLOCK_FIT_IN)
 		return;
 
 	resil_rxm_shape_read(&shape, NULL);
@@ -168,6 +164,24 @@ int resil_preflight(const struct fi_info *info, struct resil_pin_plan *plan)
 	refuse(&shape, device, &finding);
 	resil_report_finding(&finding);
 	return -FI_ENOMEM;
+}
+
+bool resil_preflight_another(const char *device, struct resil_pin_plan *plan)
+{
+	struct resil_rxm_shape shape;
+	uint64_t comfort;
+	bool allowed;
+
+	resil_rxm_shape_read(&shape, device);
+	comfort = resil_memlock_comfort(&shape);
+	pthread_mutex_lock(&lock);
+	allowed = resil_rxm_memlock_mode() == RESIL_MEMLOCK_OFF ||
+		  resil_memlock_left(promised, comfort) >= comfort;
+	if (allowed)
+		plan->promised = resil_memlock_need(&shape);
+	promised += plan->promised;
+	pthread_mutex_unlock(&lock);
+	return allowed;
 }
 
 void resil_preflight_release(const struct resil_pin_plan *plan)

@@ -16,6 +16,8 @@ struct front_domain {
 	struct resil_handle handle;
 	struct resil_stack stack;
 	struct resil_pin_plan plan;
+	/* NULL without failover. */
+	struct paths_domain *paths;
 };
 
 static struct front_domain *domain_of(struct fid_domain *domain_fid)
@@ -45,7 +47,8 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	const struct resil_stack *stack = &domain_of(domain_fid)->stack;
 	const struct resil_pin_plan *plan = &domain_of(domain_fid)->plan;
 	struct resil_rxm_call call = {.backend = stack->backend,
-				      .fit = plan->fit};
+				      .fit = plan->fit,
+				      .paths = domain_of(domain_fid)->paths};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	struct fi_info *inner;
 	int ret;
@@ -78,7 +81,7 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	if (!stack->rxm && !scalable && info->ep_attr &&
 	    info->ep_attr->type == FI_EP_RDM)
 		return resil_front_adopt_native_ep(stack, *ep);
-	return call.eq ? resil_front_adopt_rxm_ep(*ep, plan, call.eq) :
+	return call.eq ? resil_front_adopt_rxm_ep(*ep, plan, &call) :
 			 resil_tap_or_close(&(*ep)->fid);
 }
 
@@ -107,6 +110,16 @@ static int rxm_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 							context);
 
 	return ret ? ret : resil_front_adopt_rxm_cq(*cq);
+}
+
+static int rxm_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
+		       struct fid_av **av, void *context)
+{
+	int ret = domain_of(domain)->lower_ops->av_open(domain, attr, av,
+							context);
+
+	return ret ? ret :
+		     resil_front_adopt_rxm_av(*av, domain_of(domain)->paths);
 }
 
 /* The next three may meet an event queue or wait set of the link's fabric. */
@@ -195,6 +208,8 @@ static void take_over_ops(struct front_domain *domain,
 	domain->ops.scalable_ep = front_scalable_ep;
 	if (domain->stack.rxm) {
 		domain->ops.cq_open = rxm_cq_open;
+		if (domain->paths)
+			domain->ops.av_open = rxm_av_open;
 	} else {
 		domain->ops.av_open = native_av_open;
 		domain->ops.cq_open = native_cq_open;
@@ -213,6 +228,7 @@ static void take_over_ops(struct front_domain *domain,
 
 int resil_front_adopt_domain(const struct resil_stack *stack,
 			     const struct resil_pin_plan *plan,
+			     struct paths_domain *paths,
 			     struct fid_domain *domain_fid)
 {
 	struct front_domain *domain = calloc(1, sizeof(*domain));
@@ -225,6 +241,7 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 
 	domain->stack = *stack;
 	domain->plan = *plan;
+	domain->paths = paths;
 	if (resil_lower_fid(fid) == fid)
 		take_over_ops(domain, domain_fid);
 	resil_tap_install(&domain->tap, fid);

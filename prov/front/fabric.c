@@ -26,14 +26,15 @@ static int open_lower_domain(struct fid_fabric *fabric_fid,
 
 static int open_inner_domain(struct fid_fabric *fabric_fid,
 			     struct fi_info *info, struct fid_domain **domain,
-			     uint64_t flags, void *context, bool fit)
+			     uint64_t flags, void *context,
+			     const struct resil_pin_plan *plan)
 {
 	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
 	struct resil_rxm_call call = {
 		.backend = fabric->stack.backend,
 		.framed = !info->ep_attr ||
 			  info->ep_attr->protocol != FI_PROTO_RXM_TCP,
-		.fit = fit,
+		.fit = plan->fit,
 	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 	RESIL_FINDING(finding);
@@ -55,7 +56,15 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 		resil_describe_failed_open(call.backend, info, ret, &finding);
 		resil_report_finding(&finding);
 	}
-	return ret;
+	if (ret)
+		return ret;
+
+	if (resil_settings()->failover && !call.paths)
+		resil_report(RESIL_FAILOVER_LIMITED,
+			     "this domain's endpoints have one path: failover "
+			     "is for RDM endpoints over verbs and tcp");
+	return resil_front_adopt_domain(&fabric->stack, plan, call.paths,
+					*domain);
 }
 
 static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
@@ -72,9 +81,7 @@ static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
 		ret = resil_preflight(info, &plan);
 	if (!ret)
 		ret = open_inner_domain(fabric_fid, info, domain, flags,
-					context, plan.fit);
-	if (!ret)
-		ret = resil_front_adopt_domain(stack, &plan, *domain);
+					context, &plan);
 	if (ret)
 		resil_preflight_release(&plan);
 	return ret;

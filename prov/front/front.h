@@ -8,6 +8,7 @@
 #include "resil_backend.h"
 #include "resil_fit.h"
 #include "resil_link.h"
+#include "resil_paths.h"
 #include "resil_report.h"
 #include "resil_tap.h"
 #include "resil_xfer.h"
@@ -33,11 +34,12 @@ int resil_front_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 /* Each takes over an object that was just opened, and closes it on failure. */
 int resil_front_adopt_domain(const struct resil_stack *stack,
 			     const struct resil_pin_plan *plan,
+			     struct paths_domain *paths,
 			     struct fid_domain *domain);
 int resil_front_adopt_rxm_ep(struct fid_ep *ep,
 			     const struct resil_pin_plan *plan,
-			     struct resil_eq *link_eq);
-
+			     const struct resil_rxm_call *call);
+int resil_front_adopt_rxm_av(struct fid_av *av, struct paths_domain *paths);
 int resil_front_adopt_rxm_cq(struct fid_cq *cq);
 int resil_front_adopt_native_ep(const struct resil_stack *stack,
 				struct fid_ep *ep);
@@ -46,6 +48,9 @@ int resil_front_adopt_native_ep(const struct resil_stack *stack,
 struct front_ep {
 	struct resil_tap tap;
 	struct resil_eq *link_eq;
+	/* With failover: what has its whole name. */
+	struct paths_hub *hub;
+	struct fi_ops_cm cm;
 	/* Reading either drives rxm. */
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;

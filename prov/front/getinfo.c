@@ -215,7 +215,7 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 				   NULL;
 	struct query query = {version, node, service, flags, hints};
 	const char *filter = getenv("FI_PROVIDER");
-	struct resil_backend_list defaults, backends;
+	struct resil_backend_list backends;
 	struct resil_inventory inventory;
 	int ret;
 
@@ -227,10 +227,7 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 	resil_files_ensure();
 	if (!resil_settings_check())
 		return -FI_EINVAL;
-	defaults = resil_settings()->backends;
-	if (!defaults.count)
-		resil_host_backends(&defaults);
-	resil_choose_backends(filter, hint, &defaults, &backends);
+	resil_allowed_backends(hint, &backends);
 	if (!backends.count)
 		return -FI_ENODATA;
 

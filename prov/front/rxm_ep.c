@@ -48,9 +48,16 @@ static int ep_close(struct fid *fid)
 	return resil_tap_close(fid);
 }
 
+static int ep_getname(fid_t fid, void *addr, size_t *len)
+{
+	struct front_ep *ep = resil_tap_of(fid);
+
+	return resil_paths_getname(ep->hub, addr, len);
+}
+
 int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid,
 			     const struct resil_pin_plan *plan,
-			     struct resil_eq *link_eq)
+			     const struct resil_rxm_call *call)
 {
 	struct front_ep *ep = calloc(1, sizeof(*ep));
 
@@ -58,7 +65,13 @@ int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid,
 		(void) fi_close(&ep_fid->fid);
 		return -FI_ENOMEM;
 	}
-	ep->link_eq = link_eq;
+	ep->link_eq = call->eq;
+	ep->hub = call->hub;
+	if (ep->hub) {
+		RESIL_COPY_OPS(&ep->cm, ep_fid->cm);
+		ep->cm.getname = ep_getname;
+		ep_fid->cm = &ep->cm;
+	}
 	resil_tap_install(&ep->tap, &ep_fid->fid);
 	ep->tap.ops.bind = ep_bind;
 	ep->tap.ops.close = ep_close;

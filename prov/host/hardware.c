@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Which kinds of fabric hardware this host has, working or not. */
 #include <glob.h>
+#include <stdlib.h>
 
 #include "resil_scif.h"
 #include "sysfs.h"
@@ -55,4 +56,13 @@ void resil_host_backends(struct resil_backend_list *list)
 					      resil_span_of(RESIL_SCIF_NAME));
 	if (!list->count)
 		(void) resil_backend_list_add(list, resil_span_of("tcp"));
+}
+
+void resil_allowed_backends(const char *hint, struct resil_backend_list *list)
+{
+	struct resil_backend_list defaults = resil_settings()->backends;
+
+	if (!defaults.count)
+		resil_host_backends(&defaults);
+	resil_choose_backends(getenv("FI_PROVIDER"), hint, &defaults, list);
 }

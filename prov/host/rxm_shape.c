@@ -56,4 +56,19 @@ void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device)
 	shape->connections = resil_expected_connections();
 	shape->pins_queues = !is_software(device);
 	shape->page = (uint64_t) getpagesize();
+	shape->store = 0;
+	if (!resil_settings()->failover)
+		return;
+	shape->shared_receives = false;
+	shape->receives = shape->sends = RESIL_PATHS_QUEUE;
+	shape->store = RESIL_PATHS_STORE;
+}
+
+enum resil_memlock_mode resil_rxm_memlock_mode(void)
+{
+	const struct resil_settings *settings = resil_settings();
+
+	if (settings->failover && settings->memlock == RESIL_MEMLOCK_FIT_IN)
+		return RESIL_MEMLOCK_STRICT;
+	return (enum resil_memlock_mode) settings->memlock;
 }

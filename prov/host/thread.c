@@ -4,17 +4,24 @@
 
 #include "resil_host.h"
 
-int resil_thread_start(void *(*body)(void *arg), void *arg)
+int resil_thread_create(pthread_t *thread, void *(*body)(void *arg), void *arg)
 {
 	sigset_t all, before;
-	pthread_t thread;
 	int ret;
 
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &before);
-	ret = pthread_create(&thread, NULL, body, arg);
+	ret = pthread_create(thread, NULL, body, arg);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return -ret;
+}
+
+int resil_thread_start(void *(*body)(void *arg), void *arg)
+{
+	pthread_t thread;
+	int ret = resil_thread_create(&thread, body, arg);
+
 	if (!ret)
 		(void) pthread_detach(thread);
-	return -ret;
+	return ret;
 }

@@ -352,6 +352,10 @@ bool resil_dial_event(struct resil_ep *ep, struct resil_eq_event *event)
 		failure.rejected = failure.err == FI_ECONNREFUSED &&
 				   event->error.err_data_size;
 	}
+	if (failure.rejected && ep->domain->fabric->under_rxm &&
+	    resil_paths_is_own_data(event->data, event->error.err_data_size))
+		failure = (struct resil_failure){RESIL_STAGE_EVENT,
+						 RESIL_ERR_MISMATCH};
 	record_failure(dial, failure);
 
 	/* rxm reads a reject's data, and a reject is no fault of ours to

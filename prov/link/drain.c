@@ -3,7 +3,6 @@
  * Backends drop unsent data when an endpoint closes, even data whose send has
  * completed.  So wait until the peer's host has it, for as long as it moves.
  */
-#include <rdma/fi_rma.h>
 #include <sched.h>
 #include <time.h>
 
@@ -82,16 +81,18 @@ static bool drain_socket(struct resil_ep *ep, struct patience *patience)
 	return true;
 }
 
-ssize_t resil_post_empty_write(struct resil_ep *ep, struct resil_marker *marker)
+static bool drain_by_backend(struct resil_ep *ep, struct patience *patience)
 {
-	struct fi_rma_iov nowhere = {0};
-	struct fi_msg_rma msg = {
-		.rma_iov = &nowhere,
-		.rma_iov_count = 1,
-		.context = &marker->context,
-	};
+	uint64_t steps = 0, before = 0;
 
-	return fi_writemsg(ep->lower, &msg, FI_COMPLETION);
+	while (ep->domain->fabric->transport->flush(ep->lower, &steps)) {
+		if (steps != before)
+			note_movement(patience);
+		else if (!rest(patience))
+			return false;
+		before = steps;
+	}
+	return true;
 }
 
 /* The peer's adapter answers the write; its process need not be running. */
@@ -106,7 +107,8 @@ static bool drain_with_write(struct resil_ep *ep, struct patience *patience)
 
 	while (in_time) {
 		if (posted == -FI_EAGAIN)
-			posted = resil_post_empty_write(ep, marker);
+			posted = resil_post_empty_write(ep->lower,
+							&marker->context);
 		(void) resil_cq_pump(ep->tx_cq);
 		if ((posted && posted != -FI_EAGAIN) ||
 		    resil_marker_done(ep->tx_cq, marker) ||
@@ -138,19 +140,24 @@ void resil_ep_drain(struct resil_ep *ep)
 	bool drained = true;
 	RESIL_TEXT(peer, 160);
 
-	/* While rxm's endpoint stays open, it closes only what is dead. */
+	/* While rxm's endpoint stays open, it closes what is dead, or removed.
+	 */
 	if (!ep->eq || !ep->tx_cq ||
-	    (fabric->under_rxm && !ep->eq->drain_until) || !still_connected(ep))
+	    (fabric->under_rxm && !ep->eq->drain_until &&
+	     !fabric->transport->flush) ||
+	    !still_connected(ep))
 		return;
 
 	note_movement(&patience);
-	if (fabric->under_rxm) {
+	if (ep->eq->drain_until) {
 		ep->rx_cq->closing = true;
 		patience.end = RESIL_MAX(ep->eq->drain_until,
 					 patience.moved_at + LEAST_WAIT);
 	}
 
-	if (ep->wire.sock >= 0)
+	if (fabric->transport->flush)
+		drained = drain_by_backend(ep, &patience);
+	else if (ep->wire.sock >= 0)
 		drained = drain_socket(ep, &patience);
 	else if (fabric->transport->empty_write_flushes)
 		drained = drain_with_write(ep, &patience);
@@ -158,7 +165,7 @@ void resil_ep_drain(struct resil_ep *ep)
 	if (!drained) {
 		resil_text_addr(&peer, &ep->peer);
 		report_unsent(peer.buf);
-	} else if (fabric->under_rxm) {
+	} else if (ep->eq->drain_until) {
 		ep->eq->drain_until = patience.end;
 	}
 }

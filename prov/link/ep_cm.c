@@ -22,6 +22,7 @@ void resil_text_own_end(struct resil_text *text, const struct resil_ep *ep)
 
 static void report_connected(const struct resil_ep *ep)
 {
+	const struct resil_transport *transport = ep->domain->fabric->transport;
 	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
@@ -30,9 +31,11 @@ static void report_connected(const struct resil_ep *ep)
 		return;
 
 	resil_text_addr(&peer, &ep->peer);
-	resil_text_add(&text, "%s %s over %s on %s",
-		       ep->dial ? "connected to" : "accepted", peer.buf,
-		       ep->domain->fabric->backend, ep->domain->name);
+	resil_text_add(&text, "%s %s over ",
+		       ep->dial ? "connected to" : "accepted", peer.buf);
+	if (!transport->name_path || !transport->name_path(ep->lower, &text))
+		resil_text_add(&text, "%s on %s", ep->domain->fabric->backend,
+			       ep->domain->name);
 	resil_text_own_end(&text, ep);
 	if (ep->dial)
 		resil_text_add(&text, " at attempt %llu",

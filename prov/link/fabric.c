@@ -63,10 +63,17 @@ int resil_fabric_open(const char *backend, const char *name, bool under_rxm,
 		return ret;
 	}
 
+	fabric->transport = under_rxm && resil_fails_over(backend) ?
+				    &resil_paths_transport :
+				    resil_transport_of(backend);
 	fabric->name = strdup(name);
-	ret = fabric->name ? resil_backend_fabric(backend, attr, &fabric->lower,
-						  context) :
-			     -FI_ENOMEM;
+	if (!fabric->name)
+		ret = -FI_ENOMEM;
+	else if (fabric->transport->fabric)
+		ret = fabric->transport->fabric(attr, &fabric->lower, context);
+	else
+		ret = resil_backend_fabric(backend, attr, &fabric->lower,
+					   context);
 	if (ret) {
 		fabric_free(fabric);
 		return ret;
@@ -74,7 +81,6 @@ int resil_fabric_open(const char *backend, const char *name, bool under_rxm,
 
 	(void) snprintf(fabric->backend, sizeof(fabric->backend), "%s",
 			backend);
-	fabric->transport = resil_transport_of(backend);
 	if (fabric->transport->uses_kdreg)
 		resil_gni_fabric_opened(
 			(struct resil_gni_fabrics){&fabric->lower,

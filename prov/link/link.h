@@ -20,6 +20,7 @@
 #include "resil_backend.h"
 #include "resil_limits.h"
 #include "resil_link.h"
+#include "resil_paths.h"
 #include "resil_report.h"
 #include "rxm_wire.h"
 
@@ -406,11 +407,6 @@ int resil_wait_open(struct fid_fabric *fabric_fid, struct fi_wait_attr *attr,
 		    struct fid_wait **wait_fid);
 struct resil_wait *resil_wait_of(struct fid_wait *wait_fid);
 int resil_trywait(struct fid_fabric *fabric_fid, struct fid **fids, int count);
-int resil_epoll_add(int epoll_fd, int fd);
-int resil_epoll_add_fid(int epoll_fd, struct fid *fid);
-
-/* Answers FI_GETWAIT and FI_GETWAITOBJ with a single descriptor. */
-int resil_getwait(int fd, enum fi_wait_obj wait_obj, int command, void *arg);
 int resil_poll_open(struct fid_domain *domain_fid, struct fi_poll_attr *attr,
 		    struct fid_poll **poll_fid);
 
@@ -527,7 +523,5 @@ void resil_ep_gate_xfers(struct resil_ep *ep);
 
 /* drain.c: waits until the peer has what the endpoint accepted.  No lock. */
 void resil_ep_drain(struct resil_ep *ep);
-ssize_t resil_post_empty_write(struct resil_ep *ep,
-			       struct resil_marker *marker);
 
 #endif

@@ -76,6 +76,7 @@ void resil_loss_make_final(struct resil_ep *ep)
 bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 {
 	bool was_up = ep->state == RESIL_EP_CONNECTED;
+	const char *seen = NULL;
 
 	ep->state = RESIL_EP_DOWN;
 	/* Packets can reach rxm's accepting end before the event does. */
@@ -86,9 +87,13 @@ bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 		return true;
 
 	if (resil_sock_went_silent(ep->wire.sock,
-				   resil_settings()->peer_timeout)) {
-		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen),
-				"its host has stopped answering");
+				   resil_settings()->peer_timeout))
+		seen = "its host has stopped answering";
+	else if (event->is_error && ep->domain->fabric->transport->words_losses)
+		seen = (const char *) event->data;
+	if (seen) {
+		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s",
+				seen);
 		resil_loss_report(ep);
 	}
 	resil_loss_make_final(ep);

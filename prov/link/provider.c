@@ -40,9 +40,14 @@ static int link_getinfo(uint32_t version, const char *node, const char *service,
 	    (hints->ep_attr && hints->ep_attr->type != FI_EP_MSG))
 		return -FI_ENODATA;
 
-	ret = call->fit ? getinfo_fitted(version, flags, hints, info) :
-			  resil_backend_getinfo(call->backend, version, node,
-						service, flags, hints, info);
+	if (resil_fails_over(call->backend))
+		ret = resil_paths_getinfo(call->backend, version, node, service,
+					  flags, hints, info);
+	else if (call->fit)
+		ret = getinfo_fitted(version, flags, hints, info);
+	else
+		ret = resil_backend_getinfo(call->backend, version, node,
+					    service, flags, hints, info);
 	if (ret)
 		return ret;
 

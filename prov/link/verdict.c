@@ -51,6 +51,14 @@ static enum resil_cause cause_of(const struct resil_failure *failure,
 				 const char **observed)
 {
 	*observed = "";
+	if (failure->err == RESIL_ERR_MISMATCH) {
+		*observed = resil_settings()->failover ?
+				    "it has failover off, or another version "
+				    "of it" :
+				    "it has failover on, and this process has "
+				    "it off";
+		return RESIL_FAILOVER_MISMATCH;
+	}
 	if (!failure->passing)
 		return RESIL_CONNECT_FAILED;
 
@@ -138,7 +146,7 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 		event.cause = peer->fabric->transport->explain(
 			&peer->route.dest, &peer->last_failure, event.cause,
 			&local);
-		observed = local.buf;
+		observed = local.len ? local.buf : observed;
 	} else if ((event.cause == RESIL_CONNECT_NO_ANSWER ||
 		    event.cause == RESIL_CONNECT_UNREACHABLE) &&
 		   local_fault(peer, &local)) {

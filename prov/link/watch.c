@@ -163,7 +163,7 @@ static void ask(struct resil_ep *ep, uint64_t now)
 	if (!probing->marker)
 		return;
 	probing->marker->is_probe = true;
-	if (resil_post_empty_write(ep, probing->marker)) {
+	if (resil_post_empty_write(ep->lower, &probing->marker->context)) {
 		resil_marker_drop(ep->tx_cq, probing->marker, false);
 		probing->marker = NULL;
 	}

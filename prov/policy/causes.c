@@ -165,7 +165,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.node_wide = true,
 			.meaning = "A backend is unusable, and the next "
 				   "allowed one is used. Ranks on different "
-				   "backends cannot talk to each other.",
+				   "backends cannot talk to each other without "
+				   "FI_RESIL_FAILOVER.",
 			.fix = "mend the cause that the message gives",
 		},
 	[RESIL_MEMLOCK_LOW] =
@@ -561,6 +562,64 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			       "node's in the scheduler's log; if only its "
 			       "network was down for a while, raise "
 			       "FI_RESIL_PEER_TIMEOUT",
+		},
+	[RESIL_PATH_MOVED] =
+		{
+			.id = "path-moved",
+			.level = RESIL_WARN,
+			.meaning = "A path has failed, and a connection goes "
+				   "on over another, or over the same one "
+				   "again. Nothing was lost, but it may be "
+				   "slower. The first move is printed; the "
+				   "events file has each.",
+			.fix = "have the port, its cable and its switch "
+			       "checked at both ends; fi_resil doctor shows "
+			       "the state of this end",
+		},
+	[RESIL_PATH_RESTORED] =
+		{
+			.id = "path-restored",
+			.level = RESIL_WARN,
+			.meaning =
+				"A connection has returned to a better path.",
+		},
+	[RESIL_FAILOVER_PATHS] =
+		{
+			.id = "failover-paths",
+			.level = RESIL_INFO,
+			.meaning = "The paths that a domain has opened.",
+		},
+	[RESIL_FAILOVER_LIMITED] =
+		{
+			.id = "failover-limited",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.each_text = true,
+			.meaning = "FI_RESIL_FAILOVER is on, but a port cannot "
+				   "be used for it, or an endpoint is of a "
+				   "kind that has no failover.",
+			.fix = "mend the cause that the message gives, or "
+			       "expect less protection",
+		},
+	[RESIL_FAILOVER_MISMATCH] =
+		{
+			.id = "failover-mismatch",
+			.level = RESIL_ERROR,
+			.meaning =
+				"One process has failover on and its peer has "
+				"not, or they speak different versions of it.",
+			.fix = "give every rank the same FI_RESIL_FAILOVER and "
+			       "the same version of resil",
+		},
+	[RESIL_FAILOVER_NO_WAY] =
+		{
+			.id = "failover-no-path",
+			.level = RESIL_ERROR,
+			.meaning = "None of this process's paths can lead to "
+				   "one of the peer's.",
+			.fix = "allow tcp on every rank, as with "
+			       "FI_PROVIDER=\"resil;verbs,resil;tcp\", and a "
+			       "common interface in FI_RESIL_HCA",
 		},
 	[RESIL_SCIF_COI_DOWN] =
 		{

@@ -64,7 +64,7 @@ uint64_t resil_memlock_need(const struct resil_rxm_shape *shape)
 	uint64_t buffers =
 		POOL_STEP + round_up(holders * shape->receives + 1, POOL_STEP);
 
-	return buffers * (shape->buffer_size + BUFFER_OVERHEAD) +
+	return buffers * (shape->buffer_size + BUFFER_OVERHEAD) + shape->store +
 	       queue_memory(shape, cq_size);
 }
 

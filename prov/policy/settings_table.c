@@ -115,6 +115,17 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 				"By default resil/libgnix-fi.so in the folder "
 				"of resil's library.",
 		},
+	[RESIL_SET_FAILOVER] =
+		{
+			.name = "FAILOVER",
+			.type = &resil_type_flag,
+			.offset = FIELD(failover),
+			.initial = "no",
+			.help = "Experimental. Whether the connections of RDM "
+				"endpoints move to another port, or to tcp if "
+				"that is allowed, when their path fails. All "
+				"ranks must agree.",
+		},
 	[RESIL_SET_PEER_TIMEOUT] =
 		{
 			.name = "PEER_TIMEOUT",
@@ -122,7 +133,9 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.offset = FIELD(peer_timeout),
 			.initial = "30s",
 			.help = "Within this time a connected peer whose host "
-				"has vanished is taken for lost. Also how long "
+				"has vanished, or with failover one that no "
+				"path reaches, is taken for lost. Also how "
+				"long "
 				"closing an endpoint waits for a peer that "
 				"takes none of the sends still under way.",
 		},

@@ -13,6 +13,7 @@
 /* TCP_RTO_MAX_MS, from Linux 6.15 on, and its bounds. */
 #define LONGEST_RETRY 44
 #define MOST_SECONDS  120
+#define RECENT_MS     200
 
 static void set(int sock, int level, int name, uint64_t value)
 {
@@ -30,8 +31,10 @@ void resil_sock_keep_alive(int sock, uint64_t timeout)
 	uint64_t pause = whole_seconds(timeout / 8, LONGEST_IDLE);
 	uint64_t left = RESIL_MAX(timeout / RESIL_SEC, idle) - idle;
 
-	if (timeout == RESIL_NEVER)
+	if (timeout == RESIL_NEVER) {
+		set(sock, SOL_SOCKET, SO_KEEPALIVE, 0);
 		return;
+	}
 	set(sock, IPPROTO_TCP, TCP_KEEPIDLE, idle);
 	set(sock, IPPROTO_TCP, TCP_KEEPINTVL, pause);
 	set(sock, IPPROTO_TCP, TCP_KEEPCNT,
@@ -54,6 +57,17 @@ bool resil_sock_went_silent(int sock, uint64_t timeout)
 	       RESIL_MIN(info.tcpi_last_ack_recv, info.tcpi_last_data_recv) *
 			       RESIL_MSEC >=
 		       timeout - timeout / 4;
+}
+
+bool resil_sock_is_ignored(int sock)
+{
+	struct tcp_info info = {0};
+	socklen_t len = sizeof(info);
+
+	return sock >= 0 &&
+	       !getsockopt(sock, IPPROTO_TCP, TCP_INFO, &info, &len) &&
+	       (info.tcpi_unacked || info.tcpi_probes) &&
+	       info.tcpi_last_ack_recv > RECENT_MS;
 }
 
 void resil_sock_abandon(int sock)

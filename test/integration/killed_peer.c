@@ -3,8 +3,6 @@
  * Peers that are killed at random moments, while all kinds of transfer go both
  * ways.  TEST_ROUNDS sets the number of kills, and TEST_SEED their moments.
  */
-#include <dirent.h>
-#include <malloc.h>
 #include <stdio.h>
 
 #include "node.h"
@@ -275,34 +273,6 @@ static double outlive_one(struct player *survivor, struct peer spawner,
 	end = seconds();
 	settle_receives(survivor);
 	return end - killed_at;
-}
-
-struct usage {
-	size_t heap;
-	long pinned;
-	int files;
-};
-
-static struct usage usage_now(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-	struct usage usage = {heap.uordblks + heap.hblkhd};
-	DIR *files = opendir("/proc/self/fd");
-
-	MUST(files);
-	while (readdir(files))
-		usage.files++;
-	OK(closedir(files));
-	usage.pinned = strtol(
-		strstr(read_file("/proc/self/status"), "VmPin:") + 6, NULL, 10);
-	return usage;
-}
-
-static long number_from(const char *name, long otherwise)
-{
-	const char *value = getenv(name);
-
-	return value ? strtol(value, NULL, 10) : otherwise;
 }
 
 static void check_counters(struct player *survivor)

@@ -243,12 +243,6 @@ START_TEST(stopped_peer_is_not_taken_for_dead)
 }
 END_TEST
 
-static void run(const char *command)
-{
-	/* NOLINTNEXTLINE(cert-env33-c): the commands are ours. */
-	ck_assert_msg(!system(command), "failed: %s", command);
-}
-
 /* Over verbs it needs the guest's rails, and over tcp a network of its own. */
 START_TEST(vanished_host_is_noticed)
 {
@@ -259,22 +253,22 @@ START_TEST(vanished_host_is_noticed)
 	if (on_tcp()) {
 		MUST(!unshare(CLONE_NEWNET) ||
 		     !unshare(CLONE_NEWUSER | CLONE_NEWNET));
-		run("ip link set lo up");
+		run_shell("ip link set lo up");
 	}
 	start(&side, (struct node){types[!!_i], .size = 8 * MIB}, stand_still);
 	if (!sends_after_cut) {
 		post_send(&side, MIB);
 		nap(0.3);
 	}
-	run("nft 'add table inet cut; add chain inet cut in "
-	    "{ type filter hook input priority 0; policy drop; }'");
+	run_shell("nft 'add table inet cut; add chain inet cut in "
+		  "{ type filter hook input priority 0; policy drop; }'");
 	cut_at = seconds();
 	if (sends_after_cut)
 		post_send(&side, 8 * MIB);
 
 	MUST(first_error(&side.node).op_context == &side);
 	cut_at = seconds() - cut_at;
-	run("nft delete table inet cut");
+	run_shell("nft delete table inet cut");
 	ck_assert_double_lt(cut_at, TIMEOUT + 1);
 	MUST_CONTAIN(messages(), "its host has stopped answering");
 	peer_kill(side.other);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <dirent.h>
 #include <ftw.h>
 #include <grp.h>
+#include <malloc.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -191,4 +193,32 @@ void become_user(rlim_t soft, rlim_t hard)
 	OK(setresgid(1000, 1000, 1000));
 	OK(setresuid(1000, 1000, 1000));
 	OK(prctl(PR_SET_DUMPABLE, 1));
+}
+
+struct usage usage_now(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+	struct usage usage = {heap.uordblks + heap.hblkhd};
+	DIR *files = opendir("/proc/self/fd");
+
+	MUST(files);
+	while (readdir(files))
+		usage.files++;
+	OK(closedir(files));
+	usage.pinned = strtol(
+		strstr(read_file("/proc/self/status"), "VmPin:") + 6, NULL, 10);
+	return usage;
+}
+
+long number_from(const char *name, long otherwise)
+{
+	const char *value = getenv(name);
+
+	return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+void run_shell(const char *command)
+{
+	/* NOLINTNEXTLINE(cert-env33-c): the commands are ours. */
+	ck_assert_msg(!system(command), "failed: %s", command);
 }

@@ -62,6 +62,20 @@ uint32_t next_random(uint64_t *state);
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern,
 							 ...);
 
+/* From the environment. */
+long number_from(const char *name, long otherwise);
+/* By the shell; it must succeed. */
+void run_shell(const char *command);
+
+/* What this process holds; "pinned" is in KiB. */
+struct usage {
+	size_t heap;
+	long pinned;
+	int files;
+};
+
+struct usage usage_now(void);
+
 /* Gives up root, with these limits on locked memory. */
 void become_user(rlim_t soft, rlim_t hard);
 

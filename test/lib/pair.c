@@ -4,14 +4,19 @@
 static struct pair current;
 static uint16_t ports[2];
 
-static void introduce(struct side *side, const char *host, uint16_t port)
+void pair_share_buffers(struct side *side)
 {
-	if (side->node.type == FI_EP_RDM)
-		side->peer = node_insert_at(&side->node, host, port);
 	tell(side->other, node_rma_address(&side->node));
 	tell(side->other, fi_mr_key(side->node.mr));
 	side->rma_address = hear(side->other);
 	side->rma_key = hear(side->other);
+}
+
+static void introduce(struct side *side, const char *host, uint16_t port)
+{
+	if (side->node.type == FI_EP_RDM)
+		side->peer = node_insert_at(&side->node, host, port);
+	pair_share_buffers(side);
 }
 
 void pair_meet(struct side *side)

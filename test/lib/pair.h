@@ -25,6 +25,8 @@ struct pair {
 
 /* The near side is the one that connects. */
 void pair_start(const struct pair *pair, struct side *near);
+/* Fills in rma_address and rma_key on both sides. */
+void pair_share_buffers(struct side *side);
 /* Makes progress until the other side has come to its own call. */
 void pair_meet(struct side *side);
 void pair_finish(struct side *near);

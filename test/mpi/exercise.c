@@ -2,11 +2,13 @@
 /*
  * Point-to-point, collective and one-sided calls at sizes from 0 B up to the
  * first argument (8 MiB), with every byte checked.  Prints "right" if all is.
+ * With a second argument it goes on until a file of that name exists.
  */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static int rank, ranks, left, right;
 static unsigned char *out, *in;
@@ -106,6 +108,14 @@ static void count_atomically(MPI_Win window, unsigned char *exposed)
 		MPI_Abort(MPI_COMM_WORLD, 1);
 }
 
+static int exists(const char *path)
+{
+	int found = !rank && !access(path, F_OK);
+
+	MPI_Bcast(&found, 1, MPI_INT, 0, MPI_COMM_WORLD);
+	return found;
+}
+
 int main(int argc, char **argv)
 {
 	static const int sizes[] = {0,	   1,	   64,	    4096,
@@ -126,12 +136,15 @@ int main(int argc, char **argv)
 	MPI_Win_create(exposed, largest, 1, MPI_INFO_NULL, MPI_COMM_WORLD,
 		       &window);
 
-	for (size_t i = 0;
-	     i < sizeof(sizes) / sizeof(*sizes) && sizes[i] <= largest; i++) {
-		point_to_point(sizes[i]);
-		collectives(sizes[i]);
-		one_sided(sizes[i], window, exposed);
-	}
+	do {
+		for (size_t i = 0;
+		     i < sizeof(sizes) / sizeof(*sizes) && sizes[i] <= largest;
+		     i++) {
+			point_to_point(sizes[i]);
+			collectives(sizes[i]);
+			one_sided(sizes[i], window, exposed);
+		}
+	} while (argc > 2 && !exists(argv[2]));
 	count_atomically(window, exposed);
 
 	MPI_Win_free(&window);

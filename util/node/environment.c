@@ -159,21 +159,12 @@ bool node_name_resil(void)
 		       named.count ? filter.buf : RESIL_LINK_NAME, 1);
 }
 
-void node_backends(struct resil_backend_list *backends)
-{
-	struct resil_backend_list defaults = resil_settings()->backends;
-
-	if (!defaults.count)
-		resil_host_backends(&defaults);
-	resil_choose_backends(getenv("FI_PROVIDER"), NULL, &defaults, backends);
-}
-
 bool node_may_use(const char *backend)
 {
 	struct resil_backend_list backends;
 	size_t i;
 
-	node_backends(&backends);
+	resil_allowed_backends(NULL, &backends);
 	for (i = 0; i < backends.count; i++) {
 		if (!strcmp(backends.names[i], backend))
 			return true;

@@ -136,7 +136,7 @@ static void try_backends(void)
 	struct round round;
 	size_t i;
 
-	node_backends(&backends);
+	resil_allowed_backends(NULL, &backends);
 	for (i = 0; i < backends.count; i++)
 		note_fact(note_name("trial.%s", backends.names[i]).text,
 			  "failed");

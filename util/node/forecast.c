@@ -17,8 +17,7 @@ struct forecast {
 
 static bool memlock_allows(const char *device, struct resil_finding *finding)
 {
-	enum resil_memlock_mode mode =
-		(enum resil_memlock_mode) resil_settings()->memlock;
+	enum resil_memlock_mode mode = resil_rxm_memlock_mode();
 	enum resil_memlock_plan plan;
 	struct resil_rxm_shape shape;
 	struct resil_budget budget;
@@ -214,7 +213,7 @@ void check_forecast(const char *unused)
 	int ret = resil_inventory_read(&forecast.inventory);
 	size_t i;
 
-	node_backends(&backends);
+	resil_allowed_backends(NULL, &backends);
 	if (ret)
 		note_cause(RESIL_CHECK_FAILED,
 			   "cannot list the host's ports: %s", strerror(-ret));

@@ -80,7 +80,6 @@ bool node_has_modules(void);
 /* Both change the environment; false without memory. */
 bool node_offer_modules(void);
 bool node_name_resil(void);
-void node_backends(struct resil_backend_list *backends);
 bool node_may_use(const char *backend);
 
 /* examine.c */

@@ -1,0 +1,190 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The hub's completion queue, as rxm reads it. */
+#include "paths.h"
+
+#define FIRST_SIZE 1024
+
+static struct paths_hub *hub_of(const void *fid)
+{
+	return resil_container(fid, struct paths_hub, cq);
+}
+
+static struct paths_comp *oldest(const struct paths_comps *comps)
+{
+	return &comps->ring[comps->head & (comps->size - 1)];
+}
+
+bool paths_comps_grow(struct paths_comps *comps)
+{
+	size_t size = RESIL_MAX(2 * comps->size, FIRST_SIZE), count = 0;
+	struct paths_comp *ring = calloc(size, sizeof(*ring));
+
+	if (!ring)
+		return false;
+	for (; comps->head != comps->tail; comps->head++)
+		ring[count++] = *oldest(comps);
+	free(comps->ring);
+	*comps = (struct paths_comps){ring, size, 0, count, comps->promised};
+	return true;
+}
+
+static ssize_t cq_read(struct fid_cq *cq, void *buf, size_t count)
+{
+	struct paths_hub *hub = hub_of(cq);
+	struct paths_comps *comps = &hub->comps;
+	struct fi_cq_data_entry *entries = buf;
+	ssize_t ret = -FI_EAGAIN;
+	size_t taken = 0;
+
+	paths_lock(hub->domain);
+	if (comps->head == comps->tail) {
+		(void) paths_queues_read(hub);
+		if (RESIL_UNLIKELY(hub->with_chores))
+			paths_do_chores(hub);
+	}
+	for (; taken < count && comps->head != comps->tail; comps->head++) {
+		if (RESIL_UNLIKELY(oldest(comps)->err)) {
+			ret = -FI_EAVAIL;
+			break;
+		}
+		entries[taken++] = oldest(comps)->entry;
+	}
+	comps->promised -= taken;
+	paths_unlock(hub->domain);
+	return taken ? (ssize_t) taken : ret;
+}
+
+static ssize_t cq_readerr(struct fid_cq *cq, struct fi_cq_err_entry *entry,
+			  uint64_t flags)
+{
+	struct paths_hub *hub = hub_of(cq);
+	struct paths_comps *comps = &hub->comps;
+	ssize_t ret = -FI_EAGAIN;
+
+	paths_lock(hub->domain);
+	if (comps->head != comps->tail && oldest(comps)->err) {
+		*entry = (struct fi_cq_err_entry){
+			.op_context = oldest(comps)->entry.op_context,
+			.flags = oldest(comps)->entry.flags,
+			.err = oldest(comps)->err,
+		};
+		comps->head++;
+		comps->promised--;
+		ret = 1;
+	}
+	paths_unlock(hub->domain);
+	return ret;
+}
+
+int paths_cq_trywait(struct paths_hub *hub)
+{
+	struct paths_queue *queue;
+	struct fid *lower;
+	unsigned i;
+	int ret;
+
+	if (hub->cq_bell.epoll_fd < 0)
+		return -FI_EINVAL;
+	if (hub->comps.head != hub->comps.tail)
+		return -FI_EAGAIN;
+
+	for (i = 0; i < RESIL_MAX_PATHS; i++) {
+		LL_FOREACH(hub->queues[i], queue) {
+			lower = &queue->cq->fid;
+			ret = fi_trywait(hub->lanes[i].path->fabric, &lower, 1);
+			if (ret)
+				return ret;
+		}
+	}
+	paths_bell_await(&hub->cq_bell);
+	return 0;
+}
+
+static int cq_signal(struct fid_cq *cq)
+{
+	struct paths_hub *hub = hub_of(cq);
+
+	paths_lock(hub->domain);
+	paths_bell_ring(&hub->cq_bell);
+	paths_unlock(hub->domain);
+	return 0;
+}
+
+static const char *cq_strerror(struct fid_cq *cq, int prov_errno,
+			       const void *err_data, char *buf, size_t len)
+{
+	return "";
+}
+
+static int cq_control(struct fid *fid, int command, void *arg)
+{
+	return paths_bell_control(&hub_of(fid)->cq_bell, command, arg);
+}
+
+static void cq_empty(struct paths_hub *hub)
+{
+	paths_queues_close(hub);
+	paths_store_close(&hub->store);
+	paths_bell_close(&hub->cq_bell);
+	free(hub->comps.ring);
+	hub->comps = (struct paths_comps){0};
+	hub->has_cq = false;
+}
+
+static int cq_close(struct fid *fid)
+{
+	struct paths_hub *hub = hub_of(fid);
+
+	paths_lock(hub->domain);
+	cq_empty(hub);
+	paths_hub_release(hub);
+	return 0;
+}
+
+static struct fi_ops cq_fi_ops = {
+	.size = sizeof(struct fi_ops),
+	.close = cq_close,
+	.control = cq_control,
+};
+
+static struct fi_ops_cq cq_ops = {
+	.size = sizeof(struct fi_ops_cq),
+	.read = cq_read,
+	.readerr = cq_readerr,
+	.signal = cq_signal,
+	.strerror = cq_strerror,
+};
+
+static int cq_fill(struct paths_hub *hub, const struct fi_cq_attr *attr)
+{
+	int ret = paths_store_open(&hub->store, hub->domain);
+
+	if (!ret && attr->wait_obj != FI_WAIT_NONE)
+		ret = paths_bell_open(&hub->cq_bell);
+	if (ret) {
+		cq_empty(hub);
+		return ret;
+	}
+	hub->cq = (struct fid_cq){
+		PATHS_FID(FI_CLASS_CQ, &cq_fi_ops, hub->eq.fid.context),
+		&cq_ops};
+	hub->has_cq = true;
+	return 0;
+}
+
+int paths_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
+		  struct fid_cq **cq_fid, void *context)
+{
+	struct paths_domain *domain = paths_domain_of(domain_fid);
+	struct paths_hub *hub;
+	int ret = -FI_EINVAL;
+
+	paths_lock(domain);
+	hub = paths_hub_find(domain, context);
+	if (hub && !hub->has_cq && attr->format == FI_CQ_FORMAT_DATA)
+		ret = cq_fill(hub, attr);
+	paths_unlock(domain);
+	if (!ret)
+		*cq_fid = &hub->cq;
+	return ret;
+}

@@ -1,0 +1,355 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Legs: making and accepting a backend's connections, and closing them. */
+#include <errno.h>
+
+#include "paths.h"
+
+/* How long a host may stay silent to a dial, and when it is first asked. */
+#define DIAL_TIME   RESIL_SEC
+#define KNOCK_TIME  (250 * RESIL_MSEC)
+#define DRAIN_READS 4096
+
+/* The connect data, and what another's request is rejected with. */
+static const struct {
+	char word[7];
+	uint8_t version;
+} password = {{'r', 'e', 's', 'i', 'l', 'f', 'o'}, RESIL_PATHS_VERSION};
+
+bool resil_paths_is_own_data(const void *data, size_t len)
+{
+	return len >= sizeof(password) &&
+	       !memcmp(data, password.word, sizeof(password.word));
+}
+
+void paths_leg_fail(struct paths_leg *leg, int err)
+{
+	if (!leg->err)
+		leg->err = err;
+	if (leg->conn)
+		paths_stir(leg->conn);
+}
+
+static struct paths_leg *leg_alloc(struct paths_lane *lane)
+{
+	struct paths_leg *leg = calloc(1, sizeof(*leg));
+
+	if (!leg)
+		return NULL;
+	leg->lane = lane;
+	leg->wire.sock = -1;
+	leg->inject_size = lane->info->tx_attr->inject_size;
+	leg->arrival = (struct paths_tag){PATHS_TAG_ARRIVAL, leg};
+	leg->greeting = (struct paths_tag){PATHS_TAG_GREETING, leg};
+	leg->sent = (struct paths_tag){PATHS_TAG_SENT, leg};
+	leg->began = paths_clock(lane->hub->domain);
+	resil_addr_from_ip(&leg->route.source,
+			   &lane->hub->name.ends[lane->number].ip);
+	return leg;
+}
+
+static void *greetings_desc(const struct paths_leg *leg)
+{
+	return leg->greetings_mr ? fi_mr_desc(leg->greetings_mr) : NULL;
+}
+
+static int await_greeting(struct paths_leg *leg)
+{
+	struct fid_mr *mr;
+	int ret;
+
+	if (paths_is_verbs(leg->lane->path)) {
+		ret = fi_mr_reg(leg->lane->path->domain, &leg->greetings,
+				sizeof(leg->greetings), FI_SEND | FI_RECV, 0, 0,
+				RESIL_MR_NOCACHE, &mr, NULL);
+		if (ret)
+			return ret;
+		leg->greetings_mr = mr;
+	}
+	return (int) fi_recv(leg->ep, &leg->greetings.in,
+			     sizeof(leg->greetings.in), greetings_desc(leg), 0,
+			     &leg->greeting);
+}
+
+static int open_ep(struct paths_leg *leg, struct fi_info *info)
+{
+	struct fid_ep *ep;
+	int ret = paths_queue_take(leg);
+
+	if (ret)
+		return ret;
+	do {
+		ret = fi_endpoint(leg->lane->path->domain, info, &ep, leg);
+	} while (!info->handle && resil_files_raised(ret));
+	if (ret)
+		return ret;
+
+	leg->ep = ep;
+	ret = fi_ep_bind(ep, &leg->lane->eq->fid, 0);
+	if (!ret)
+		ret = fi_ep_bind(ep, &leg->queue->cq->fid,
+				 FI_TRANSMIT | FI_RECV);
+	if (!ret)
+		ret = fi_enable(ep);
+	return ret ? ret : await_greeting(leg);
+}
+
+static void find_socket(struct paths_leg *leg)
+{
+	if (leg->lane->path->transport->attach)
+		leg->lane->path->transport->attach(&leg->wire, leg->ep,
+						   &leg->route.dest);
+}
+
+static int connect_ep(struct paths_leg *leg)
+{
+	struct fi_info *info = resil_dupinfo(leg->lane->info);
+	int ret = info ? resil_info_set_source(info, &leg->route.source) :
+			 -FI_ENOMEM;
+
+	if (!ret)
+		ret = resil_info_set_dest(info, &leg->route.dest);
+	if (!ret)
+		ret = open_ep(leg, info);
+	resil_freeinfo(info);
+	if (!ret)
+		ret = fi_connect(leg->ep, leg->route.dest.bytes, &password,
+				 sizeof(password));
+	if (ret)
+		return ret;
+
+	find_socket(leg);
+	/* Nothing else would notice a cut after the kernel's own handshake. */
+	if (leg->wire.sock >= 0)
+		resil_sock_keep_alive(leg->wire.sock, 2 * RESIL_SEC);
+	return 0;
+}
+
+void paths_leg_stop_knocking(struct paths_leg *leg)
+{
+	if (leg->wire.probe)
+		leg->lane->path->transport->probe_free(leg->wire.probe);
+	leg->wire.probe = NULL;
+}
+
+/* Older verbs would block in fi_endpoint if the address were not resolved
+ * first. */
+static void start_when_resolved(struct paths_leg *leg)
+{
+	const struct resil_transport *transport = leg->lane->path->transport;
+	int ret = 0;
+
+	if (transport->resolve)
+		ret = transport->resolve(&leg->wire.probe, &leg->route);
+	if (ret == -FI_EAGAIN)
+		return;
+	if (!ret)
+		ret = connect_ep(leg);
+	if (ret)
+		paths_leg_fail(leg, abs(ret));
+}
+
+struct paths_leg *paths_leg_dial(struct paths_conn *conn, int way)
+{
+	const struct resil_way *ends = &conn->course.ways[way];
+	struct paths_leg *leg = leg_alloc(&conn->hub->lanes[ends->own]);
+
+	if (!leg)
+		return NULL;
+	leg->conn = conn;
+	leg->way = way;
+	leg->peers_path = ends->peers;
+	resil_path_end_addr(&conn->peer.ends[ends->peers], &leg->route.dest);
+	start_when_resolved(leg);
+	return leg;
+}
+
+bool paths_leg_nurse(struct paths_leg *leg, uint64_t now)
+{
+	const struct resil_transport *transport = leg->lane->path->transport;
+	uint64_t quiet = now - RESIL_MAX(leg->began, leg->heard_at);
+
+	if (!leg->ep) {
+		start_when_resolved(leg);
+	} else if (quiet >= KNOCK_TIME && transport->pulse &&
+		   transport->pulse(&leg->wire, leg->ep, &leg->route) ==
+			   RESIL_PULSE_ALIVE) {
+		leg->heard_at = now;
+		return true;
+	}
+	/* A host that has answered once gets longer. */
+	if (quiet >= (leg->heard_at ? 2 * DIAL_TIME : DIAL_TIME))
+		paths_leg_fail(leg, FI_ETIMEDOUT);
+	return false;
+}
+
+void paths_leg_greet(struct paths_leg *leg, struct resil_greeting *greeting)
+{
+	struct resil_greeting *out = &leg->greetings.out;
+	ssize_t ret;
+
+	*out = *greeting;
+	out->path = (uint8_t) leg->lane->number;
+	resil_greeting_to_wire(out);
+	leg->has_spoken = true;
+	ret = fi_send(leg->ep, out, sizeof(*out), greetings_desc(leg), 0,
+		      &leg->sent);
+	if (ret)
+		paths_leg_fail(leg, abs((int) ret));
+	else
+		leg->in_flight++;
+}
+
+void paths_leg_close(struct paths_leg *leg, bool gently)
+{
+	struct paths_hub *hub = leg->lane->hub;
+	int reads = DRAIN_READS;
+
+	if (!leg->conn)
+		DL_DELETE(hub->strays, leg);
+	paths_leg_stop_knocking(leg);
+	/* Nothing more is posted to it. */
+	if (!leg->err)
+		leg->err = FI_ESHUTDOWN;
+
+	/* An adapter may purge the completions of a queue pair that is
+	 * destroyed. */
+	while (leg->ep && reads-- && paths_queue_read(leg->queue))
+		;
+	if (leg->wire.sock >= 0 && !gently)
+		resil_sock_abandon(leg->wire.sock);
+	if (leg->wire.sock >= 0 && gently)
+		(void) resil_sock_close_gently(leg->wire.sock, leg->ep);
+	else if (leg->ep)
+		(void) fi_close(&leg->ep->fid);
+
+	/* It ends, since no leg gets new receives until rxm has read its own
+	 * queue. */
+	while (leg->ep && paths_queue_read(leg->queue))
+		;
+	if (leg->queue)
+		leg->queue->legs--;
+	if (leg->greetings_mr)
+		(void) fi_close(&leg->greetings_mr->fid);
+	free(leg);
+}
+
+static void turn_away(struct paths_lane *lane,
+		      const struct fi_eq_cm_entry *entry, size_t len)
+{
+	resil_report_mismatch(
+		entry->info,
+		resil_paths_is_own_data(entry->data, len) ?
+			"speaks another version of failover" :
+			"has failover off, and this process has it on");
+	(void) fi_reject(lane->pep, entry->info->handle, &password,
+			 sizeof(password));
+}
+
+static void accept_leg(struct paths_lane *lane, struct fi_info *info)
+{
+	struct paths_leg *leg = leg_alloc(lane);
+	int ret = -FI_ENOMEM;
+
+	if (leg) {
+		DL_APPEND(lane->hub->strays, leg);
+		(void) resil_addr_set(&leg->route.dest, FI_SOCKADDR,
+				      info->dest_addr, info->dest_addrlen);
+		ret = open_ep(leg, info);
+	}
+	if (!leg || !leg->ep)
+		(void) fi_reject(lane->pep, info->handle, NULL, 0);
+	if (!ret) {
+		find_socket(leg);
+		ret = fi_accept(leg->ep, NULL, 0);
+	}
+	if (ret && leg)
+		paths_leg_fail(leg, abs(ret));
+	paths_hurry(lane->hub->domain);
+}
+
+static void take_event(struct paths_lane *lane, uint32_t type,
+		       const struct fi_eq_cm_entry *entry, size_t len)
+{
+	struct paths_leg *leg = entry->fid->context;
+
+	if (type == FI_CONNREQ) {
+		if (len >= sizeof(password) &&
+		    !memcmp(entry->data, &password, sizeof(password)))
+			accept_leg(lane, entry->info);
+		else
+			turn_away(lane, entry, len);
+		resil_freeinfo(entry->info);
+	} else if (type == FI_SHUTDOWN) {
+		paths_leg_fail(leg, FI_ECONNRESET);
+	} else if (type == FI_CONNECTED) {
+		leg->is_connected = true;
+		paths_leg_stop_knocking(leg);
+		if (leg->wire.sock >= 0)
+			resil_sock_keep_alive(leg->wire.sock, RESIL_NEVER);
+	}
+}
+
+static bool take_error(struct paths_lane *lane)
+{
+	struct resil_failure failure = {.stage = RESIL_STAGE_EVENT};
+	char data[256] = {0};
+	struct fi_eq_err_entry error = {.err_data = data,
+					.err_data_size = sizeof(data)};
+	struct paths_leg *leg;
+
+	if (fi_eq_readerr(lane->eq, &error, 0) <= 0)
+		return false;
+	if (!error.fid || error.fid->fclass != FI_CLASS_EP)
+		return true;
+
+	leg = error.fid->context;
+	failure.err = error.err ? abs(error.err) : FI_EIO;
+	failure.prov_errno = error.prov_errno;
+	lane->path->transport->judge(&leg->wire, &failure);
+	/* Our own rejects for want of memory have no data; rxm's have some. */
+	if (failure.err == FI_ECONNREFUSED && paths_is_verbs(lane->path))
+		leg->is_rejected = failure.rejected && error.err_data_size &&
+				   error.err_data && *(char *) error.err_data;
+	else
+		leg->is_rejected = failure.rejected;
+	if (failure.rejected && !leg->is_rejected)
+		failure.err = FI_EBUSY;
+	/* The cancelled receive may have come first. */
+	leg->err = leg->is_connected ? leg->err : 0;
+	paths_leg_fail(leg, failure.err);
+	return true;
+}
+
+/* Older verbs does not say whose rdma_connect has failed. */
+static void fail_dials(struct paths_lane *lane, int err)
+{
+	struct paths_conn *conn;
+
+	DL_FOREACH2(lane->hub->restless, conn, restless_next) {
+		if (conn->dial && conn->dial->lane == lane &&
+		    !conn->dial->is_connected)
+			paths_leg_fail(conn->dial, err);
+	}
+}
+
+void paths_lane_read_events(struct paths_lane *lane)
+{
+	union {
+		struct fi_eq_cm_entry entry;
+		char room[512];
+	} event;
+	uint32_t type;
+	ssize_t ret;
+
+	do {
+		/* tcp 1.17 reports a hang-up with whatever errno holds. */
+		errno = 0;
+		ret = fi_eq_read(lane->eq, &type, &event, sizeof(event), 0);
+		if (ret >= (ssize_t) sizeof(event.entry))
+			take_event(lane, type, &event.entry,
+				   (size_t) ret - sizeof(event.entry));
+	} while (ret > 0 || (ret == -FI_EAVAIL && take_error(lane)));
+
+	if (ret && ret != -FI_EAGAIN && ret != -FI_EAVAIL)
+		fail_dials(lane, FI_EIO);
+}

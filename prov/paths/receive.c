@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* rxm's receives, which each new leg gets again, and what arrives in them. */
+#include <endian.h>
+#include <errno.h>
+
+#include "paths.h"
+
+/* Otherwise the count goes with the next message, or at the keeper's next look.
+ */
+#define TELL_AFTER (RESIL_WINDOW / 3)
+
+static struct paths_receive *receive_at(struct paths_conn *conn, uint32_t at)
+{
+	return &conn->receives[at % RESIL_PATHS_QUEUE];
+}
+
+void paths_post_receives(struct paths_conn *conn)
+{
+	const struct paths_receive *receive;
+	ssize_t ret;
+
+	while (conn->rx_posted != conn->rx_tail && paths_can_post(conn)) {
+		receive = receive_at(conn, conn->rx_posted);
+		ret = fi_recv(conn->leg->ep, receive->buf, receive->len,
+			      paths_desc(receive->mr, conn->leg), 0,
+			      &conn->leg->arrival);
+		if (RESIL_UNLIKELY(ret)) {
+			paths_put_off(conn, ret);
+			return;
+		}
+		conn->rx_posted++;
+	}
+}
+
+ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
+		   fi_addr_t peer, void *context)
+{
+	struct paths_conn *conn = paths_conn_of(ep);
+	ssize_t ret = -FI_EAGAIN;
+
+	paths_lock(conn->domain);
+	if (conn->rx_tail - conn->rx_head < RESIL_PATHS_QUEUE &&
+	    paths_promise(conn->hub)) {
+		*receive_at(conn, conn->rx_tail++) =
+			(struct paths_receive){buf, len, desc, context};
+		paths_post_receives(conn);
+		ret = 0;
+	}
+	paths_unlock(conn->domain);
+	return ret;
+}
+
+void paths_cancel_receives(struct paths_conn *conn)
+{
+	while (conn->rx_head != conn->rx_tail)
+		paths_complete(conn->hub,
+			       receive_at(conn, conn->rx_head++)->context,
+			       FI_MSG | FI_RECV, 0)
+			->err = FI_ECANCELED;
+	conn->rx_posted = conn->rx_head;
+}
+
+/* What is not for rxm only borrows its receive. */
+static RESIL_SLOW_PATH void take_own(struct paths_conn *conn, uint32_t frame,
+				     struct paths_receive receive)
+{
+	uint64_t data;
+
+	if (resil_frame_kind(frame) == RESIL_FRAME_WROTE) {
+		memcpy(&data, receive.buf, sizeof(data));
+		paths_complete(conn->hub, NULL,
+			       FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA, 0)
+			->entry.data = le64toh(data);
+	} else if (resil_frame_kind(frame) == RESIL_FRAME_GOODBYE) {
+		conn->is_dismissed = true;
+		paths_stir(conn);
+	}
+	*receive_at(conn, conn->rx_tail++) = receive;
+	paths_post_receives(conn);
+}
+
+static RESIL_SLOW_PATH void disbelieve(struct paths_leg *leg, int err)
+{
+	leg->is_deaf = true;
+	paths_leg_fail(leg, err);
+}
+
+void paths_arrived(struct paths_leg *leg, const struct fi_cq_data_entry *entry)
+{
+	uint32_t frame = (uint32_t) entry->data;
+	enum resil_frame kind = resil_frame_kind(frame);
+	struct paths_conn *conn = leg->conn;
+	struct paths_receive *receive;
+
+	if (RESIL_UNLIKELY(leg->is_deaf))
+		return;
+	if (RESIL_UNLIKELY(kind == RESIL_FRAME_WROTE) &&
+	    !paths_promise(conn->hub)) {
+		disbelieve(leg, FI_ENOMEM);
+		return;
+	}
+	if (RESIL_UNLIKELY(
+		    !resil_ledger_arrived(&conn->resume.ledger, frame))) {
+		conn->hub->comps.promised -= kind == RESIL_FRAME_WROTE;
+		disbelieve(leg, EPROTO);
+		return;
+	}
+
+	if (RESIL_UNLIKELY(conn->state == PATHS_ACCEPTED) &&
+	    (kind != RESIL_FRAME_COUNT || resil_frame_has_number(frame, 1)))
+		paths_become_connected(conn);
+	receive = receive_at(conn, conn->rx_head++);
+	if (RESIL_LIKELY(kind == RESIL_FRAME_DATA && !conn->is_closing))
+		(void) paths_complete(conn->hub, receive->context,
+				      FI_MSG | FI_RECV, entry->len);
+	else
+		take_own(conn, frame, *receive);
+
+	if (RESIL_UNLIKELY(frame & RESIL_FRAME_URGENT ||
+			   conn->resume.ledger.received - conn->told >=
+				   TELL_AFTER)) {
+		conn->must_tell = true;
+		PATHS_ENLIST(conn->hub->with_chores, conn, chores);
+	}
+}

@@ -1,0 +1,255 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * Messages on their way out.  A send completes once there is a copy of it.
+ * Where there can be none, rxm's buffer is kept until the peer has the message.
+ */
+#include "paths.h"
+
+/* The peer is then asked for its count, and does not wait for an occasion. */
+static bool is_urgent(const struct paths_op *op)
+{
+	return !op->shelf || op->shelf->left < op->shelf->total / 2;
+}
+
+static inline ssize_t post_message(struct paths_conn *conn, struct paths_op *op)
+{
+	const struct resil_ledger *ledger = &conn->resume.ledger;
+	struct paths_leg *leg = conn->leg;
+	uint32_t frame =
+		resil_frame_pack(op->frame, ledger->posted, ledger->received);
+	ssize_t ret;
+
+	if (RESIL_UNLIKELY(is_urgent(op)))
+		frame |= RESIL_FRAME_URGENT;
+	/* Closing waits for the goodbye's completion. */
+	if (op->len <= leg->inject_size && op->frame != RESIL_FRAME_GOODBYE) {
+		ret = fi_injectdata(leg->ep, op->buf, op->len, frame, 0);
+	} else {
+		ret = fi_senddata(leg->ep, op->buf, op->len,
+				  paths_desc(op->mr, leg), frame, 0,
+				  &leg->sent);
+		leg->in_flight += !ret;
+	}
+	if (!ret)
+		conn->told = ledger->received;
+	return ret;
+}
+
+void paths_put_off(struct paths_conn *conn, ssize_t ret)
+{
+	if (ret != -FI_EAGAIN) {
+		paths_leg_fail(conn->leg, abs((int) ret));
+		return;
+	}
+	PATHS_ENLIST(conn->hub->with_chores, conn, chores);
+	paths_hurry(conn->domain);
+}
+
+void paths_post(struct paths_conn *conn)
+{
+	struct resil_ledger *ledger = &conn->resume.ledger;
+	struct paths_op *op;
+	ssize_t ret;
+
+	while (ledger->unposted && paths_can_post(conn)) {
+		op = paths_op_of(ledger->unposted);
+		ret = op->item.kind == RESIL_ITEM_MESSAGE ?
+			      post_message(conn, op) :
+			      paths_post_rma(conn->leg, op);
+		if (RESIL_UNLIKELY(ret)) {
+			paths_put_off(conn, ret);
+			return;
+		}
+		resil_ledger_note_posted(ledger);
+	}
+}
+
+/* A message to a peer that has closed its socket would reset what is still
+ * unread. */
+static bool is_heard(const struct paths_leg *leg)
+{
+	struct resil_sock_state state;
+
+	return leg->wire.sock < 0 || resil_sock_state(leg->wire.sock, &state) ||
+	       state.established;
+}
+
+void paths_send_count(struct paths_conn *conn)
+{
+	uint64_t received = conn->resume.ledger.received;
+	struct paths_leg *leg = conn->leg;
+	ssize_t ret = 0;
+
+	if (!leg || leg->err || conn->resume.phase == RESIL_ADRIFT)
+		return;
+	if (is_heard(leg))
+		ret = fi_injectdata(
+			leg->ep, NULL, 0,
+			resil_frame_pack(RESIL_FRAME_COUNT,
+					 conn->resume.phase == RESIL_ATTACHED,
+					 received),
+			0);
+	conn->must_tell = ret;
+	if (ret)
+		paths_put_off(conn, ret);
+	else
+		conn->told = received;
+}
+
+void paths_do_chores(struct paths_hub *hub)
+{
+	struct paths_conn *list = hub->with_chores, *conn;
+
+	hub->with_chores = NULL;
+	while ((conn = list)) {
+		PATHS_DELIST(list, conn, chores);
+		if (conn->must_tell)
+			paths_send_count(conn);
+		paths_post_receives(conn);
+		paths_post(conn);
+	}
+}
+
+static uint64_t completion_flags(const struct paths_op *op)
+{
+	if (op->item.kind == RESIL_ITEM_MESSAGE)
+		return FI_MSG | FI_SEND;
+	return FI_RMA | (op->item.kind == RESIL_ITEM_READ ? FI_READ : FI_WRITE);
+}
+
+static void end_op(struct paths_conn *conn, struct paths_op *op, int err)
+{
+	if (RESIL_UNLIKELY(op->is_awaited)) {
+		paths_complete(conn->hub, op->context, completion_flags(op), 0)
+			->err = err;
+		conn->held_count -= op->item.kind == RESIL_ITEM_MESSAGE;
+	}
+	conn->op_count--;
+	conn->finished++;
+	paths_op_free(&conn->hub->store, op);
+}
+
+void paths_finish(struct resil_ledger *ledger, struct resil_item *item)
+{
+	end_op(resil_container(ledger, struct paths_conn, resume.ledger),
+	       paths_op_of(item), 0);
+}
+
+void paths_fail_ops(struct paths_conn *conn)
+{
+	struct resil_item *item;
+
+	while ((item = conn->resume.ledger.items)) {
+		resil_ledger_remove(&conn->resume.ledger, item);
+		end_op(conn, paths_op_of(item), FI_ECONNRESET);
+	}
+}
+
+void paths_add_message(struct paths_conn *conn, struct paths_op *op,
+		       enum resil_frame frame)
+{
+	op->item.kind = RESIL_ITEM_MESSAGE;
+	op->frame = frame;
+	conn->op_count++;
+	resil_ledger_add(&conn->resume.ledger, &op->item);
+	paths_post(conn);
+}
+
+static RESIL_SLOW_PATH ssize_t hold(struct paths_conn *conn, const void *buf,
+				    size_t len, void *desc, void *context)
+{
+	struct paths_op *op = paths_op_bare(&conn->hub->store);
+
+	if (!op) {
+		conn->hub->comps.promised--;
+		return -FI_EAGAIN;
+	}
+	op->buf = (void *) buf;
+	op->len = len;
+	op->mr = desc;
+	op->is_awaited = true;
+	op->context = context;
+	conn->held_count++;
+	paths_add_message(conn, op, RESIL_FRAME_DATA);
+	return 0;
+}
+
+static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
+				  size_t len, void *desc, void *context)
+{
+	struct paths_op *op = NULL;
+
+	if (!paths_has_room(conn) || !paths_promise(conn->hub))
+		return -FI_EAGAIN;
+
+	/*
+	 * rxm needs a long message's segments to complete in order.  And
+	 * without a leg, a send must still be able to fail.
+	 */
+	if (!conn->held_count && !conn->holds_all && paths_can_post(conn))
+		op = paths_op_copy(&conn->hub->store, buf, len);
+	if (!op)
+		return hold(conn, buf, len, desc, context);
+
+	op->is_awaited = false;
+	paths_add_message(conn, op, RESIL_FRAME_DATA);
+	(void) paths_complete(conn->hub, context, FI_MSG | FI_SEND, 0);
+	return 0;
+}
+
+static ssize_t ep_send(struct fid_ep *ep, const void *buf, size_t len,
+		       void *desc, fi_addr_t peer, void *context)
+{
+	struct paths_conn *conn = paths_conn_of(ep);
+	ssize_t ret;
+
+	paths_lock(conn->domain);
+	ret = send_locked(conn, buf, len, desc, context);
+	paths_unlock(conn->domain);
+	return ret;
+}
+
+/* rxm puts a message into one buffer, since it has to register that. */
+static ssize_t ep_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
+			size_t count, fi_addr_t peer, void *context)
+{
+	if (count != 1 || !desc)
+		return -FI_EINVAL;
+	return ep_send(ep, iov->iov_base, iov->iov_len, *desc, peer, context);
+}
+
+static ssize_t ep_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
+			  uint64_t flags)
+{
+	return ep_sendv(ep, msg->msg_iov, msg->desc, msg->iov_count, msg->addr,
+			msg->context);
+}
+
+static ssize_t ep_inject(struct fid_ep *ep, const void *buf, size_t len,
+			 fi_addr_t peer)
+{
+	struct paths_conn *conn = paths_conn_of(ep);
+	struct paths_op *op = NULL;
+
+	if (len > PATHS_INJECT_SIZE)
+		return -FI_EMSGSIZE;
+	paths_lock(conn->domain);
+	if (paths_has_room(conn))
+		op = paths_op_copy(&conn->hub->store, buf, len);
+	if (op) {
+		op->is_awaited = false;
+		paths_add_message(conn, op, RESIL_FRAME_DATA);
+	}
+	paths_unlock(conn->domain);
+	return op ? 0 : -FI_EAGAIN;
+}
+
+/* All that rxm uses. */
+struct fi_ops_msg paths_msg_ops = {
+	.size = sizeof(struct fi_ops_msg),
+	.recv = paths_recv,
+	.send = ep_send,
+	.sendv = ep_sendv,
+	.sendmsg = ep_sendmsg,
+	.inject = ep_inject,
+};

@@ -1,0 +1,377 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Faults on two rails, under test/integration/with-rails. */
+#include <signal.h>
+#include <stdio.h>
+
+#include "rails.h"
+
+#define TIMEOUT 4
+
+static const char *const faults[] = {"down 0", "drop 0", "drop-one-way 0"};
+
+static void setup(void)
+{
+	capture_messages();
+	setenv("FI_RESIL_EVENTS", format("%s/events.%%p", scratch_folder()), 1);
+}
+
+static int events(const char *cause)
+{
+	const char *path = format("%s/events.%d", scratch_folder(), getpid());
+
+	return access(path, F_OK) ?
+		       0 :
+		       occurrences(read_file(path), format("\"%s\"", cause));
+}
+
+static void shorten_timeout(void)
+{
+	setenv("FI_RESIL_PEER_TIMEOUT", format("%d", TIMEOUT), 1);
+}
+
+START_TEST(healthy_stream_stays_and_says_nothing)
+{
+	struct stream stream;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	stream_for(&stream, 2);
+	rails_finish(&stream);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+START_TEST(stream_moves_and_returns)
+{
+	struct stream stream;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, faults[_i]);
+	await_traffic_on(&stream, 1);
+	MUST(events("path-moved") && !events("path-restored"));
+	MUST_CONTAIN(messages(), format("has moved from %s on ", backend()));
+
+	fault(&stream, "mend 0");
+	await_traffic_on(&stream, 0);
+	MUST_BE(node_counters(&stream.side.node).moves,
+		events("path-moved") + events("path-restored"));
+	MUST(events("path-restored"));
+	rails_finish(&stream);
+	MUST(!strstr(messages(), "resil: error"));
+}
+END_TEST
+
+/* The names are known, but no connection has been made. */
+static void begin_when_told(struct side *side)
+{
+	struct stream stream = {*side};
+
+	(void) hear(side->other);
+	stream_start(&stream);
+	while (!has_spoken(side->other))
+		stream_step(&stream);
+	(void) hear(side->other);
+	stream_finish(&stream);
+}
+
+static void finish_with_one_who_was_told(struct stream *stream)
+{
+	tell(stream->side.other, 0);
+	stream_finish(stream);
+	pair_finish(&stream->side);
+	MUST(!strstr(messages(), "resil: error"));
+}
+
+START_TEST(fault_before_first_contact)
+{
+	struct stream stream;
+
+	rails_pair(&stream.side, stream_model(), begin_when_told);
+	fault(NULL, faults[_i]);
+	tell(stream.side.other, 0);
+	stream_start(&stream);
+	await_traffic_on(&stream, 1);
+	MUST_CONTAIN(messages(), "[path-moved]");
+	finish_with_one_who_was_told(&stream);
+}
+END_TEST
+
+/* The offer has arrived, and the far side's rxm has yet to accept it. */
+START_TEST(fault_during_set_up)
+{
+	struct stream stream;
+
+	rails_pair(&stream.side, stream_model(), begin_when_told);
+	stream_start(&stream);
+	stream_for(&stream, 1);
+	fault(&stream, faults[_i]);
+	tell(stream.side.other, 0);
+	await_traffic_on(&stream, 1);
+	finish_with_one_who_was_told(&stream);
+}
+END_TEST
+
+START_TEST(fault_during_another_failover)
+{
+	struct stream stream;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, "drop 0");
+	stream_for(&stream, 1.2);
+	fault(&stream, "drop 1");
+	stream_for(&stream, 2);
+	fault(&stream, "mend 0");
+	await_traffic_on(&stream, 0);
+	rails_finish(&stream);
+}
+END_TEST
+
+START_TEST(one_path_rides_out_a_flap)
+{
+	struct stream stream;
+
+	setenv("FI_RESIL_HCA", "a0", 1);
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, faults[_i]);
+	stream_for(&stream, 3);
+	fault(&stream, "mend 0");
+	await_traffic_on(&stream, 0);
+	rails_finish(&stream);
+	MUST(!strstr(messages(), "resil: error"));
+}
+END_TEST
+
+/* While it computes, or is stopped; with a fault meanwhile, or with none. */
+START_TEST(busy_peer_is_not_taken_for_dead)
+{
+	bool is_stopped = _i & 1, has_fault = _i & 2;
+	struct stream stream;
+
+	shorten_timeout();
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	if (is_stopped)
+		OK(kill(stream.side.other.pid, SIGSTOP));
+	else
+		rails_far_computes(&stream, 3 * TIMEOUT);
+	if (has_fault)
+		fault(&stream, "drop 0");
+	stream_for(&stream, 3 * TIMEOUT);
+	OK(kill(stream.side.other.pid, SIGCONT));
+
+	await_traffic_on(&stream, has_fault);
+	rails_finish(&stream);
+	MUST(!strstr(messages(), has_fault ? "resil: error" : "resil:"));
+}
+END_TEST
+
+static void take_two_and_tell(struct side *side)
+{
+	receive_pattern(&side->node, 100, 1);
+	receive_pattern(&side->node, 100, 2);
+	tell(side->other, 0);
+}
+
+START_TEST(completed_send_arrives_while_its_sender_computes)
+{
+	struct side side;
+
+	rails_pair(&side, (struct node){FI_EP_RDM}, take_two_and_tell);
+	send_pattern(&side.node, side.peer, 100, 1);
+	fault(NULL, "drop 0");
+	send_pattern(&side.node, side.peer, 100, 2);
+	(void) hear(side.other);
+	pair_finish(&side);
+}
+END_TEST
+
+static void take_two(struct side *side)
+{
+	take_two_and_tell(side);
+	_exit(0);
+}
+
+START_TEST(closing_moves_what_is_not_there_yet)
+{
+	struct side side;
+
+	rails_pair(&side, (struct node){FI_EP_RDM}, take_two);
+	send_pattern(&side.node, side.peer, 100, 1);
+	fault(NULL, "drop 0");
+	send_pattern(&side.node, side.peer, 100, 2);
+	node_close(&side.node);
+	peer_join(side.other);
+}
+END_TEST
+
+static void take_one_and_idle(struct side *side)
+{
+	receive_pattern(&side->node, 100, 1);
+	for (;;) {
+		progress(&side->node);
+		nap(0.001);
+	}
+}
+
+static void start_with_short_timeout(struct side *side)
+{
+	shorten_timeout();
+	rails_pair(side, (struct node){FI_EP_RDM}, take_one_and_idle);
+	send_pattern(&side->node, side->peer, 100, 1);
+}
+
+/* A long send that waits for its receive, and then a read and a write. */
+START_TEST(all_fails_when_no_path_is_left)
+{
+	struct side side;
+	struct node *node = &side.node;
+	struct fi_cq_err_entry entry;
+	int contexts[3] = {0}, i;
+	double cut_at;
+
+	start_with_short_timeout(&side);
+	OK(SETTLED(node, fi_send(node->ep, node->buf, MIB, node->desc,
+				 side.peer, &contexts[0])));
+	nap(0.5);
+	if (_i == 2) {
+		OK(kill(side.other.pid, SIGSTOP));
+		fault(NULL, "drop 1");
+		peer_kill(side.other);
+	} else {
+		fault(NULL, _i ? "drop 1 0" : "down 1 0");
+	}
+	cut_at = seconds();
+	OK(SETTLED(node,
+		   fi_read(node->ep, node->buf, 100, node->desc, side.peer,
+			   side.rma_address, side.rma_key, &contexts[1])));
+	OK(SETTLED(node,
+		   fi_write(node->ep, node->buf, 100, node->desc, side.peer,
+			    side.rma_address, side.rma_key, &contexts[2])));
+
+	for (i = 0; i < COUNT(contexts); i++) {
+		entry = await_completion(node);
+		MUST_BE(entry.err, FI_ECONNRESET);
+		MUST_BE(++*(int *) entry.op_context, 1);
+	}
+	ck_assert_double_lt(seconds() - cut_at, TIMEOUT + 2);
+	MUST_CONTAIN(messages(), "[peer-lost]");
+	MUST_CONTAIN(messages(), "no path to it has worked");
+	if (_i != 2)
+		peer_kill(side.other);
+}
+END_TEST
+
+/* It would otherwise go on over a new connection, with a hole in its stream. */
+START_TEST(sender_of_lost_injects_gets_an_error)
+{
+	double end = 0;
+	struct side side;
+	ssize_t ret = 0;
+
+	start_with_short_timeout(&side);
+	fault(NULL, "drop 1 0");
+	for (end = seconds() + TIMEOUT + 2; !ret || ret == -FI_EAGAIN;
+	     progress(&side.node)) {
+		MUST(seconds() < end);
+		ret = fi_inject(side.node.ep, "x", 1, side.peer);
+	}
+	MUST_CONTAIN(messages(), "[peer-lost]");
+	peer_kill(side.other);
+}
+END_TEST
+
+static void must_not_grow(const char *side, struct usage warm,
+			  struct usage last)
+{
+	printf("# %s: heap %+ld B, pinned %+ld KiB, files %+d\n", side,
+	       (long) (last.heap - warm.heap), last.pinned - warm.pinned,
+	       last.files - warm.files);
+	OK(fflush(stdout));
+	MUST(last.files <= warm.files && last.pinned <= warm.pinned);
+	ck_assert_uint_lt(last.heap, warm.heap + 65536);
+}
+
+static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
+{
+	static const char *const kinds[] = {"down", "drop", "drop-one-way"};
+	static const char *const rails[] = {"0", "0", "1", "1", "0 1"};
+	uint64_t received;
+
+	while (rounds--) {
+		fault(stream,
+		      format("%s %s", kinds[next_random(random) % COUNT(kinds)],
+			     rails[next_random(random) % COUNT(rails)]));
+		stream_for(stream, next_random(random) % 3000 / 1000.0);
+		fault(stream, "mend 0 1");
+		for (received = stream->received + 50;
+		     stream->received < received;)
+			stream_step(stream);
+		stream_for(stream, next_random(random) % 1000 / 1000.0);
+	}
+	await_traffic_on(stream, 0);
+	stream_for(stream, 1);
+}
+
+/* TEST_ROUNDS sets the number of cuts, and TEST_SEED their kinds and times. */
+START_TEST(stream_survives_random_cuts)
+{
+	uint64_t random = (uint64_t) number_from("TEST_SEED", 1);
+	long rounds = number_from("TEST_ROUNDS", 6);
+	struct usage near, far;
+	struct stream stream;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	/* Each path has its queue once it has been used. */
+	fault(&stream, "down 0");
+	await_traffic_on(&stream, 1);
+	cut_and_mend(&stream, &random, 1 + rounds / 10);
+	near = usage_now();
+	far = rails_far_usage(&stream);
+
+	cut_and_mend(&stream, &random, rounds);
+	printf("# %ld cuts, %lu moves, %lu messages\n", rounds,
+	       node_counters(&stream.side.node).moves, stream.received);
+	must_not_grow("near", near, usage_now());
+	must_not_grow("far", far, rails_far_usage(&stream));
+	rails_finish(&stream);
+}
+END_TEST
+
+static TCase *add_rails_case(Suite *suite, const char *name)
+{
+	TCase *tcase = add_case(suite, name);
+
+	tcase_set_tags(tcase, "rails");
+	tcase_set_timeout(tcase, getenv("TEST_ROUNDS") ? 0 : 240);
+	tcase_add_checked_fixture(tcase, setup, NULL);
+	return tcase;
+}
+
+TEST_CASES(suite)
+{
+	TCase *tcase;
+
+	if (!getenv("TEST_RAILS"))
+		return;
+	tcase = add_rails_case(suite, "moves");
+	tcase_add_test(tcase, healthy_stream_stays_and_says_nothing);
+	tcase_add_loop_test(tcase, stream_moves_and_returns, 0, COUNT(faults));
+	tcase_add_loop_test(tcase, fault_before_first_contact, 0, 2);
+	tcase_add_loop_test(tcase, fault_during_set_up, 0, 2);
+	tcase_add_test(tcase, fault_during_another_failover);
+
+	tcase = add_rails_case(suite, "patience");
+	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);
+	tcase_add_loop_test(tcase, busy_peer_is_not_taken_for_dead, 0, 4);
+	tcase_add_test(tcase, completed_send_arrives_while_its_sender_computes);
+	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);
+	tcase_add_loop_test(tcase, all_fails_when_no_path_is_left, 0, 3);
+	tcase_add_test(tcase, sender_of_lost_injects_gets_an_error);
+
+	tcase = add_rails_case(suite, "soak");
+	tcase_add_test(tcase, stream_survives_random_cuts);
+}

@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Failover on one path, with no fault: its names, and whom it lets in. */
+#include <stdio.h>
+
+#include "resil_resume.h"
+#include "stream.h"
+
+static void with_failover(void)
+{
+	setenv("FI_RESIL_FAILOVER", "yes", 1);
+	use_resil();
+}
+
+static void stream_until_told(struct side *side)
+{
+	struct stream stream = {*side};
+
+	stream_start(&stream);
+	while (!has_spoken(side->other))
+		stream_step(&stream);
+	(void) hear(side->other);
+	stream_finish(&stream);
+}
+
+static void start_stream(struct stream *stream, struct node model)
+{
+	capture_messages();
+	pair_start(&(struct pair){model, with_failover, with_failover,
+				  stream_until_told},
+		   &stream->side);
+	stream_start(stream);
+	while (stream->received < 300)
+		stream_step(stream);
+}
+
+static void finish_stream(struct stream *stream)
+{
+	tell(stream->side.other, 0);
+	stream_finish(stream);
+	pair_finish(&stream->side);
+	ck_assert_str_eq(messages(), "");
+}
+
+/* Also with rxm's own thread, and with buffers that rxm has to register. */
+START_TEST(plain_addresses_are_enough)
+{
+	struct node model = stream_model();
+	struct stream stream;
+
+	model.progress = _i == 1 ? FI_PROGRESS_AUTO : FI_PROGRESS_MANUAL;
+	model.like_mpi = _i == 2;
+	start_stream(&stream, model);
+	finish_stream(&stream);
+}
+END_TEST
+
+START_TEST(name_has_one_length_and_can_be_looked_up)
+{
+	unsigned char names[3][FI_NAME_MAX], found[FI_NAME_MAX];
+	struct node node = {FI_EP_RDM};
+	fi_addr_t addrs[3];
+	size_t len = 0;
+
+	with_failover();
+	node_open(&node);
+	MUST_BE(fi_getname(&node.ep->fid, NULL, &len), -FI_ETOOSMALL);
+	MUST_BE(len, 64);
+	OK(fi_getname(&node.ep->fid, names[0], &len));
+	memcpy(names[1], names[0], len);
+	((struct sockaddr_in *) names[1])->sin_port ^= 1;
+	memset(names[2], 0xff, len);
+
+	MUST_BE(fi_av_insert(node.av, names, 3, addrs, 0, NULL), 2);
+	MUST(addrs[0] == 0 && addrs[1] == 1 && addrs[2] == FI_ADDR_NOTAVAIL);
+	OK(fi_av_lookup(node.av, addrs[1], found, &len));
+	MUST(len == 64 && !memcmp(found, names[1], len));
+
+	OK(SETTLED(&node, fi_recv(node.ep, node.buf, 8, node.desc,
+				  FI_ADDR_UNSPEC, &node)));
+	OK(SETTLED(&node, fi_inject(node.ep, "myself", 7, addrs[0])));
+	await_successes(&node, 1);
+	ck_assert_str_eq((char *) node.buf, "myself");
+	OK(fi_av_remove(node.av, addrs, 2, 0));
+	node_close(&node);
+}
+END_TEST
+
+START_TEST(name_of_another_version_is_refused)
+{
+	struct node node = {FI_EP_RDM};
+	unsigned char name[FI_NAME_MAX];
+	size_t len = sizeof(name);
+
+	capture_messages();
+	with_failover();
+	node_open(&node);
+	OK(fi_getname(&node.ep->fid, name, &len));
+	((struct sockaddr_in *) name)->sin_zero[2]++;
+	MUST_BE(fi_av_insert(node.av, name, 1, NULL, 0, NULL), 0);
+	MUST_CONTAIN(messages(), "[failover-mismatch]");
+}
+END_TEST
+
+static void do_nothing(struct side *side)
+{
+}
+
+/* Either may be the one that calls, and the one without may be plain. */
+START_TEST(peer_without_failover_is_a_clear_error)
+{
+	void (*const stacks[][2])(void) = {{with_failover, use_resil},
+					   {with_failover, use_plain},
+					   {use_resil, with_failover}};
+	struct side side;
+	double began = seconds();
+
+	capture_messages();
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  stacks[_i][0],
+				  stacks[_i][1],
+				  do_nothing},
+		   &side);
+	/* This tcp drops a reject's data, so the other side must say why. */
+	if (_i < 2 || on_verbs() || fi_version() >= FI_VERSION(1, 17)) {
+		MUST(SETTLED(&side.node, fi_inject(side.node.ep, "x", 1,
+						   side.peer)) != -FI_EAGAIN);
+		ck_assert_str_eq(node_last_cause(&side.node).id,
+				 "failover-mismatch");
+		MUST(seconds() - began < PATIENCE);
+	}
+	while (occurrences(messages(), "turned away") < (_i != 1)) {
+		MUST(seconds() - began < PATIENCE);
+		(void) fi_inject(side.node.ep, "x", 1, side.peer);
+	}
+	pair_finish(&side);
+}
+END_TEST
+
+START_TEST(connected_endpoint_says_that_it_has_one_path)
+{
+	struct node node = {FI_EP_MSG};
+
+	capture_messages();
+	with_failover();
+	node_open(&node);
+	MUST_CONTAIN(messages(), "[failover-limited]");
+	node_close(&node);
+}
+END_TEST
+
+/* A plain connected endpoint, which knows the protocol but not the token. */
+static void pose_as_the_peer(struct peer test, int unused)
+{
+	struct node node = {.client = true, .port = (uint16_t) hear(test)};
+	struct resil_greeting *greetings;
+	struct cm_event event;
+
+	use_plain();
+	node_open(&node);
+	greetings = (struct resil_greeting *) node.buf;
+	greetings[0] =
+		(struct resil_greeting){RESIL_GREET_RESUME, .epoch = 1000};
+	OK(fi_recv(node.ep, &greetings[1], sizeof(*greetings), node.desc, 0,
+		   NULL));
+	OK(fi_connect(node.ep, node.info->dest_addr, "resilfo\1", 8));
+	await_event(&node, &event, FI_CONNECTED);
+	OK(fi_send(node.ep, greetings, sizeof(*greetings), node.desc, 0, NULL));
+	await_successes(&node, 2);
+	tell(test, greetings[1].kind);
+}
+
+START_TEST(only_the_token_resumes_a_connection)
+{
+	struct peer stranger = peer_start(pose_as_the_peer, 0);
+	struct stream stream;
+
+	start_stream(&stream, stream_model());
+	tell(stranger, stream.side.node.port);
+	while (!has_spoken(stranger))
+		stream_step(&stream);
+	MUST_BE(hear(stranger), RESIL_GREET_UNKNOWN);
+	peer_join(stranger);
+	MUST_BE(node_counters(&stream.side.node).moves, 0);
+	finish_stream(&stream);
+}
+END_TEST
+
+START_TEST(wrong_key_fails_and_is_not_posted_for_ever)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	capture_messages();
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  with_failover,
+				  with_failover,
+				  do_nothing},
+		   &side);
+	OK(SETTLED(node, fi_write(node->ep, node->buf, 8, node->desc, side.peer,
+				  side.rma_address, ~side.rma_key, node)));
+	MUST(await_completion(node).err);
+	MUST_CONTAIN(messages(), on_verbs() ? "refused a read or write" :
+					      "wrong key or address");
+	pair_finish(&side);
+}
+END_TEST
+
+#define FLOOD 1000
+
+static void take_flood_when_told(struct side *side)
+{
+	int i;
+
+	receive_pattern(&side->node, 100, 0);
+	(void) hear(side->other);
+	for (i = 0; i < FLOOD; i++)
+		receive_pattern(&side->node, 16000, (uint64_t) i);
+}
+
+START_TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+	double end;
+	int sent = 0;
+
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  with_failover,
+				  with_failover,
+				  take_flood_when_told},
+		   &side);
+	send_pattern(node, side.peer, 100, 0);
+	for (end = seconds() + 2; seconds() < end && sent < FLOOD;) {
+		fill(node->buf, 16000, (uint64_t) sent);
+		if (!fi_send(node->ep, node->buf, 16000, node->desc, side.peer,
+			     node)) {
+			await_successes(node, 1);
+			sent++;
+		}
+		MUST(!poll_completion(node, &entry));
+	}
+	/* The peer's receives, and our window. */
+	ck_assert_int_le(sent, 128 + RESIL_WINDOW);
+
+	tell(side.other, 0);
+	for (; sent < FLOOD; sent++)
+		send_pattern(node, side.peer, 16000, (uint64_t) sent);
+	pair_finish(&side);
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "failover_peers");
+
+	tcase_add_loop_test(tcase, plain_addresses_are_enough, 0, 3);
+	tcase_add_test(tcase, name_has_one_length_and_can_be_looked_up);
+	tcase_add_test(tcase, name_of_another_version_is_refused);
+	tcase_add_loop_test(tcase, peer_without_failover_is_a_clear_error, 0,
+			    3);
+	tcase_add_test(tcase, connected_endpoint_says_that_it_has_one_path);
+	tcase_add_test(tcase, only_the_token_resumes_a_connection);
+	tcase_add_test(tcase, wrong_key_fails_and_is_not_posted_for_ever);
+	tcase_add_test(tcase, copies_for_a_peer_that_takes_nothing_are_bounded);
+}

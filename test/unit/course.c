@@ -1,0 +1,210 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Names with several paths, the ways between two of them, and the choice of
+ * one. */
+#include <errno.h>
+#include <netinet/in.h>
+
+#include "harness.h"
+#include "resil_course.h"
+
+#define ALL_UP 7U
+
+/* Such as "v10.0.0.1/24 t10.1.0.1/24": verbs, tcp or either. */
+static struct resil_path_name name_of(const char *text)
+{
+	struct resil_span rest = resil_span_of(text), word;
+	struct resil_path_name name = {0};
+	struct resil_path_end *end;
+
+	for (end = name.ends; resil_span_next(&rest, ' ', &word); end++) {
+		end->kind = (enum resil_path_kind) strcspn(
+			"-vte", (char[]){*word.ptr, 0});
+		end->port = (uint16_t) (1000 + (end - name.ends));
+		MUST(resil_ip_parse(
+			(struct resil_span){word.ptr + 1, word.len - 1},
+			&end->ip));
+	}
+	return name;
+}
+
+static struct resil_course planned(const char *own, const char *peers)
+{
+	struct resil_path_name names[] = {name_of(own), name_of(peers)};
+	struct resil_course course = {0};
+
+	resil_course_plan(&course, &names[0], &names[1]);
+	return course;
+}
+
+#define THREE_PATHS "v10.0.0.1/24 v10.1.0.1/24 t10.2.0.1/24"
+
+START_TEST(name_comes_back_as_it_was_packed)
+{
+	struct resil_path_name parsed,
+		name = name_of(_i ? "vfd00::1 vfd01::2 tfd02::3" :
+				    "t10.0.0.1 t10.1.0.2");
+	uint8_t packed[RESIL_PATH_NAME_SIZE];
+	int i;
+
+	resil_path_name_pack(&name, packed);
+	MUST_BE(resil_path_name_parse(packed, &parsed), sizeof(packed));
+	for (i = 0; i < RESIL_MAX_PATHS; i++) {
+		MUST_BE(parsed.ends[i].kind, name.ends[i].kind);
+		MUST_BE(parsed.ends[i].port, name.ends[i].port);
+		MUST(!name.ends[i].kind ||
+		     resil_ip_equal(&parsed.ends[i].ip, &name.ends[i].ip));
+	}
+}
+END_TEST
+
+/* Ranks of different releases may meet, and users may have stored a name. */
+START_TEST(packed_name_keeps_its_layout)
+{
+	struct resil_path_name name = name_of("v10.0.0.1 t10.1.0.2");
+	uint8_t packed[RESIL_PATH_NAME_SIZE];
+
+	resil_path_name_pack(&name, packed);
+	ck_assert_mem_eq(packed + 2, "\x03\xe8\x0a\0\0\x01rs\x01\x09", 10);
+	ck_assert_mem_eq(packed + 28, "\x03\xe9\x0a\x01\0\x02", 6);
+}
+END_TEST
+
+START_TEST(plain_address_is_a_name_of_either_kind)
+{
+	struct sockaddr_in address = {AF_INET, htons(7)};
+	struct resil_path_name name;
+
+	MUST_BE(resil_path_name_parse(&address, &name), sizeof(address));
+	MUST(name.ends[0].kind == RESIL_PATH_EITHER && !name.ends[1].kind);
+	address.sin_family = AF_UNIX;
+	MUST_BE(resil_path_name_parse(&address, &name), -EINVAL);
+}
+END_TEST
+
+static const struct {
+	const char *own, *peers, *ways;
+} plans[] = {
+	{THREE_PATHS, "v10.0.0.2 v10.1.0.2 t10.2.0.2", "00 11 22 "},
+	/* The peer was dealt the other port first. */
+	{THREE_PATHS, "v10.1.0.2 v10.0.0.2 t10.2.0.2", "01 10 22 "},
+	{"v10.0.0.1/24 v10.0.0.3/24", "v10.0.0.2 v10.0.0.4", "00 11 01 10 "},
+	{THREE_PATHS, "t10.0.0.2 t10.2.0.2", "21 "},
+	{"t10.0.0.1/24 t10.1.0.1/24", "t10.5.0.2 t10.6.0.2", "00 11 01 10 "},
+	{THREE_PATHS, "e10.1.0.2", "10 20 "},
+	{"v10.0.0.1/24", "t10.0.0.2", ""},
+	{"t10.0.0.1/24", "tfd00::1", ""},
+};
+
+START_TEST(ways_join_ends_of_one_kind_and_subnet)
+{
+	struct resil_course course = planned(plans[_i].own, plans[_i].peers);
+	RESIL_TEXT(ways, 64);
+	int i;
+
+	for (i = 0; i < course.count; i++)
+		resil_text_add(&ways, "%u%u ", course.ways[i].own,
+			       course.ways[i].peers);
+	ck_assert_str_eq(ways.buf, plans[_i].ways);
+}
+END_TEST
+
+static struct resil_course three_ways(void)
+{
+	return planned(plans[0].own, plans[0].peers);
+}
+
+START_TEST(way_that_failed_is_tried_last)
+{
+	struct resil_course course = three_ways();
+
+	resil_course_failed(&course, 0, false);
+	MUST_BE(resil_course_next(&course, ALL_UP & ~2U, 1, 0), 2);
+	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0), 1);
+	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0), 0);
+	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0),
+		RESIL_COURSE_ROUND_OVER);
+	MUST_BE(resil_course_next(&course, ALL_UP, 2, 0), RESIL_COURSE_WAIT);
+	MUST_BE(resil_course_next(&course, ALL_UP, RESIL_SEC, 0), 1);
+}
+END_TEST
+
+START_TEST(peer_is_gone_only_if_every_way_refuses)
+{
+	struct resil_course course = three_ways();
+	int way;
+
+	for (way = 0; way < 3; way++) {
+		MUST_BE(resil_course_next(&course, ALL_UP, 1, 0), way);
+		resil_course_failed(&course, way, _i || way);
+	}
+	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0),
+		_i ? RESIL_COURSE_GONE : RESIL_COURSE_ROUND_OVER);
+}
+END_TEST
+
+/* Fails over to the second way, and returns the seconds until it is back. */
+static int relapse(struct resil_course *course, uint64_t *now, int failed_trial)
+{
+	int waited = 0;
+
+	resil_course_lost(course, true, *now, *now);
+	resil_course_attached(course, 1, 1, false, *now);
+	MUST_BE(resil_course_trial(course, ALL_UP, *now), RESIL_COURSE_WAIT);
+	do {
+		*now += RESIL_SEC;
+		waited++;
+	} while (resil_course_trial(course, ALL_UP, *now) != 0 ||
+		 !resil_course_tried(course, 0, waited != failed_trial, *now));
+	resil_course_attached(course, 0, 0, true, *now);
+	MUST_BE(resil_course_trial(course, ALL_UP, *now + 9 * RESIL_SEC),
+		RESIL_COURSE_WAIT);
+	return waited;
+}
+
+START_TEST(way_that_keeps_failing_must_stay_healthy_for_longer)
+{
+	struct resil_course course = three_ways();
+	uint64_t now = RESIL_SEC;
+
+	MUST_BE(relapse(&course, &now, 0), 4);
+	MUST_BE(relapse(&course, &now, 0), 8);
+	MUST_BE(relapse(&course, &now, 0), 16);
+	MUST_BE(relapse(&course, &now, 0), 32);
+	MUST_BE(relapse(&course, &now, 0), 32);
+	now += 60 * RESIL_SEC;
+	MUST_BE(relapse(&course, &now, 3), 8);
+}
+END_TEST
+
+START_TEST(legs_that_carry_nothing_do_not_put_off_the_deadline)
+{
+	struct resil_course course = three_ways();
+	uint64_t now = RESIL_SEC;
+
+	for (; now < 14 * RESIL_SEC; now += 2 * RESIL_SEC) {
+		resil_course_attached(&course, 0, 0, false, now);
+		resil_course_lost(&course, _i, now, now + RESIL_SEC);
+	}
+	MUST_BE(resil_course_expired(&course, 10 * RESIL_SEC, now), !_i);
+	MUST(!resil_course_expired(&course, RESIL_NEVER, now));
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase = add_case(suite, "course");
+
+	tcase_add_loop_test(tcase, name_comes_back_as_it_was_packed, 0, 2);
+	tcase_add_test(tcase, packed_name_keeps_its_layout);
+	tcase_add_test(tcase, plain_address_is_a_name_of_either_kind);
+	tcase_add_loop_test(tcase, ways_join_ends_of_one_kind_and_subnet, 0,
+			    COUNT(plans));
+	tcase_add_test(tcase, way_that_failed_is_tried_last);
+	tcase_add_loop_test(tcase, peer_is_gone_only_if_every_way_refuses, 0,
+			    2);
+	tcase_add_test(tcase,
+		       way_that_keeps_failing_must_stay_healthy_for_longer);
+	tcase_add_loop_test(tcase,
+			    legs_that_carry_nothing_do_not_put_off_the_deadline,
+			    0, 2);
+}
