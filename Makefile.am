@@ -186,6 +186,8 @@ libresil_la_SOURCES = \
 	prov/paths/keeper.c \
 	prov/paths/leg.c \
 	prov/paths/listen.c \
+	prov/paths/lock.c \
+	prov/paths/lock.h \
 	prov/paths/mr.c \
 	prov/paths/paths.h \
 	prov/paths/pick.c \

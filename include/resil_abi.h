@@ -41,6 +41,10 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
 
+/* FI_PROGRESS_CONTROL_UNIFIED: the caller's lock covers control calls too. */
+#define RESIL_CONTROL_UNIFIED	    ((enum fi_progress) 3)
+#define RESIL_CONTROL_UNIFIED_SINCE FI_VERSION(1, 21)
+
 /* What rxm asks of its core's domain through fi_open_ops. */
 #define RESIL_OPS_FLOW_CTRL "ofix_flow_ctrl_v1"
 

@@ -37,6 +37,8 @@ struct resil_path_name {
  * otherwise 0. */
 void resil_path_name_pack(const struct resil_path_name *name,
 			  uint8_t packed[RESIL_PATH_NAME_SIZE]);
+/* Reads no more than a sockaddr. */
+bool resil_path_name_is_marked(const void *raw);
 /*
  * Also takes a plain sockaddr.  Returns the length of what it read, -EINVAL, or
  * -EPROTONOSUPPORT for another version's name.

@@ -153,7 +153,8 @@ bool resil_resume_take(struct resil_resume *resume,
 		       const struct resil_greeting *offer,
 		       struct resil_greeting *answer);
 
-/* What each later message has as its completion data. */
+/* The completion data of later messages.  One without any is RESIL_FRAME_DATA.
+ */
 enum resil_frame {
 	RESIL_FRAME_DATA,
 	/* The completion data of the write before it. */

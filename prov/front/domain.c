@@ -208,8 +208,7 @@ static void take_over_ops(struct front_domain *domain,
 	domain->ops.scalable_ep = front_scalable_ep;
 	if (domain->stack.rxm) {
 		domain->ops.cq_open = rxm_cq_open;
-		if (domain->paths)
-			domain->ops.av_open = rxm_av_open;
+		domain->ops.av_open = rxm_av_open;
 	} else {
 		domain->ops.av_open = native_av_open;
 		domain->ops.cq_open = native_cq_open;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rxm's address vector with failover: rxm gets the first address of each name.
- */
+/* rxm's address vector.  With failover, rxm gets the first address of each
+ * name. */
 #include <errno.h>
 
 #include "front.h"
@@ -67,6 +67,22 @@ static int av_insert(struct fid_av *av_fid, const void *addr, size_t count,
 	return inserted;
 }
 
+/* rxm would refuse the name, and nobody would say why. */
+static int insert_without_failover(struct fid_av *av_fid, const void *addr,
+				   size_t count, fi_addr_t *fi_addr,
+				   uint64_t flags, void *context)
+{
+	struct front_av *av = resil_tap_of(&av_fid->fid);
+	int ret = av->lower_ops->insert(av_fid, addr, count, fi_addr, flags,
+					context);
+
+	if (count && ret != (int) count && resil_path_name_is_marked(addr))
+		resil_report(RESIL_FAILOVER_MISMATCH,
+			     "a peer's address shows that it has failover on, "
+			     "and this process has it off");
+	return ret;
+}
+
 static int first_address(struct fid_av *av_fid, fi_addr_t fi_addr,
 			 struct resil_addr *first)
 {
@@ -125,9 +141,11 @@ int resil_front_adopt_rxm_av(struct fid_av *av_fid, struct paths_domain *paths)
 	av->paths = paths;
 	av->lower_ops = av_fid->ops;
 	RESIL_COPY_OPS(&av->ops, av->lower_ops);
-	av->ops.insert = av_insert;
-	av->ops.remove = av_remove;
-	av->ops.lookup = av_lookup;
+	av->ops.insert = paths ? av_insert : insert_without_failover;
+	if (paths) {
+		av->ops.remove = av_remove;
+		av->ops.lookup = av_lookup;
+	}
 	av_fid->ops = &av->ops;
 	return 0;
 }

@@ -17,10 +17,11 @@ void paths_announce(const struct paths_conn *conn)
 
 	if (conn->leg->is_return) {
 		event.cause = RESIL_PATH_RESTORED;
-		resil_text_add(&text,
-			       "the connection to %s is back on %s, which has "
-			       "stayed healthy",
-			       peer.buf, path->label);
+		resil_text_add(
+			&text,
+			"the connection to %s has returned to %s, which has "
+			"stayed healthy",
+			peer.buf, path->label);
 	} else if (conn->left) {
 		resil_text_add(&text, "the connection to %s ", peer.buf);
 		if (path == conn->left)

@@ -70,7 +70,7 @@ static bool host_has_all(struct paths_conn *conn, uint64_t *steps)
 	struct resil_sock_state state = {0};
 	struct paths_leg *leg = conn->leg;
 
-	if (!paths_can_post(conn))
+	if (!conn->live)
 		return false;
 	if (leg->wire.sock >= 0 && resil_sock_state(leg->wire.sock, &state))
 		return false;

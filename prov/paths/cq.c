@@ -9,49 +9,65 @@ static struct paths_hub *hub_of(const void *fid)
 	return resil_container(fid, struct paths_hub, cq);
 }
 
-static struct paths_comp *oldest(const struct paths_comps *comps)
+static void move_to_start(struct paths_comps *comps)
 {
-	return &comps->ring[comps->head & (comps->size - 1)];
+	size_t count = (size_t) (comps->tail - comps->head);
+
+	memmove(comps->start, comps->head, count * sizeof(*comps->start));
+	comps->head = comps->start;
+	comps->tail = comps->start + count;
 }
 
 bool paths_comps_grow(struct paths_comps *comps)
 {
-	size_t size = RESIL_MAX(2 * comps->size, FIRST_SIZE), count = 0;
-	struct paths_comp *ring = calloc(size, sizeof(*ring));
+	size_t size = (size_t) (comps->end - comps->start);
+	size_t more = RESIL_MAX(size, FIRST_SIZE);
+	size_t count = (size_t) (comps->tail - comps->head);
+	struct paths_comp *start = calloc(size + more, sizeof(*start));
 
-	if (!ring)
+	if (!start)
 		return false;
-	for (; comps->head != comps->tail; comps->head++)
-		ring[count++] = *oldest(comps);
-	free(comps->ring);
-	*comps = (struct paths_comps){ring, size, 0, count, comps->promised};
+	if (count)
+		memcpy(start, comps->head, count * sizeof(*start));
+	free(comps->start);
+	*comps = (struct paths_comps){start, start, start + count,
+				      start + size + more, more};
 	return true;
+}
+
+void paths_comps_tidy(struct paths_hub *hub)
+{
+	if (hub->comps.tail == hub->comps.end)
+		move_to_start(&hub->comps);
+	if (hub->cq_bell.has_sleeper)
+		paths_bell_ring(&hub->cq_bell);
 }
 
 static ssize_t cq_read(struct fid_cq *cq, void *buf, size_t count)
 {
 	struct paths_hub *hub = hub_of(cq);
 	struct paths_comps *comps = &hub->comps;
-	struct fi_cq_data_entry *entries = buf;
-	ssize_t ret = -FI_EAGAIN;
-	size_t taken = 0;
+	struct fi_cq_data_entry *entry = buf;
+	struct paths_comp *comp;
+	ssize_t ret = 0;
 
 	paths_lock(hub->domain);
 	if (comps->head == comps->tail) {
+		comps->head = comps->tail = comps->start;
 		(void) paths_queues_read(hub);
 		if (RESIL_UNLIKELY(hub->with_chores))
 			paths_do_chores(hub);
 	}
-	for (; taken < count && comps->head != comps->tail; comps->head++) {
-		if (RESIL_UNLIKELY(oldest(comps)->err)) {
-			ret = -FI_EAVAIL;
-			break;
-		}
-		entries[taken++] = oldest(comps)->entry;
-	}
-	comps->promised -= taken;
+	for (comp = comps->head;
+	     comp != comps->tail && !comp->err && (size_t) ret != count; ret++)
+		*entry++ = comp++->entry;
+	comps->head = comp;
+	comps->unpromised += (size_t) ret;
+	if (!ret)
+		ret = comp != comps->tail && comp->err ? -FI_EAVAIL :
+							 -FI_EAGAIN;
 	paths_unlock(hub->domain);
-	return taken ? (ssize_t) taken : ret;
+	return ret;
 }
 
 static ssize_t cq_readerr(struct fid_cq *cq, struct fi_cq_err_entry *entry,
@@ -62,14 +78,14 @@ static ssize_t cq_readerr(struct fid_cq *cq, struct fi_cq_err_entry *entry,
 	ssize_t ret = -FI_EAGAIN;
 
 	paths_lock(hub->domain);
-	if (comps->head != comps->tail && oldest(comps)->err) {
+	if (comps->head != comps->tail && comps->head->err) {
 		*entry = (struct fi_cq_err_entry){
-			.op_context = oldest(comps)->entry.op_context,
-			.flags = oldest(comps)->entry.flags,
-			.err = oldest(comps)->err,
+			.op_context = comps->head->entry.op_context,
+			.flags = comps->head->entry.flags,
+			.err = comps->head->err,
 		};
 		comps->head++;
-		comps->promised--;
+		comps->unpromised++;
 		ret = 1;
 	}
 	paths_unlock(hub->domain);
@@ -80,7 +96,6 @@ int paths_cq_trywait(struct paths_hub *hub)
 {
 	struct paths_queue *queue;
 	struct fid *lower;
-	unsigned i;
 	int ret;
 
 	if (hub->cq_bell.epoll_fd < 0)
@@ -88,13 +103,11 @@ int paths_cq_trywait(struct paths_hub *hub)
 	if (hub->comps.head != hub->comps.tail)
 		return -FI_EAGAIN;
 
-	for (i = 0; i < RESIL_MAX_PATHS; i++) {
-		LL_FOREACH(hub->queues[i], queue) {
-			lower = &queue->cq->fid;
-			ret = fi_trywait(hub->lanes[i].path->fabric, &lower, 1);
-			if (ret)
-				return ret;
-		}
+	LL_FOREACH(hub->queues, queue) {
+		lower = &queue->cq->fid;
+		ret = fi_trywait(queue->lane->path->fabric, &lower, 1);
+		if (ret)
+			return ret;
 	}
 	paths_bell_await(&hub->cq_bell);
 	return 0;
@@ -126,7 +139,7 @@ static void cq_empty(struct paths_hub *hub)
 	paths_queues_close(hub);
 	paths_store_close(&hub->store);
 	paths_bell_close(&hub->cq_bell);
-	free(hub->comps.ring);
+	free(hub->comps.start);
 	hub->comps = (struct paths_comps){0};
 	hub->has_cq = false;
 }

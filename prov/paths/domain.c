@@ -25,6 +25,8 @@ static int ask_backend(struct paths_path *path)
 	hints->rx_attr->size = RESIL_PATHS_QUEUE + 1;
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	if (fi_version() >= RESIL_CONTROL_UNIFIED_SINCE)
+		hints->domain_attr->control_progress = RESIL_CONTROL_UNIFIED;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR |
 				      FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 
@@ -87,7 +89,6 @@ static void domain_free(struct paths_domain *domain)
 		path_close(&domain->paths[i]);
 	resil_preflight_release(&domain->plan);
 	paths_book_free(domain);
-	pthread_mutex_destroy(&domain->lock);
 	free(domain);
 }
 
@@ -130,11 +131,6 @@ int paths_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain = calloc(1, sizeof(*domain));
 	if (!domain)
 		return -FI_ENOMEM;
-	ret = -pthread_mutex_init(&domain->lock, NULL);
-	if (ret) {
-		free(domain);
-		return ret;
-	}
 
 	ret = paths_pick(domain, resil_rxm_call->backend, info);
 	if (!ret)

@@ -51,6 +51,7 @@ static void settle(struct paths_conn *conn)
 			conn->peer = name;
 		resil_course_plan(&conn->course, &conn->hub->name, &conn->peer);
 	}
+	conn->live = leg->err ? NULL : leg;
 	leg->peers_path = in->path;
 	leg->heard_at = now;
 	leg->asked_at = 0;

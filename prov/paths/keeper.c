@@ -20,7 +20,6 @@ struct paths_keeper {
 	struct paths_keeper *prev, *next;
 	struct paths_domain *domain;
 	pthread_t thread;
-	pthread_cond_t wake;
 	/* A forked child does not have the thread. */
 	pid_t pid;
 	/* For asking about interfaces. */
@@ -42,9 +41,8 @@ uint64_t paths_clock(struct paths_domain *domain)
 
 void paths_hurry(struct paths_domain *domain)
 {
-	if (!domain->is_hurried)
-		pthread_cond_signal(&domain->keeper->wake);
-	domain->is_hurried = true;
+	if (!atomic_exchange(&domain->is_hurried, true))
+		paths_wake(&domain->is_hurried);
 }
 
 static void read_interfaces(struct paths_keeper *keeper)
@@ -81,20 +79,13 @@ static void look_after(struct paths_hub *hub, bool watches)
 		hub->domain->is_hurried = true;
 }
 
-static struct timespec time_after(uint64_t time, uint64_t pause)
-{
-	return (struct timespec){(time_t) ((time + pause) / RESIL_SEC),
-				 (long) ((time + pause) % RESIL_SEC)};
-}
-
 static void *keep(void *arg)
 {
 	struct paths_keeper *keeper = arg;
 	struct paths_domain *domain = keeper->domain;
 	uint64_t now, watched_at = 0;
 	struct paths_hub *hub;
-	struct timespec until;
-	bool watches;
+	bool watches, is_hurried;
 
 	paths_lock(domain);
 	while (!keeper->must_stop) {
@@ -109,11 +100,12 @@ static void *keep(void *arg)
 			if (hub->is_listening)
 				look_after(hub, watches);
 		}
-		until = time_after(resil_now(), domain->is_hurried ?
-							HURRIED_PAUSE :
-							LOOK_PAUSE);
-		(void) pthread_cond_timedwait(&keeper->wake, &domain->lock,
-					      &until);
+		is_hurried = domain->is_hurried;
+		paths_unlock(domain);
+		paths_sleep_on(&domain->is_hurried, is_hurried,
+			       resil_now() + (is_hurried ? HURRIED_PAUSE :
+							   LOOK_PAUSE));
+		paths_lock(domain);
 	}
 	paths_unlock(domain);
 	return NULL;
@@ -123,14 +115,14 @@ static void *keep(void *arg)
  */
 static void stop_all_at_exit(void)
 {
-	struct timespec until = {time(NULL) + 2};
+	uint64_t end = resil_now() + 2 * RESIL_SEC;
 	struct paths_keeper *keeper;
 
 	if (pthread_mutex_trylock(&keepers_lock))
 		return;
 	DL_FOREACH(keepers, keeper) {
 		if (keeper->pid != getpid() ||
-		    pthread_mutex_timedlock(&keeper->domain->lock, &until))
+		    !paths_mutex_await(&keeper->domain->lock, end))
 			continue;
 		keeper->must_stop = true;
 		paths_unlock(keeper->domain);
@@ -154,20 +146,6 @@ static int enrol(struct paths_keeper *keeper)
 	return ret;
 }
 
-static int init_wake(pthread_cond_t *wake)
-{
-	pthread_condattr_t attr;
-	int ret = pthread_condattr_init(&attr);
-
-	if (ret)
-		return -ret;
-	ret = pthread_condattr_setclock(&attr, CLOCK_MONOTONIC);
-	if (!ret)
-		ret = pthread_cond_init(wake, &attr);
-	pthread_condattr_destroy(&attr);
-	return -ret;
-}
-
 int paths_keeper_start(struct paths_domain *domain)
 {
 	struct paths_keeper *keeper = calloc(1, sizeof(*keeper));
@@ -178,23 +156,13 @@ int paths_keeper_start(struct paths_domain *domain)
 	keeper->domain = domain;
 	keeper->pid = getpid();
 	keeper->sock = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-	if (keeper->sock < 0) {
-		ret = -errno;
-		goto free_keeper;
-	}
-	ret = init_wake(&keeper->wake);
-	if (ret)
-		goto close_sock;
-
-	domain->keeper = keeper;
-	ret = enrol(keeper);
-	if (!ret)
+	ret = keeper->sock < 0 ? -errno : enrol(keeper);
+	if (!ret) {
+		domain->keeper = keeper;
 		return 0;
-
-	pthread_cond_destroy(&keeper->wake);
-close_sock:
-	close(keeper->sock);
-free_keeper:
+	}
+	if (keeper->sock >= 0)
+		close(keeper->sock);
 	free(keeper);
 	return ret;
 }
@@ -210,10 +178,9 @@ void paths_keeper_stop(struct paths_domain *domain)
 	if (keeper->pid == getpid()) {
 		paths_lock(domain);
 		keeper->must_stop = true;
-		pthread_cond_signal(&keeper->wake);
+		paths_hurry(domain);
 		paths_unlock(domain);
 		(void) pthread_join(keeper->thread, NULL);
-		pthread_cond_destroy(&keeper->wake);
 	}
 	close(keeper->sock);
 	free(keeper);

@@ -21,10 +21,17 @@ bool resil_paths_is_own_data(const void *data, size_t len)
 	       !memcmp(data, password.word, sizeof(password.word));
 }
 
-void paths_leg_fail(struct paths_leg *leg, int err)
+static void stop_posting(struct paths_leg *leg, int err)
 {
 	if (!leg->err)
 		leg->err = err;
+	if (leg->conn && leg->conn->live == leg)
+		leg->conn->live = NULL;
+}
+
+void paths_leg_fail(struct paths_leg *leg, int err)
+{
+	stop_posting(leg, err);
 	if (leg->conn)
 		paths_stir(leg->conn);
 }
@@ -207,9 +214,7 @@ void paths_leg_close(struct paths_leg *leg, bool gently)
 	if (!leg->conn)
 		DL_DELETE(hub->strays, leg);
 	paths_leg_stop_knocking(leg);
-	/* Nothing more is posted to it. */
-	if (!leg->err)
-		leg->err = FI_ESHUTDOWN;
+	stop_posting(leg, FI_ESHUTDOWN);
 
 	/* An adapter may purge the completions of a queue pair that is
 	 * destroyed. */
@@ -226,8 +231,7 @@ void paths_leg_close(struct paths_leg *leg, bool gently)
 	 * queue. */
 	while (leg->ep && paths_queue_read(leg->queue))
 		;
-	if (leg->queue)
-		leg->queue->legs--;
+	paths_queue_give(leg);
 	if (leg->greetings_mr)
 		(void) fi_close(&leg->greetings_mr->fid);
 	free(leg);

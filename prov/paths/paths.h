@@ -15,11 +15,11 @@
 
 #include "resil.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uthash.h>
 
+#include "lock.h"
 #include "resil_course.h"
 #include "resil_fit.h"
 #include "resil_link.h"
@@ -28,7 +28,9 @@
 
 #define PATHS_INJECT_SIZE 256
 #define PATHS_IOV_LIMIT	  4
-#define PATHS_LABEL_SIZE  96
+/* Of messages for each frame, and of receives for each round of posting. */
+#define PATHS_BATCH	 16
+#define PATHS_LABEL_SIZE 96
 
 /* How long to leave it to the peer to make the next leg. */
 #define PATHS_COURTESY (20 * RESIL_MSEC)
@@ -55,7 +57,7 @@ struct paths_path {
 
 struct paths_domain {
 	struct fid_domain domain;
-	pthread_mutex_t lock;
+	atomic_int lock;
 	struct paths_path paths[RESIL_MAX_PATHS];
 	unsigned path_count;
 	/* A bit for each path whose interface is running. */
@@ -70,7 +72,7 @@ struct paths_domain {
 
 	/* See keeper.c. */
 	struct paths_keeper *keeper;
-	bool is_hurried;
+	atomic_int is_hurried;
 	uint64_t clock, clock_read_at;
 };
 
@@ -136,15 +138,17 @@ struct paths_comp {
 	int err;
 };
 
-/* A ring with room for every completion that has been promised. */
+/* Those from head to tail wait for rxm.  There is room for all that are
+ * promised. */
 struct paths_comps {
-	struct paths_comp *ring;
-	size_t size, head, tail, promised;
+	struct paths_comp *start, *head, *tail, *end;
+	size_t unpromised;
 };
 
 /* A lower completion queue. */
 struct paths_queue {
-	struct paths_queue *next;
+	struct paths_queue *next, *next_in_use;
+	struct paths_lane *lane;
 	struct fid_cq *cq;
 	size_t legs, most_legs;
 };
@@ -172,7 +176,7 @@ struct paths_hub {
 	/* See listen.c. */
 	int name_holder;
 
-	struct paths_queue *queues[RESIL_MAX_PATHS];
+	struct paths_queue *queues, *queues_in_use;
 	struct paths_comps comps;
 	struct paths_bell cq_bell, eq_bell;
 	struct paths_store store;
@@ -257,6 +261,8 @@ struct paths_conn {
 	/* The leg that is attached, offered or requested; and one that is being
 	 * made. */
 	struct paths_leg *leg, *dial;
+	/* The same leg while it is attached and has not failed; else NULL. */
+	struct paths_leg *live;
 	struct resil_resume resume;
 
 	/* Operations in the ledger, and messages among them that hold back a
@@ -317,12 +323,12 @@ struct paths_conn {
 
 static inline void paths_lock(struct paths_domain *domain)
 {
-	pthread_mutex_lock(&domain->lock);
+	paths_mutex_lock(&domain->lock);
 }
 
 static inline void paths_unlock(struct paths_domain *domain)
 {
-	pthread_mutex_unlock(&domain->lock);
+	paths_mutex_unlock(&domain->lock);
 }
 
 static inline struct paths_domain *paths_domain_of(const void *fid)
@@ -433,36 +439,44 @@ int paths_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 		  struct fid_cq **cq_fid, void *context);
 int paths_cq_trywait(struct paths_hub *hub);
 bool paths_comps_grow(struct paths_comps *comps);
+void paths_comps_tidy(struct paths_hub *hub);
 
 /* Each completion is promised first, so that giving it cannot fail. */
 static inline bool paths_promise(struct paths_hub *hub)
 {
-	if (RESIL_UNLIKELY(hub->comps.promised == hub->comps.size) &&
+	if (RESIL_UNLIKELY(!hub->comps.unpromised) &&
 	    !paths_comps_grow(&hub->comps))
 		return false;
-	hub->comps.promised++;
+	hub->comps.unpromised--;
 	return true;
 }
 
 static inline struct paths_comp *
 paths_complete(struct paths_hub *hub, void *context, uint64_t flags, size_t len)
 {
-	struct paths_comps *comps = &hub->comps;
-	struct paths_comp *comp =
-		&comps->ring[comps->tail++ & (comps->size - 1)];
-
-	*comp = (struct paths_comp){{context, flags, len}};
-	if (RESIL_UNLIKELY(hub->cq_bell.has_sleeper))
-		paths_bell_ring(&hub->cq_bell);
-	return comp;
+	if (RESIL_UNLIKELY(hub->comps.tail == hub->comps.end ||
+			   hub->cq_bell.has_sleeper))
+		paths_comps_tidy(hub);
+	*hub->comps.tail = (struct paths_comp){{context, flags, len}};
+	return hub->comps.tail++;
 }
 
 /* queue.c */
 int paths_queue_take(struct paths_leg *leg);
+void paths_queue_give(struct paths_leg *leg);
 void paths_queues_close(struct paths_hub *hub);
 /* Takes in a batch of completions; false if there were none. */
 bool paths_queue_read(struct paths_queue *queue);
-bool paths_queues_read(struct paths_hub *hub);
+
+static inline bool paths_queues_read(struct paths_hub *hub)
+{
+	struct paths_queue *queue;
+	bool any = false;
+
+	LL_FOREACH2(hub->queues_in_use, queue, next_in_use)
+		any |= paths_queue_read(queue);
+	return any;
+}
 
 /* leg.c */
 /* Returns NULL without memory; any other failure is in leg->err. */
@@ -496,11 +510,6 @@ void paths_finish(struct resil_ledger *ledger, struct resil_item *item);
 void paths_fail_ops(struct paths_conn *conn);
 void paths_send_count(struct paths_conn *conn);
 void paths_do_chores(struct paths_hub *hub);
-
-static inline bool paths_can_post(const struct paths_conn *conn)
-{
-	return conn->resume.phase == RESIL_ATTACHED && !conn->leg->err;
-}
 
 /* The link learns of the end from the event, and keeps new sends back till
  * then. */

@@ -51,7 +51,8 @@ static int add_queue(struct paths_lane *lane, struct paths_queue **result)
 		free(queue);
 		return ret;
 	}
-	LL_APPEND(hub->queues[lane->number], queue);
+	queue->lane = lane;
+	LL_APPEND(hub->queues, queue);
 	/* A sleeper has yet to arm it. */
 	paths_bell_ring(&hub->cq_bell);
 	*result = queue;
@@ -60,30 +61,37 @@ static int add_queue(struct paths_lane *lane, struct paths_queue **result)
 
 int paths_queue_take(struct paths_leg *leg)
 {
-	struct paths_queue *queue = leg->lane->hub->queues[leg->lane->number];
+	struct paths_hub *hub = leg->lane->hub;
+	struct paths_queue *queue = hub->queues;
 	int ret;
 
-	while (queue && queue->legs == queue->most_legs)
+	while (queue &&
+	       (queue->lane != leg->lane || queue->legs == queue->most_legs))
 		queue = queue->next;
 	ret = queue ? 0 : add_queue(leg->lane, &queue);
 	if (ret)
 		return ret;
-	queue->legs++;
+	if (!queue->legs++)
+		LL_PREPEND2(hub->queues_in_use, queue, next_in_use);
 	leg->queue = queue;
 	return 0;
+}
+
+void paths_queue_give(struct paths_leg *leg)
+{
+	if (leg->queue && !--leg->queue->legs)
+		LL_DELETE2(leg->lane->hub->queues_in_use, leg->queue,
+			   next_in_use);
 }
 
 void paths_queues_close(struct paths_hub *hub)
 {
 	struct paths_queue *queue;
-	unsigned i;
 
-	for (i = 0; i < RESIL_MAX_PATHS; i++) {
-		while ((queue = hub->queues[i])) {
-			hub->queues[i] = queue->next;
-			(void) fi_close(&queue->cq->fid);
-			free(queue);
-		}
+	while ((queue = hub->queues)) {
+		hub->queues = queue->next;
+		(void) fi_close(&queue->cq->fid);
+		free(queue);
 	}
 }
 
@@ -157,19 +165,4 @@ bool paths_queue_read(struct paths_queue *queue)
 			take_other(tag, &entries[i]);
 	}
 	return count > 0 || (count == -FI_EAVAIL && take_error(queue));
-}
-
-bool paths_queues_read(struct paths_hub *hub)
-{
-	struct paths_queue *queue;
-	bool any = false;
-	unsigned i;
-
-	for (i = 0; i < RESIL_MAX_PATHS; i++) {
-		LL_FOREACH(hub->queues[i], queue) {
-			if (queue->legs)
-				any |= paths_queue_read(queue);
-		}
-	}
-	return any;
 }

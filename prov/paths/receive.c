@@ -14,16 +14,16 @@ static struct paths_receive *receive_at(struct paths_conn *conn, uint32_t at)
 	return &conn->receives[at % RESIL_PATHS_QUEUE];
 }
 
-void paths_post_receives(struct paths_conn *conn)
+__attribute__((noinline)) void paths_post_receives(struct paths_conn *conn)
 {
 	const struct paths_receive *receive;
 	ssize_t ret;
 
-	while (conn->rx_posted != conn->rx_tail && paths_can_post(conn)) {
+	while (conn->rx_posted != conn->rx_tail && conn->live) {
 		receive = receive_at(conn, conn->rx_posted);
-		ret = fi_recv(conn->leg->ep, receive->buf, receive->len,
-			      paths_desc(receive->mr, conn->leg), 0,
-			      &conn->leg->arrival);
+		ret = fi_recv(conn->live->ep, receive->buf, receive->len,
+			      paths_desc(receive->mr, conn->live), 0,
+			      &conn->live->arrival);
 		if (RESIL_UNLIKELY(ret)) {
 			paths_put_off(conn, ret);
 			return;
@@ -43,7 +43,9 @@ ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 	    paths_promise(conn->hub)) {
 		*receive_at(conn, conn->rx_tail++) =
 			(struct paths_receive){buf, len, desc, context};
-		paths_post_receives(conn);
+		if (conn->rx_posted - conn->rx_head <
+		    RESIL_PATHS_QUEUE - PATHS_BATCH)
+			paths_post_receives(conn);
 		ret = 0;
 	}
 	paths_unlock(conn->domain);
@@ -61,8 +63,8 @@ void paths_cancel_receives(struct paths_conn *conn)
 }
 
 /* What is not for rxm only borrows its receive. */
-static RESIL_SLOW_PATH void take_own(struct paths_conn *conn, uint32_t frame,
-				     struct paths_receive receive)
+static void take_own(struct paths_conn *conn, uint32_t frame,
+		     struct paths_receive receive)
 {
 	uint64_t data;
 
@@ -79,47 +81,64 @@ static RESIL_SLOW_PATH void take_own(struct paths_conn *conn, uint32_t frame,
 	paths_post_receives(conn);
 }
 
-static RESIL_SLOW_PATH void disbelieve(struct paths_leg *leg, int err)
+static void disbelieve(struct paths_leg *leg, int err)
 {
 	leg->is_deaf = true;
 	paths_leg_fail(leg, err);
 }
 
-void paths_arrived(struct paths_leg *leg, const struct fi_cq_data_entry *entry)
+static __attribute__((noinline)) void take_frame(struct paths_leg *leg,
+						 uint32_t frame, size_t len)
 {
-	uint32_t frame = (uint32_t) entry->data;
 	enum resil_frame kind = resil_frame_kind(frame);
 	struct paths_conn *conn = leg->conn;
 	struct paths_receive *receive;
 
-	if (RESIL_UNLIKELY(leg->is_deaf))
+	if (leg->is_deaf)
 		return;
-	if (RESIL_UNLIKELY(kind == RESIL_FRAME_WROTE) &&
-	    !paths_promise(conn->hub)) {
+	if (kind == RESIL_FRAME_WROTE && !paths_promise(conn->hub)) {
 		disbelieve(leg, FI_ENOMEM);
 		return;
 	}
-	if (RESIL_UNLIKELY(
-		    !resil_ledger_arrived(&conn->resume.ledger, frame))) {
-		conn->hub->comps.promised -= kind == RESIL_FRAME_WROTE;
+	if (!resil_ledger_arrived(&conn->resume.ledger, frame)) {
+		conn->hub->comps.unpromised += kind == RESIL_FRAME_WROTE;
 		disbelieve(leg, EPROTO);
 		return;
 	}
 
-	if (RESIL_UNLIKELY(conn->state == PATHS_ACCEPTED) &&
+	if (conn->state == PATHS_ACCEPTED &&
 	    (kind != RESIL_FRAME_COUNT || resil_frame_has_number(frame, 1)))
 		paths_become_connected(conn);
 	receive = receive_at(conn, conn->rx_head++);
-	if (RESIL_LIKELY(kind == RESIL_FRAME_DATA && !conn->is_closing))
+	if (kind == RESIL_FRAME_DATA && !conn->is_closing)
 		(void) paths_complete(conn->hub, receive->context,
-				      FI_MSG | FI_RECV, entry->len);
+				      FI_MSG | FI_RECV, len);
 	else
 		take_own(conn, frame, *receive);
 
-	if (RESIL_UNLIKELY(frame & RESIL_FRAME_URGENT ||
-			   conn->resume.ledger.received - conn->told >=
-				   TELL_AFTER)) {
+	if (frame & RESIL_FRAME_URGENT ||
+	    conn->resume.ledger.received - conn->told >= TELL_AFTER) {
 		conn->must_tell = true;
 		PATHS_ENLIST(conn->hub->with_chores, conn, chores);
+	}
+}
+
+void paths_arrived(struct paths_leg *leg, const struct fi_cq_data_entry *entry)
+{
+	struct paths_conn *conn = leg->conn;
+	struct resil_ledger *ledger = &conn->resume.ledger;
+
+	if (entry->flags & FI_REMOTE_CQ_DATA) {
+		take_frame(leg, (uint32_t) entry->data, entry->len);
+	} else if (RESIL_UNLIKELY(leg->is_deaf || conn->is_closing)) {
+		take_frame(leg,
+			   resil_frame_pack(RESIL_FRAME_DATA, ledger->received,
+					    ledger->confirmed),
+			   entry->len);
+	} else {
+		ledger->received++;
+		(void) paths_complete(
+			conn->hub, receive_at(conn, conn->rx_head++)->context,
+			FI_MSG | FI_RECV, entry->len);
 	}
 }

@@ -11,15 +11,16 @@ static bool is_urgent(const struct paths_op *op)
 	return !op->shelf || op->shelf->left < op->shelf->total / 2;
 }
 
-static inline ssize_t post_message(struct paths_conn *conn, struct paths_op *op)
+static __attribute__((noinline)) ssize_t post_framed(struct paths_conn *conn,
+						     struct paths_op *op)
 {
 	const struct resil_ledger *ledger = &conn->resume.ledger;
-	struct paths_leg *leg = conn->leg;
 	uint32_t frame =
 		resil_frame_pack(op->frame, ledger->posted, ledger->received);
+	struct paths_leg *leg = conn->live;
 	ssize_t ret;
 
-	if (RESIL_UNLIKELY(is_urgent(op)))
+	if (is_urgent(op))
 		frame |= RESIL_FRAME_URGENT;
 	/* Closing waits for the goodbye's completion. */
 	if (op->len <= leg->inject_size && op->frame != RESIL_FRAME_GOODBYE) {
@@ -35,7 +36,24 @@ static inline ssize_t post_message(struct paths_conn *conn, struct paths_op *op)
 	return ret;
 }
 
-void paths_put_off(struct paths_conn *conn, ssize_t ret)
+/* A frame costs both ends, so most messages of data go without one. */
+static inline ssize_t post_message(struct paths_conn *conn, struct paths_op *op)
+{
+	struct paths_leg *leg = conn->live;
+	ssize_t ret;
+
+	if (op->frame != RESIL_FRAME_DATA || is_urgent(op) ||
+	    !(conn->resume.ledger.posted % PATHS_BATCH))
+		return post_framed(conn, op);
+	if (op->len <= leg->inject_size)
+		return fi_inject(leg->ep, op->buf, op->len, 0);
+	ret = fi_send(leg->ep, op->buf, op->len, paths_desc(op->mr, leg), 0,
+		      &leg->sent);
+	leg->in_flight += !ret;
+	return ret;
+}
+
+RESIL_SLOW_PATH void paths_put_off(struct paths_conn *conn, ssize_t ret)
 {
 	if (ret != -FI_EAGAIN) {
 		paths_leg_fail(conn->leg, abs((int) ret));
@@ -45,23 +63,26 @@ void paths_put_off(struct paths_conn *conn, ssize_t ret)
 	paths_hurry(conn->domain);
 }
 
+static inline bool post_next(struct paths_conn *conn, struct paths_op *op)
+{
+	ssize_t ret = op->item.kind == RESIL_ITEM_MESSAGE ?
+			      post_message(conn, op) :
+			      paths_post_rma(conn->live, op);
+
+	if (RESIL_UNLIKELY(ret))
+		paths_put_off(conn, ret);
+	else
+		resil_ledger_note_posted(&conn->resume.ledger);
+	return !ret;
+}
+
 void paths_post(struct paths_conn *conn)
 {
-	struct resil_ledger *ledger = &conn->resume.ledger;
-	struct paths_op *op;
-	ssize_t ret;
+	const struct resil_ledger *ledger = &conn->resume.ledger;
 
-	while (ledger->unposted && paths_can_post(conn)) {
-		op = paths_op_of(ledger->unposted);
-		ret = op->item.kind == RESIL_ITEM_MESSAGE ?
-			      post_message(conn, op) :
-			      paths_post_rma(conn->leg, op);
-		if (RESIL_UNLIKELY(ret)) {
-			paths_put_off(conn, ret);
-			return;
-		}
-		resil_ledger_note_posted(ledger);
-	}
+	while (ledger->unposted && conn->live &&
+	       post_next(conn, paths_op_of(ledger->unposted)))
+		;
 }
 
 /* A message to a peer that has closed its socket would reset what is still
@@ -152,7 +173,9 @@ void paths_add_message(struct paths_conn *conn, struct paths_op *op,
 	op->frame = frame;
 	conn->op_count++;
 	resil_ledger_add(&conn->resume.ledger, &op->item);
-	paths_post(conn);
+	/* Otherwise it is among the chores, or waits for a leg. */
+	if (conn->live && conn->resume.ledger.unposted == &op->item)
+		(void) post_next(conn, op);
 }
 
 static RESIL_SLOW_PATH ssize_t hold(struct paths_conn *conn, const void *buf,
@@ -161,7 +184,7 @@ static RESIL_SLOW_PATH ssize_t hold(struct paths_conn *conn, const void *buf,
 	struct paths_op *op = paths_op_bare(&conn->hub->store);
 
 	if (!op) {
-		conn->hub->comps.promised--;
+		conn->hub->comps.unpromised++;
 		return -FI_EAGAIN;
 	}
 	op->buf = (void *) buf;
@@ -186,7 +209,7 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 	 * rxm needs a long message's segments to complete in order.  And
 	 * without a leg, a send must still be able to fail.
 	 */
-	if (!conn->held_count && !conn->holds_all && paths_can_post(conn))
+	if (!conn->held_count && !conn->holds_all && conn->live)
 		op = paths_op_copy(&conn->hub->store, buf, len);
 	if (!op)
 		return hold(conn, buf, len, desc, context);
@@ -197,8 +220,9 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 	return 0;
 }
 
-static ssize_t ep_send(struct fid_ep *ep, const void *buf, size_t len,
-		       void *desc, fi_addr_t peer, void *context)
+static RESIL_FLATTEN ssize_t ep_send(struct fid_ep *ep, const void *buf,
+				     size_t len, void *desc, fi_addr_t peer,
+				     void *context)
 {
 	struct paths_conn *conn = paths_conn_of(ep);
 	ssize_t ret;
@@ -225,8 +249,8 @@ static ssize_t ep_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
 			msg->context);
 }
 
-static ssize_t ep_inject(struct fid_ep *ep, const void *buf, size_t len,
-			 fi_addr_t peer)
+static RESIL_FLATTEN ssize_t ep_inject(struct fid_ep *ep, const void *buf,
+				       size_t len, fi_addr_t peer)
 {
 	struct paths_conn *conn = paths_conn_of(ep);
 	struct paths_op *op = NULL;

@@ -157,8 +157,7 @@ void paths_steer(struct paths_conn *conn)
 
 	if (conn->is_dismissed || conn->state == PATHS_OVER)
 		return;
-	if (conn->state == PATHS_REQUESTED ||
-	    (paths_can_post(conn) && !conn->dial))
+	if (conn->state == PATHS_REQUESTED || (conn->live && !conn->dial))
 		PATHS_DELIST(conn->hub->restless, conn, restless);
 	else if (has_expired(conn, now))
 		paths_conn_end(conn, FI_ETIMEDOUT,

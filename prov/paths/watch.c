@@ -110,7 +110,7 @@ static void watch_conn(struct paths_conn *conn, uint64_t idle_pause,
 		  now);
 
 	/* One end is enough to look for the way back. */
-	if (!conn->resume.is_caller || !paths_can_post(conn) || conn->dial ||
+	if (!conn->resume.is_caller || !conn->live || conn->dial ||
 	    conn->is_closing)
 		return;
 	way = resil_course_trial(&conn->course, paths_up, now);

@@ -74,26 +74,41 @@ static bool is_possible(const struct resil_path_name *name)
 	return name->ends->kind != RESIL_PATH_NONE;
 }
 
+/* Nothing is read before it is known to be there.  0 for another family. */
+static size_t read_sockaddr(const void *raw, struct packed_name *in)
+{
+	size_t len;
+
+	memcpy(in, raw, sizeof(in->sa.sa_family));
+	if (in->sa.sa_family != AF_INET && in->sa.sa_family != AF_INET6)
+		return 0;
+	len = in->sa.sa_family == AF_INET ? sizeof(in->sin) : sizeof(in->sin6);
+	memcpy(in, raw, len);
+	return len;
+}
+
+bool resil_path_name_is_marked(const void *raw)
+{
+	struct packed_name in;
+
+	return read_sockaddr(raw, &in) && !memcmp(mark_in(&in), "rs", 2);
+}
+
 int resil_path_name_parse(const void *raw, struct resil_path_name *name)
 {
 	struct resil_path_end *ends = name->ends;
 	struct packed_name in;
+	size_t i, len = read_sockaddr(raw, &in);
 	struct mark mark;
-	size_t i, len;
 
-	/* Nothing is read before it is known to be there. */
-	memcpy(&in, raw, sizeof(in.sa.sa_family));
-	if (in.sa.sa_family != AF_INET && in.sa.sa_family != AF_INET6)
+	if (!len)
 		return -EINVAL;
-	len = in.sa.sa_family == AF_INET ? sizeof(in.sin) : sizeof(in.sin6);
-	memcpy(&in, raw, len);
-
 	memset(name, 0, sizeof(*name));
 	(void) resil_ip_of(&in.sa, &ends->ip);
 	ends->port = ntohs(in.sin.sin_port);
 	ends->kind = RESIL_PATH_EITHER;
 	memcpy(&mark, mark_in(&in), sizeof(mark));
-	if (mark.letters[0] != 'r' || mark.letters[1] != 's')
+	if (!resil_path_name_is_marked(raw))
 		return (int) len;
 	if (mark.version != RESIL_PATHS_VERSION)
 		return -EPROTONOSUPPORT;

@@ -94,7 +94,7 @@ with_hopeless_memlock() {
 
 one_rank_without_failover() {
 	touch stop
-	fails ranks openmpi "$near" "$far FI_RESIL_FAILOVER=no" >out 2>&1
+	fails ranks "$1" "$near" "$far FI_RESIL_FAILOVER=no" >out 2>&1
 	contains out 'error \[failover-mismatch\]'
 }
 
@@ -102,7 +102,9 @@ check "Open MPI survives a link going down, and silent loss" survives_faults ope
 check_with "$RESIL_CACHE/mpich" "MPICH survives a link going down, and silent loss" survives_faults mpich
 case $TEST_RAILS in
 tcp)
-	check "a rank without failover stops the job, and says why" one_rank_without_failover
+	check "Open MPI: a rank without failover stops the job" one_rank_without_failover openmpi
+	check_with "$RESIL_CACHE/mpich" "MPICH: a rank without failover stops the job" \
+		one_rank_without_failover mpich
 	;;
 mixed)
 	check "Open MPI: a rank without an HCA joins over tcp" \

@@ -11,6 +11,8 @@
 #define SOURCE	 (TARGET + RMA_SIZE)
 #define SLOTS	 (SOURCE + RMA_SIZE)
 #define INJECTED 64
+/* Otherwise rxm's pool of unexpected messages grows without bound. */
+#define LEAD 80
 
 enum {
 	WRITE,
@@ -68,7 +70,7 @@ static bool post_send(struct stream *stream)
 	size_t len = size_of(stream->sent);
 	struct side *side = &stream->side;
 
-	if (op->is_open)
+	if (op->is_open || stream->sent > stream->received + LEAD)
 		return false;
 	if (op->number != stream->sent + 1)
 		fill(op->buf, len, stream->sent);
