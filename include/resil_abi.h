@@ -41,6 +41,16 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
 
+/* Before this one, it forgets to destroy the rdma_cm id of a request that it
+ * rejects. */
+#define RESIL_VERBS_FREES_REJECTED FI_VERSION(1, 21)
+
+/* How the handle of verbs' connection request starts. */
+struct resil_verbs_request {
+	struct fid handle;
+	struct rdma_cm_id *id;
+};
+
 /* FI_PROGRESS_CONTROL_UNIFIED: the caller's lock covers control calls too. */
 #define RESIL_CONTROL_UNIFIED	    ((enum fi_progress) 3)
 #define RESIL_CONTROL_UNIFIED_SINCE FI_VERSION(1, 21)

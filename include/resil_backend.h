@@ -118,6 +118,9 @@ struct resil_transport {
 	enum resil_pulse (*pulse)(struct resil_wire *wire, struct fid_ep *lower,
 				  const struct resil_route *route);
 	void (*probe_free)(struct resil_probe *probe);
+	/* In place of fi_reject. */
+	int (*reject)(struct fid_pep *pep, fid_t handle, const void *param,
+		      size_t len);
 	/* For one with several paths: adds "BACKEND on PORT", if it has one in
 	 * use. */
 	bool (*name_path)(struct fid_ep *lower, struct resil_text *text);
@@ -136,6 +139,14 @@ extern const struct resil_transport resil_scif_transport, resil_tcp_transport,
 enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
 					struct fid_ep *lower,
 					const struct resil_route *route);
+
+static inline int resil_reject(const struct resil_transport *transport,
+			       struct fid_pep *pep, fid_t handle,
+			       const void *param, size_t len)
+{
+	return (transport->reject ? transport->reject : fi_reject)(pep, handle,
+								   param, len);
+}
 
 /* Needs no key, and the peer's adapter answers it. */
 ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);

@@ -33,7 +33,7 @@ bool resil_overflow_turns_away(struct resil_eq *eq, struct resil_pep *pep,
 	bool full = eq->overflowing && !resil_overflow_reserve(eq);
 
 	if (full) {
-		(void) fi_reject(pep->lower, request->handle, NULL, 0);
+		(void) fi_reject(&pep->pep, request->handle, NULL, 0);
 		resil_freeinfo(request);
 	}
 	if (eq->overflowing)

@@ -35,7 +35,8 @@ static int pep_listen(struct fid_pep *pep)
 static int pep_reject(struct fid_pep *pep, fid_t handle, const void *param,
 		      size_t paramlen)
 {
-	return fi_reject(pep_of(pep)->lower, handle, param, paramlen);
+	return resil_reject(pep_of(pep)->fabric->transport, pep_of(pep)->lower,
+			    handle, param, paramlen);
 }
 
 static int pep_getopt(fid_t fid, int level, int name, void *value, size_t *len)
@@ -89,7 +90,7 @@ static void turn_away_unread_requests(struct resil_pep *pep)
 		entry = (struct fi_eq_cm_entry *) event->data;
 		if (event->owner == &pep->pep.fid && !event->is_error &&
 		    event->type == FI_CONNREQ)
-			(void) fi_reject(pep->lower, entry->info->handle, NULL,
+			(void) fi_reject(&pep->pep, entry->info->handle, NULL,
 					 0);
 	}
 	resil_eq_forget(pep->eq, &pep->pep.fid);

@@ -5,9 +5,11 @@
 #include "paths.h"
 
 /* How long a host may stay silent to a dial, and when it is first asked. */
-#define DIAL_TIME   RESIL_SEC
-#define KNOCK_TIME  (250 * RESIL_MSEC)
-#define DRAIN_READS 4096
+#define DIAL_TIME RESIL_SEC
+/* At start-up, a subnet manager has many paths to look up. */
+#define FIRST_DIAL_TIME (3 * RESIL_SEC)
+#define KNOCK_TIME	(250 * RESIL_MSEC)
+#define DRAIN_READS	4096
 
 /* The connect data, and what another's request is rejected with. */
 static const struct {
@@ -170,6 +172,13 @@ struct paths_leg *paths_leg_dial(struct paths_conn *conn, int way)
 	return leg;
 }
 
+static uint64_t patience(const struct paths_leg *leg)
+{
+	if (leg->conn->state == PATHS_CALLING)
+		return FIRST_DIAL_TIME;
+	return leg->heard_at ? 2 * DIAL_TIME : DIAL_TIME;
+}
+
 bool paths_leg_nurse(struct paths_leg *leg, uint64_t now)
 {
 	const struct resil_transport *transport = leg->lane->path->transport;
@@ -183,8 +192,7 @@ bool paths_leg_nurse(struct paths_leg *leg, uint64_t now)
 		leg->heard_at = now;
 		return true;
 	}
-	/* A host that has answered once gets longer. */
-	if (quiet >= (leg->heard_at ? 2 * DIAL_TIME : DIAL_TIME))
+	if (quiet >= patience(leg))
 		paths_leg_fail(leg, FI_ETIMEDOUT);
 	return false;
 }
@@ -245,8 +253,8 @@ static void turn_away(struct paths_lane *lane,
 		resil_paths_is_own_data(entry->data, len) ?
 			"speaks another version of failover" :
 			"has failover off, and this process has it on");
-	(void) fi_reject(lane->pep, entry->info->handle, &password,
-			 sizeof(password));
+	(void) resil_reject(lane->path->transport, lane->pep,
+			    entry->info->handle, &password, sizeof(password));
 }
 
 static void accept_leg(struct paths_lane *lane, struct fi_info *info)
@@ -261,7 +269,8 @@ static void accept_leg(struct paths_lane *lane, struct fi_info *info)
 		ret = open_ep(leg, info);
 	}
 	if (!leg || !leg->ep)
-		(void) fi_reject(lane->pep, info->handle, NULL, 0);
+		(void) resil_reject(lane->path->transport, lane->pep,
+				    info->handle, NULL, 0);
 	if (!ret) {
 		find_socket(leg);
 		ret = fi_accept(leg->ep, NULL, 0);

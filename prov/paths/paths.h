@@ -271,7 +271,8 @@ struct paths_conn {
 	uint64_t finished;
 	/* The count that the peer was last sent. */
 	uint64_t told;
-	bool must_tell;
+	/* The peer wants the rest soon; and the leg has refused a count. */
+	bool must_tell, must_retell;
 	/* rxm wants to know that a message has left this host. */
 	bool holds_all;
 	uint32_t rx_head, rx_posted, rx_tail;
@@ -498,6 +499,9 @@ ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 		   fi_addr_t peer, void *context);
 void paths_arrived(struct paths_leg *leg, const struct fi_cq_data_entry *entry);
 void paths_post_receives(struct paths_conn *conn);
+/* The count for the peer: no more than lets each message of its window find a
+ * receive. */
+uint64_t paths_count_to_tell(const struct paths_conn *conn);
 void paths_cancel_receives(struct paths_conn *conn);
 ssize_t paths_post_rma(struct paths_leg *leg, struct paths_op *op);
 /* Posts what the leg has not been given yet, as far as it goes. */

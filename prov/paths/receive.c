@@ -8,10 +8,21 @@
 /* Otherwise the count goes with the next message, or at the keeper's next look.
  */
 #define TELL_AFTER (RESIL_WINDOW / 3)
+/* Receives for a whole window, and for the counts that come between. */
+#define ENOUGH (RESIL_WINDOW + 8)
 
 static struct paths_receive *receive_at(struct paths_conn *conn, uint32_t at)
 {
 	return &conn->receives[at % RESIL_PATHS_QUEUE];
+}
+
+uint64_t paths_count_to_tell(const struct paths_conn *conn)
+{
+	uint64_t received = conn->resume.ledger.received;
+	uint32_t posted = conn->rx_posted - conn->rx_head;
+	uint32_t lacking = posted < ENOUGH ? ENOUGH - posted : 0;
+
+	return received - RESIL_MIN(lacking, received - conn->told);
 }
 
 __attribute__((noinline)) void paths_post_receives(struct paths_conn *conn)
@@ -30,6 +41,8 @@ __attribute__((noinline)) void paths_post_receives(struct paths_conn *conn)
 		}
 		conn->rx_posted++;
 	}
+	if (conn->must_tell && conn->live)
+		PATHS_ENLIST(conn->hub->with_chores, conn, chores);
 }
 
 ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,

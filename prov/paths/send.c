@@ -15,8 +15,10 @@ static __attribute__((noinline)) ssize_t post_framed(struct paths_conn *conn,
 						     struct paths_op *op)
 {
 	const struct resil_ledger *ledger = &conn->resume.ledger;
-	uint32_t frame =
-		resil_frame_pack(op->frame, ledger->posted, ledger->received);
+	uint64_t count = op->frame == RESIL_FRAME_GOODBYE ?
+				 ledger->received :
+				 paths_count_to_tell(conn);
+	uint32_t frame = resil_frame_pack(op->frame, ledger->posted, count);
 	struct paths_leg *leg = conn->live;
 	ssize_t ret;
 
@@ -32,7 +34,7 @@ static __attribute__((noinline)) ssize_t post_framed(struct paths_conn *conn,
 		leg->in_flight += !ret;
 	}
 	if (!ret)
-		conn->told = ledger->received;
+		conn->told = count;
 	return ret;
 }
 
@@ -97,7 +99,7 @@ static bool is_heard(const struct paths_leg *leg)
 
 void paths_send_count(struct paths_conn *conn)
 {
-	uint64_t received = conn->resume.ledger.received;
+	uint64_t count = paths_count_to_tell(conn);
 	struct paths_leg *leg = conn->leg;
 	ssize_t ret = 0;
 
@@ -108,13 +110,26 @@ void paths_send_count(struct paths_conn *conn)
 			leg->ep, NULL, 0,
 			resil_frame_pack(RESIL_FRAME_COUNT,
 					 conn->resume.phase == RESIL_ATTACHED,
-					 received),
+					 count),
 			0);
-	conn->must_tell = ret;
+	conn->must_retell = ret;
 	if (ret)
 		paths_put_off(conn, ret);
 	else
-		conn->told = received;
+		conn->told = count;
+}
+
+/* The rest is told when rxm has posted more receives. */
+static void tell_what_is_due(struct paths_conn *conn)
+{
+	uint64_t count = paths_count_to_tell(conn);
+	uint64_t received = conn->resume.ledger.received;
+
+	if (conn->must_retell ||
+	    (conn->must_tell && count != conn->told &&
+	     (count == received || count - conn->told >= PATHS_BATCH)))
+		paths_send_count(conn);
+	conn->must_tell &= conn->told != received;
 }
 
 void paths_do_chores(struct paths_hub *hub)
@@ -124,9 +139,9 @@ void paths_do_chores(struct paths_hub *hub)
 	hub->with_chores = NULL;
 	while ((conn = list)) {
 		PATHS_DELIST(list, conn, chores);
-		if (conn->must_tell)
-			paths_send_count(conn);
-		paths_post_receives(conn);
+		tell_what_is_due(conn);
+		if (conn->rx_posted != conn->rx_tail)
+			paths_post_receives(conn);
 		paths_post(conn);
 	}
 }

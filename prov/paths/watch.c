@@ -100,7 +100,7 @@ static void watch_conn(struct paths_conn *conn, uint64_t idle_pause,
 		return;
 	}
 
-	if (conn->told != ledger->received)
+	if (conn->told != paths_count_to_tell(conn))
 		paths_send_count(conn);
 	watch_leg(leg,
 		  ledger->items || conn->state != PATHS_CONNECTED ||

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* How to read the verbs provider's connect errors. */
+/* How to read the verbs provider's connect errors, and to reject without a
+ * leak. */
 #include "probe.h"
+
+#if HAVE_RDMACM
+#include <rdma/rdma_cma.h>
+#endif
 
 /* The InfiniBand CM's reason for a reject that the listener asked for. */
 #define IB_REJECT_BY_CONSUMER 28
@@ -34,6 +39,23 @@ static void verbs_judge(const struct resil_wire *wire,
 		failure->passing = false;
 }
 
+#if HAVE_RDMACM
+/* rxm rejects one of each two requests that cross. */
+static int verbs_reject(struct fid_pep *pep, fid_t handle, const void *param,
+			size_t len)
+{
+	struct rdma_cm_id *id = NULL;
+	int ret;
+
+	if (handle && fi_version() < RESIL_VERBS_FREES_REJECTED)
+		id = ((struct resil_verbs_request *) handle)->id;
+	ret = fi_reject(pep, handle, param, len);
+	if (id && !ret)
+		(void) rdma_destroy_id(id);
+	return ret;
+}
+#endif
+
 const struct resil_transport resil_verbs_transport = {
 	.rdm_by_rxm = true,
 	.always_waitable = true,
@@ -46,6 +68,7 @@ const struct resil_transport resil_verbs_transport = {
 	.empty_write_flushes = true,
 	.judge = verbs_judge,
 #if HAVE_RDMACM
+	.reject = verbs_reject,
 	.resolve = resil_verbs_resolve,
 	.pulse = resil_verbs_pulse,
 	.probe_free = resil_verbs_probe_free,

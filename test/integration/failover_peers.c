@@ -240,8 +240,8 @@ START_TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 		}
 		MUST(!poll_completion(node, &entry));
 	}
-	/* The peer's receives, and our window. */
-	ck_assert_int_le(sent, 128 + RESIL_WINDOW);
+	/* No more than the peer has receives for. */
+	ck_assert_int_le(sent, 128);
 
 	tell(side.other, 0);
 	for (; sent < FLOOD; sent++)
