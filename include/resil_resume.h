@@ -81,7 +81,8 @@ struct resil_greeting {
 	/* The old leg worked, and this one is on a better path. */
 	uint8_t is_return;
 	uint8_t data_len;
-	uint8_t zero[4];
+	/* Tells the sender from an earlier process at its address. */
+	uint8_t instance[4];
 	uint64_t epoch;
 	uint64_t received;
 	/* The addressee's token; and, only in the first greeting, the sender's.

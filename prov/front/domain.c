@@ -50,6 +50,7 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 				      .fit = plan->fit,
 				      .paths = domain_of(domain_fid)->paths};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
+	struct front_ep *tap = NULL;
 	struct fi_info *inner;
 	int ret;
 
@@ -59,6 +60,10 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	inner = resil_info_for_lower(info, name.buf);
 	if (!inner)
 		return -FI_ENOMEM;
+	if (stack->rxm && !(tap = calloc(1, sizeof(*tap)))) {
+		resil_freeinfo(inner);
+		return -FI_ENOMEM;
+	}
 
 	/*
 	 * Peers reach unpinned regions only with our help.  Before libfabric 2,
@@ -75,14 +80,18 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	ret = open_lower_ep(domain_fid, inner, ep, scalable, flags, context);
 	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
+	if (!ret && tap && call.eq) {
+		resil_front_adopt_rxm_ep(tap, *ep, plan, &call);
+		return 0;
+	}
+	free(tap);
 	if (ret)
 		return ret;
 
 	if (!stack->rxm && !scalable && info->ep_attr &&
 	    info->ep_attr->type == FI_EP_RDM)
 		return resil_front_adopt_native_ep(stack, *ep);
-	return call.eq ? resil_front_adopt_rxm_ep(*ep, plan, &call) :
-			 resil_tap_or_close(&(*ep)->fid);
+	return resil_tap_or_close(&(*ep)->fid);
 }
 
 static int front_endpoint(struct fid_domain *domain, struct fi_info *info,

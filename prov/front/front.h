@@ -36,9 +36,6 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 			     const struct resil_pin_plan *plan,
 			     struct paths_domain *paths,
 			     struct fid_domain *domain);
-int resil_front_adopt_rxm_ep(struct fid_ep *ep,
-			     const struct resil_pin_plan *plan,
-			     const struct resil_rxm_call *call);
 int resil_front_adopt_rxm_av(struct fid_av *av, struct paths_domain *paths);
 int resil_front_adopt_rxm_cq(struct fid_cq *cq);
 int resil_front_adopt_native_ep(const struct resil_stack *stack,
@@ -60,6 +57,11 @@ struct front_ep {
 	struct resil_xfer_ops own;
 	_Atomic uint64_t starving_since;
 };
+
+/* Cannot fail, since older rxm crashes if it is closed before it is bound. */
+void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
+			      const struct resil_pin_plan *plan,
+			      const struct resil_rxm_call *call);
 
 #define RESIL_OWN_TABLE(table)                                         \
 	do {                                                           \

@@ -55,16 +55,10 @@ static int ep_getname(fid_t fid, void *addr, size_t *len)
 	return resil_paths_getname(ep->hub, addr, len);
 }
 
-int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid,
-			     const struct resil_pin_plan *plan,
-			     const struct resil_rxm_call *call)
+void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
+			      const struct resil_pin_plan *plan,
+			      const struct resil_rxm_call *call)
 {
-	struct front_ep *ep = calloc(1, sizeof(*ep));
-
-	if (!ep) {
-		(void) fi_close(&ep_fid->fid);
-		return -FI_ENOMEM;
-	}
 	ep->link_eq = call->eq;
 	ep->hub = call->hub;
 	if (ep->hub) {
@@ -77,5 +71,4 @@ int resil_front_adopt_rxm_ep(struct fid_ep *ep_fid,
 	ep->tap.ops.close = ep_close;
 	if (plan->limited && !plan->fit)
 		resil_front_watch_starving(ep, ep_fid);
-	return 0;
 }

@@ -7,6 +7,7 @@ struct paths_entry {
 	struct resil_path_name name;
 	size_t users;
 	bool owes_error;
+	uint32_t instance;
 	UT_hash_handle hh;
 };
 
@@ -96,27 +97,33 @@ bool resil_book_find(struct paths_domain *domain, const struct resil_addr *addr,
 	return found;
 }
 
-void paths_book_owe_error(struct paths_domain *domain,
-			  const struct resil_path_end *end)
+static struct paths_entry *entry_of(const struct paths_conn *conn)
 {
-	struct paths_entry *entry;
 	struct resil_addr addr;
 
-	resil_path_end_addr(end, &addr);
-	entry = find(domain, &addr);
-	if (entry)
-		entry->owes_error = true;
+	resil_path_end_addr(&conn->addr, &addr);
+	return find(conn->domain, &addr);
 }
 
-bool paths_book_pay_error(struct paths_domain *domain,
-			  const struct resil_addr *addr)
+void paths_book_owe_error(const struct paths_conn *conn)
 {
-	struct paths_entry *entry = find(domain, addr);
+	struct paths_entry *entry = entry_of(conn);
+
+	if (!entry)
+		return;
+	entry->owes_error = true;
+	entry->instance = conn->peers_instance;
+}
+
+bool paths_book_pay_error(const struct paths_conn *conn)
+{
+	struct paths_entry *entry = entry_of(conn);
 
 	if (!entry || !entry->owes_error)
 		return false;
 	entry->owes_error = false;
-	return true;
+	return conn->state == PATHS_IDLE ||
+	       entry->instance == conn->peers_instance;
 }
 
 void paths_book_free(struct paths_domain *domain)

@@ -42,11 +42,23 @@ static void let_go(struct paths_conn *conn, bool gently)
 	PATHS_DELIST(hub->with_chores, conn, chores);
 }
 
+static bool has_completed_sends(const struct paths_conn *conn)
+{
+	const struct resil_item *item;
+
+	DL_FOREACH(conn->resume.ledger.items, item) {
+		if (paths_op_of(item)->shelf)
+			return true;
+	}
+	return false;
+}
+
 void paths_conn_end(struct paths_conn *conn, int err, const char *why)
 {
 	let_go(conn, !err);
-	if (why && conn->resume.ledger.items)
-		paths_book_owe_error(conn->domain, &conn->addr);
+	if (conn->owes_error ||
+	    (!conn->is_dismissed && has_completed_sends(conn)))
+		paths_book_owe_error(conn);
 	paths_fail_ops(conn);
 	conn->err = err;
 	conn->why_over = why;
@@ -94,6 +106,7 @@ int paths_conn_flush(struct fid_ep *ep, uint64_t *steps)
 	if (!conn->is_closing && conn->state == PATHS_CONNECTED &&
 	    (goodbye = paths_op_bare(&conn->hub->store))) {
 		conn->is_closing = true;
+		goodbye->mr = conn->hub->store.mr;
 		paths_add_message(conn, goodbye, RESIL_FRAME_GOODBYE);
 	}
 	(void) paths_queues_read(conn->hub);
@@ -125,7 +138,8 @@ static int call(struct paths_conn *conn, const void *raw)
 	if (resil_addr_set(&addr, FI_SOCKADDR, raw, 0) ||
 	    !paths_book_find(conn->domain, &addr, &conn->peer))
 		return -FI_EINVAL;
-	if (paths_book_pay_error(conn->domain, &addr))
+	conn->addr = conn->peer.ends[0];
+	if (paths_book_pay_error(conn))
 		return -RESIL_ERR_UNDELIVERED;
 	resil_course_plan(&conn->course, &conn->hub->name, &conn->peer);
 	if (!conn->course.count)
@@ -139,7 +153,6 @@ static int call(struct paths_conn *conn, const void *raw)
 		return ret;
 
 	conn->state = PATHS_CALLING;
-	conn->addr = conn->peer.ends[0];
 	conn->err = FI_ENETDOWN;
 	paths_stir(conn);
 	paths_steer(conn);
@@ -171,6 +184,7 @@ static int ep_accept(struct fid_ep *ep, const void *param, size_t len)
 		ret = keep_data(conn, param, len);
 	if (!ret) {
 		conn->state = PATHS_ACCEPTED;
+		conn->owes_error = paths_book_pay_error(conn);
 		conn->course.adrift_since = paths_clock(conn->domain);
 		paths_stir(conn);
 		if (conn->leg)

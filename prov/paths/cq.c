@@ -100,6 +100,7 @@ int paths_cq_trywait(struct paths_hub *hub)
 
 	if (hub->cq_bell.epoll_fd < 0)
 		return -FI_EINVAL;
+	paths_do_chores(hub);
 	if (hub->comps.head != hub->comps.tail)
 		return -FI_EAGAIN;
 

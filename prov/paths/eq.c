@@ -220,6 +220,7 @@ int paths_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 	hub->eq = (struct fid_eq){PATHS_FID(FI_CLASS_EQ, &eq_fi_ops, context),
 				  &eq_ops};
 	hub->has_eq = true;
+	hub->instance = resil_random();
 	hub->name_holder = -1;
 	hub->eq_bell = hub->cq_bell = (struct paths_bell){-1, -1};
 

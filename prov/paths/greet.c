@@ -13,6 +13,8 @@ static void greet(struct paths_conn *conn, struct resil_greeting *greeting)
 	 */
 	greeting->data_len = conn->own_data.len;
 	memcpy(greeting->data, conn->own_data.bytes, conn->own_data.len);
+	memcpy(greeting->instance, &conn->hub->instance,
+	       sizeof(greeting->instance));
 	greeting->is_return = conn->leg->is_return;
 	paths_leg_greet(conn->leg, greeting);
 }
@@ -20,6 +22,8 @@ static void greet(struct paths_conn *conn, struct resil_greeting *greeting)
 static void keep_peers_data(struct paths_conn *conn,
 			    const struct resil_greeting *greeting)
 {
+	memcpy(&conn->peers_instance, greeting->instance,
+	       sizeof(greeting->instance));
 	conn->peers_data.len = greeting->data_len;
 	memcpy(conn->peers_data.bytes, greeting->data, greeting->data_len);
 }
@@ -31,10 +35,16 @@ static bool read_sender(const struct resil_greeting *greeting,
 	       RESIL_PATH_NAME_SIZE;
 }
 
-void paths_become_connected(struct paths_conn *conn)
+void paths_go_live(struct paths_conn *conn)
 {
-	conn->state = PATHS_CONNECTED;
-	paths_tell_rxm(conn, PATHS_NEWS_CONNECTED);
+	if (!conn->leg->err) {
+		conn->live = conn->leg;
+		PATHS_ENLIST(conn->hub->with_chores, conn, chores);
+	}
+	if (conn->state != PATHS_CONNECTED) {
+		conn->state = PATHS_CONNECTED;
+		paths_tell_rxm(conn, PATHS_NEWS_CONNECTED);
+	}
 }
 
 /* The greetings are exchanged, and the ledger knows where to go on. */
@@ -51,7 +61,6 @@ static void settle(struct paths_conn *conn)
 			conn->peer = name;
 		resil_course_plan(&conn->course, &conn->hub->name, &conn->peer);
 	}
-	conn->live = leg->err ? NULL : leg;
 	leg->peers_path = in->path;
 	leg->heard_at = now;
 	leg->asked_at = 0;
@@ -64,12 +73,6 @@ static void settle(struct paths_conn *conn)
 	paths_announce(conn);
 
 	paths_post_receives(conn);
-	/* The other end sends nothing until it is sure that we are there. */
-	if (conn->resume.is_caller)
-		paths_send_count(conn);
-	paths_post(conn);
-	if (conn->state == PATHS_CALLING)
-		paths_become_connected(conn);
 }
 
 void paths_offer(struct paths_conn *conn, bool is_return)
@@ -84,6 +87,7 @@ void paths_offer(struct paths_conn *conn, bool is_return)
 	leg->is_return = is_return;
 	leg->began = leg->heard_at = now;
 	resil_resume_offer(&conn->resume, &offer);
+	conn->told = offer.received;
 	greet(conn, &offer);
 }
 
@@ -96,6 +100,10 @@ void paths_take_answer(struct paths_conn *conn)
 	switch (answer) {
 	case RESIL_ANSWER_WELCOME:
 		settle(conn);
+		/* The other end sends nothing until it knows that we have
+		 * receives. */
+		paths_send_count(conn);
+		paths_go_live(conn);
 		return;
 	case RESIL_ANSWER_REJECTED:
 		keep_peers_data(conn, &leg->greetings.in);

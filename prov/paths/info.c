@@ -99,8 +99,7 @@ static enum resil_cause explain(const struct resil_addr *dest,
 		return RESIL_FAILOVER_NO_WAY;
 	}
 	if (failure->err == RESIL_ERR_UNDELIVERED) {
-		resil_text_add(observed, "the last connection to it was lost "
-					 "with messages that had not arrived");
+		resil_text_add(observed, PATHS_HOLE);
 		return RESIL_PEER_LOST;
 	}
 	return cause;

@@ -27,7 +27,9 @@
 #include "resil_resume.h"
 
 #define PATHS_INJECT_SIZE 256
-#define PATHS_IOV_LIMIT	  4
+/* One of rxm's packets, at its usual size. */
+#define PATHS_LARGEST_COPY (16384 + 128)
+#define PATHS_IOV_LIMIT	   4
 /* Of messages for each frame, and of receives for each round of posting. */
 #define PATHS_BATCH	 16
 #define PATHS_LABEL_SIZE 96
@@ -35,7 +37,10 @@
 /* How long to leave it to the peer to make the next leg. */
 #define PATHS_COURTESY (20 * RESIL_MSEC)
 
-#define PATHS_BROKEN	"it has broken the protocol of failover"
+#define PATHS_BROKEN "it has broken the protocol of failover"
+#define PATHS_HOLE                                                       \
+	"the last connection to it was lost with messages that had not " \
+	"arrived"
 #define PATHS_PEER_LEFT "the peer gave up that path"
 
 #define PATHS_FID(class, ops, context)    \
@@ -112,10 +117,11 @@ struct paths_op {
 	struct paths_tag tag;
 };
 
-/* Unused operations, each with a buffer of this size. */
+/* Unused operations, each with a buffer. */
 struct paths_shelf {
 	struct resil_item *unused;
-	size_t size, left, total;
+	/* From twice "scarce" on, peers are asked for their counts at once. */
+	size_t left, scarce;
 };
 
 struct paths_store {
@@ -123,7 +129,7 @@ struct paths_store {
 	/* Those without a buffer. */
 	struct resil_item *bare;
 	struct paths_op *ops;
-	void *memory;
+	char *memory;
 	struct paths_mr *mr;
 };
 
@@ -173,6 +179,7 @@ struct paths_hub {
 	struct fi_info *info;
 	struct paths_lane lanes[RESIL_MAX_PATHS];
 	struct resil_path_name name;
+	uint32_t instance;
 	/* See listen.c. */
 	int name_holder;
 
@@ -261,7 +268,8 @@ struct paths_conn {
 	/* The leg that is attached, offered or requested; and one that is being
 	 * made. */
 	struct paths_leg *leg, *dial;
-	/* The same leg while it is attached and has not failed; else NULL. */
+	/* The same leg once both ends are attached, until it fails; else NULL.
+	 */
 	struct paths_leg *live;
 	struct resil_resume resume;
 
@@ -275,6 +283,8 @@ struct paths_conn {
 	bool must_tell, must_retell;
 	/* rxm wants to know that a message has left this host. */
 	bool holds_all;
+	/* See book.c. */
+	bool owes_error;
 	uint32_t rx_head, rx_posted, rx_tail;
 
 	struct fid request;
@@ -283,6 +293,7 @@ struct paths_conn {
 	unsigned calm;
 	/* What rxm knows the peer by, and all its paths. */
 	struct resil_path_end addr;
+	uint32_t peers_instance;
 	struct resil_path_name peer;
 	struct resil_course course;
 	struct {
@@ -366,10 +377,9 @@ bool paths_book_find(struct paths_domain *domain, const struct resil_addr *addr,
 		     struct resil_path_name *name);
 /* Sends that had completed were lost, so the next one to that peer must fail.
  */
-void paths_book_owe_error(struct paths_domain *domain,
-			  const struct resil_path_end *end);
-bool paths_book_pay_error(struct paths_domain *domain,
-			  const struct resil_addr *addr);
+void paths_book_owe_error(const struct paths_conn *conn);
+/* A process that has called us is owed nothing that was its forerunner's. */
+bool paths_book_pay_error(const struct paths_conn *conn);
 void paths_book_free(struct paths_domain *domain);
 
 /* mr.c */
@@ -384,22 +394,28 @@ void paths_store_close(struct paths_store *store);
 /* With no buffer; NULL without memory. */
 struct paths_op *paths_op_bare(struct paths_store *store);
 
-/* With a copy of the data; NULL if there is no room. */
-static inline struct paths_op *paths_op_copy(struct paths_store *store,
+/*
+ * With a copy of the data; NULL if there is no room.  The last part is for
+ * conns that have nothing yet, so that peers which take nothing cannot hold up
+ * the rest.
+ */
+static inline struct paths_op *paths_op_copy(struct paths_conn *conn,
 					     const void *buf, size_t len)
 {
+	struct paths_store *store = &conn->hub->store;
 	struct paths_shelf *shelf =
-		len <= store->small.size ? &store->small : &store->large;
+		len <= PATHS_INJECT_SIZE ? &store->small : &store->large;
 	struct paths_op *op;
 
-	if (!shelf->unused || len > shelf->size)
+	if (len > PATHS_LARGEST_COPY ||
+	    (RESIL_UNLIKELY(shelf->left <= shelf->scarce) &&
+	     (!shelf->left || conn->op_count)))
 		return NULL;
 	op = paths_op_of(shelf->unused);
 	shelf->unused = op->item.next;
 	shelf->left--;
 	op->len = len;
-	if (len)
-		memcpy(op->buf, buf, len);
+	memcpy(op->buf, buf, len);
 	return op;
 }
 
@@ -545,7 +561,8 @@ void paths_take_answer(struct paths_conn *conn);
 void paths_take_offer(struct paths_leg *leg);
 void paths_welcome(struct paths_conn *conn);
 void paths_turn_down(struct paths_conn *conn);
-void paths_become_connected(struct paths_conn *conn);
+/* Both ends are attached. */
+void paths_go_live(struct paths_conn *conn);
 
 /* steer.c */
 void paths_stir(struct paths_conn *conn);
@@ -562,6 +579,7 @@ void paths_watch(struct paths_hub *hub, uint64_t now);
 
 /* announce.c */
 void paths_announce(const struct paths_conn *conn);
+void paths_announce_hole(const struct paths_conn *conn);
 
 /* keeper.c: no lock for the first two. */
 int paths_keeper_start(struct paths_domain *domain);

@@ -28,38 +28,50 @@ uint64_t paths_count_to_tell(const struct paths_conn *conn)
 __attribute__((noinline)) void paths_post_receives(struct paths_conn *conn)
 {
 	const struct paths_receive *receive;
+	struct paths_leg *leg = conn->leg;
 	ssize_t ret;
 
-	while (conn->rx_posted != conn->rx_tail && conn->live) {
+	if (conn->resume.phase != RESIL_ATTACHED || leg->err)
+		return;
+	while (conn->rx_posted != conn->rx_tail) {
 		receive = receive_at(conn, conn->rx_posted);
-		ret = fi_recv(conn->live->ep, receive->buf, receive->len,
-			      paths_desc(receive->mr, conn->live), 0,
-			      &conn->live->arrival);
+		ret = fi_recv(leg->ep, receive->buf, receive->len,
+			      paths_desc(receive->mr, leg), 0, &leg->arrival);
 		if (RESIL_UNLIKELY(ret)) {
 			paths_put_off(conn, ret);
 			return;
 		}
 		conn->rx_posted++;
 	}
-	if (conn->must_tell && conn->live)
+	if (conn->must_tell)
 		PATHS_ENLIST(conn->hub->with_chores, conn, chores);
+}
+
+static RESIL_SLOW_PATH void cancel(struct paths_conn *conn, void *context)
+{
+	paths_complete(conn->hub, context, FI_MSG | FI_RECV, 0)->err =
+		FI_ECANCELED;
 }
 
 ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 		   fi_addr_t peer, void *context)
 {
 	struct paths_conn *conn = paths_conn_of(ep);
-	ssize_t ret = -FI_EAGAIN;
+	ssize_t ret = 0;
 
 	paths_lock(conn->domain);
-	if (conn->rx_tail - conn->rx_head < RESIL_PATHS_QUEUE &&
-	    paths_promise(conn->hub)) {
+	if (!paths_promise(conn->hub)) {
+		ret = -FI_EAGAIN;
+	} else if (conn->rx_tail - conn->rx_head == RESIL_PATHS_QUEUE) {
+		/* rxm may post one too many, and would leak it if it were
+		 * refused. */
+		cancel(conn, context);
+	} else {
 		*receive_at(conn, conn->rx_tail++) =
 			(struct paths_receive){buf, len, desc, context};
 		if (conn->rx_posted - conn->rx_head <
 		    RESIL_PATHS_QUEUE - PATHS_BATCH)
 			paths_post_receives(conn);
-		ret = 0;
 	}
 	paths_unlock(conn->domain);
 	return ret;
@@ -68,10 +80,7 @@ ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 void paths_cancel_receives(struct paths_conn *conn)
 {
 	while (conn->rx_head != conn->rx_tail)
-		paths_complete(conn->hub,
-			       receive_at(conn, conn->rx_head++)->context,
-			       FI_MSG | FI_RECV, 0)
-			->err = FI_ECANCELED;
+		cancel(conn, receive_at(conn, conn->rx_head++)->context);
 	conn->rx_posted = conn->rx_head;
 }
 
@@ -119,9 +128,9 @@ static __attribute__((noinline)) void take_frame(struct paths_leg *leg,
 		return;
 	}
 
-	if (conn->state == PATHS_ACCEPTED &&
+	if (!conn->live &&
 	    (kind != RESIL_FRAME_COUNT || resil_frame_has_number(frame, 1)))
-		paths_become_connected(conn);
+		paths_go_live(conn);
 	receive = receive_at(conn, conn->rx_head++);
 	if (kind == RESIL_FRAME_DATA && !conn->is_closing)
 		(void) paths_complete(conn->hub, receive->context,

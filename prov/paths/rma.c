@@ -62,10 +62,17 @@ static bool cut(struct paths_store *store, const struct fi_msg_rma *msg,
 			op->mr = msg->desc ? msg->desc[i] : NULL;
 		}
 	}
-	return *list || append(list, paths_op_bare(store), kind);
+	if (*list)
+		return true;
+
+	/* verbs looks at the registration even of an empty buffer. */
+	op = paths_op_bare(store);
+	if (op)
+		*op = (struct paths_op){.buf = store->memory, .mr = store->mr};
+	return append(list, op, kind);
 }
 
-static bool prepare(struct paths_store *store, const struct fi_msg_rma *msg,
+static bool prepare(struct paths_conn *conn, const struct fi_msg_rma *msg,
 		    enum resil_item_kind kind, uint64_t flags,
 		    struct resil_item **list)
 {
@@ -73,13 +80,13 @@ static bool prepare(struct paths_store *store, const struct fi_msg_rma *msg,
 
 	if (flags & FI_INJECT ?
 		    !append(list,
-			    paths_op_copy(store, msg->msg_iov->iov_base,
+			    paths_op_copy(conn, msg->msg_iov->iov_base,
 					  msg->msg_iov->iov_len),
 			    kind) :
-		    !cut(store, msg, kind, list))
+		    !cut(&conn->hub->store, msg, kind, list))
 		return false;
 	return !(flags & FI_REMOTE_CQ_DATA) ||
-	       append(list, paths_op_copy(store, &data, sizeof(data)),
+	       append(list, paths_op_copy(conn, &data, sizeof(data)),
 		      RESIL_ITEM_MESSAGE);
 }
 
@@ -117,12 +124,12 @@ static ssize_t transfer(struct fid_ep *ep, const struct fi_msg_rma *msg,
 
 	if (msg->rma_iov_count != 1)
 		return -FI_EINVAL;
-	if (flags & FI_INJECT && msg->msg_iov->iov_len > store->large.size)
+	if (flags & FI_INJECT && msg->msg_iov->iov_len > PATHS_LARGEST_COPY)
 		return -FI_EMSGSIZE;
 
 	paths_lock(conn->domain);
 	is_taken = paths_has_room(conn) &&
-		   prepare(store, msg, kind, flags, &list) &&
+		   prepare(conn, msg, kind, flags, &list) &&
 		   (flags & FI_INJECT || paths_promise(conn->hub));
 	if (is_taken) {
 		commit(conn, msg, flags, list);
@@ -172,7 +179,7 @@ static ssize_t inject(struct fid_ep *ep, const void *buf, size_t len,
 		      uint64_t flags)
 {
 	struct fi_rma_iov remote = {addr, len, key};
-	struct iovec iov = {(void *) buf, len};
+	struct iovec iov = {len ? (void *) buf : &remote, len};
 	struct fi_msg_rma msg = {&iov, NULL, 1, 0, &remote, 1, NULL, data};
 
 	return transfer(ep, &msg, RESIL_ITEM_WRITE, flags | FI_INJECT);

@@ -8,7 +8,7 @@
 /* The peer is then asked for its count, and does not wait for an occasion. */
 static bool is_urgent(const struct paths_op *op)
 {
-	return !op->shelf || op->shelf->left < op->shelf->total / 2;
+	return !op->shelf || op->shelf->left <= 2 * op->shelf->scarce;
 }
 
 static __attribute__((noinline)) ssize_t post_framed(struct paths_conn *conn,
@@ -212,11 +212,21 @@ static RESIL_SLOW_PATH ssize_t hold(struct paths_conn *conn, const void *buf,
 	return 0;
 }
 
+/* The peer has called again, and would find a hole in what we send. */
+static RESIL_SLOW_PATH ssize_t pay_error(struct paths_conn *conn)
+{
+	conn->owes_error = false;
+	paths_announce_hole(conn);
+	return -FI_ECONNRESET;
+}
+
 static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 				  size_t len, void *desc, void *context)
 {
 	struct paths_op *op = NULL;
 
+	if (conn->owes_error)
+		return pay_error(conn);
 	if (!paths_has_room(conn) || !paths_promise(conn->hub))
 		return -FI_EAGAIN;
 
@@ -225,11 +235,10 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 	 * without a leg, a send must still be able to fail.
 	 */
 	if (!conn->held_count && !conn->holds_all && conn->live)
-		op = paths_op_copy(&conn->hub->store, buf, len);
+		op = paths_op_copy(conn, buf, len);
 	if (!op)
 		return hold(conn, buf, len, desc, context);
 
-	op->is_awaited = false;
 	paths_add_message(conn, op, RESIL_FRAME_DATA);
 	(void) paths_complete(conn->hub, context, FI_MSG | FI_SEND, 0);
 	return 0;
@@ -268,19 +277,20 @@ static RESIL_FLATTEN ssize_t ep_inject(struct fid_ep *ep, const void *buf,
 				       size_t len, fi_addr_t peer)
 {
 	struct paths_conn *conn = paths_conn_of(ep);
-	struct paths_op *op = NULL;
+	struct paths_op *op;
+	ssize_t ret = 0;
 
 	if (len > PATHS_INJECT_SIZE)
 		return -FI_EMSGSIZE;
 	paths_lock(conn->domain);
-	if (paths_has_room(conn))
-		op = paths_op_copy(&conn->hub->store, buf, len);
-	if (op) {
-		op->is_awaited = false;
+	if (conn->owes_error)
+		ret = pay_error(conn);
+	else if (paths_has_room(conn) && (op = paths_op_copy(conn, buf, len)))
 		paths_add_message(conn, op, RESIL_FRAME_DATA);
-	}
+	else
+		ret = -FI_EAGAIN;
 	paths_unlock(conn->domain);
-	return op ? 0 : -FI_EAGAIN;
+	return ret;
 }
 
 /* All that rxm uses. */

@@ -96,7 +96,7 @@ static void lose_leg(struct paths_conn *conn, uint64_t now)
 static void follow_dial(struct paths_conn *conn, uint64_t now)
 {
 	struct paths_leg *dial = conn->dial;
-	bool is_trial = conn->resume.phase == RESIL_ATTACHED;
+	bool is_trial = conn->leg;
 
 	if (!dial->err && !dial->is_connected && paths_leg_nurse(dial, now) &&
 	    !is_trial)

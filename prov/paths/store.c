@@ -7,24 +7,20 @@
 #include "paths.h"
 
 #define SMALL_COUNT 4096
-#define LARGE_SIZE  (16384 + 128)
 #define LARGE_COUNT                                                       \
 	((RESIL_PATHS_STORE - (size_t) SMALL_COUNT * PATHS_INJECT_SIZE) / \
-	 LARGE_SIZE)
+	 PATHS_LARGEST_COPY)
 
-/* Returns the memory that follows the shelf's. */
-static char *stock(struct paths_store *store, struct paths_shelf *shelf,
-		   struct paths_op *ops, char *memory)
+static void stock(struct paths_store *store, struct paths_shelf *shelf,
+		  size_t size, size_t count, struct paths_op *ops, char *memory)
 {
-	size_t i;
-
-	for (i = shelf->total; i--;) {
-		ops[i].buf = memory + i * shelf->size;
-		ops[i].mr = store->mr;
-		ops[i].shelf = shelf;
-		paths_op_free(store, &ops[i]);
+	shelf->scarce = count / 4;
+	while (count--) {
+		ops[count] = (struct paths_op){.buf = memory + count * size,
+					       .mr = store->mr,
+					       .shelf = shelf};
+		paths_op_free(store, &ops[count]);
 	}
-	return memory + shelf->total * shelf->size;
 }
 
 int paths_store_open(struct paths_store *store, struct paths_domain *domain)
@@ -33,27 +29,26 @@ int paths_store_open(struct paths_store *store, struct paths_domain *domain)
 				 PROT_READ | PROT_WRITE,
 				 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
 			    RESIL_PATHS_STORE};
-	char *rest;
 	int ret;
 
 	if (iov.iov_base == MAP_FAILED)
 		return -errno;
 	store->memory = iov.iov_base;
 	store->ops = calloc(SMALL_COUNT + LARGE_COUNT, sizeof(*store->ops));
-	ret = store->ops ? paths_mr_open(domain, &iov, FI_SEND | FI_WRITE,
-					 RESIL_MR_NOCACHE, &store->mr) :
-			   -FI_ENOMEM;
+	ret = store->ops ?
+		      paths_mr_open(domain, &iov, FI_SEND | FI_WRITE | FI_READ,
+				    RESIL_MR_NOCACHE, &store->mr) :
+		      -FI_ENOMEM;
 	if (ret) {
 		paths_store_close(store);
 		return ret;
 	}
 
-	store->small = (struct paths_shelf){.size = PATHS_INJECT_SIZE,
-					    .total = SMALL_COUNT};
-	store->large =
-		(struct paths_shelf){.size = LARGE_SIZE, .total = LARGE_COUNT};
-	rest = stock(store, &store->small, store->ops, store->memory);
-	(void) stock(store, &store->large, store->ops + SMALL_COUNT, rest);
+	stock(store, &store->small, PATHS_INJECT_SIZE, SMALL_COUNT, store->ops,
+	      store->memory);
+	stock(store, &store->large, PATHS_LARGEST_COPY, LARGE_COUNT,
+	      store->ops + SMALL_COUNT,
+	      store->memory + (size_t) SMALL_COUNT * PATHS_INJECT_SIZE);
 	return 0;
 }
 

@@ -1,58 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a connection and an operation may cost. */
-#include <dlfcn.h>
 #include <malloc.h>
-#include <pthread.h>
 #include <stdio.h>
 
+#include "interpose.h"
 #include "pair.h"
 
 #define ROUNDS	    300
 #define CONNECTIONS 40
 
-static _Thread_local bool watching;
 static int calls_from_resil;
 
-static void note_caller(const void *address)
+static bool count_call(enum call_kind kind, const char *name)
 {
-	Dl_info where;
-
-	if (!watching)
-		return;
-	watching = false;
-	if (dladdr(address, &where) && strstr(where.dli_fname, "libresil"))
-		calls_from_resil++;
-	watching = true;
-}
-
-/* These stand in front of the C library's, to see who calls them. */
-#define VISIBLE __attribute__((visibility("default")))
-
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-void *__libc_malloc(size_t size);
-void *__libc_calloc(size_t nmemb, size_t size);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
-VISIBLE void *malloc(size_t size)
-{
-	note_caller(__builtin_return_address(0));
-	return __libc_malloc(size);
-}
-
-VISIBLE void *calloc(size_t nmemb, size_t size)
-{
-	note_caller(__builtin_return_address(0));
-	return __libc_calloc(nmemb, size);
-}
-
-VISIBLE int pthread_mutex_lock(pthread_mutex_t *mutex)
-{
-	static int (*real)(pthread_mutex_t *);
-
-	if (!real)
-		*(void **) &real = dlsym(RTLD_NEXT, "pthread_mutex_lock");
-	note_caller(__builtin_return_address(0));
-	return real(mutex);
+	calls_from_resil++;
+	return false;
 }
 
 static size_t round_size(int round)
@@ -82,7 +44,7 @@ START_TEST(operations_take_no_lock_and_allocate_nothing)
 	struct side side;
 	int i;
 
-	watching = true;
+	on_resils_call = count_call;
 	pair_start(&(struct pair){{_i ? FI_EP_RDM : FI_EP_MSG},
 				  .prepare_near = use_resil_undisturbed,
 				  .prepare_far = use_plain,

@@ -54,7 +54,9 @@ static size_t size_of(uint64_t number)
 
 static size_t rma_size_of(uint64_t round)
 {
-	return round % 200 == 20 ? RMA_SIZE : 1 + size_of(round);
+	if (round % 200 == 20)
+		return RMA_SIZE;
+	return round % 20 == 5 ? 0 : size_of(round);
 }
 
 static bool is_taken(ssize_t ret)
