@@ -41,7 +41,10 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
 
-/* Before this one, it forgets to destroy the rdma_cm id of a request that it
+/* Known to; 1.15 does not. */
+#define RESIL_TCP_KEEPS_REJECT_DATA FI_VERSION(1, 17)
+
+/* Before this one, verbs forgets to destroy the rdma_cm id of a request that it
  * rejects. */
 #define RESIL_VERBS_FREES_REJECTED FI_VERSION(1, 21)
 

@@ -320,11 +320,11 @@ static bool take_error(struct paths_lane *lane)
 	failure.prov_errno = error.prov_errno;
 	lane->path->transport->judge(&leg->wire, &failure);
 	/* Our own rejects for want of memory have no data; rxm's have some. */
-	if (failure.err == FI_ECONNREFUSED && paths_is_verbs(lane->path))
-		leg->is_rejected = failure.rejected && error.err_data_size &&
-				   error.err_data && *(char *) error.err_data;
-	else
-		leg->is_rejected = failure.rejected;
+	leg->is_rejected = failure.rejected &&
+			   ((error.err_data_size && error.err_data &&
+			     *(char *) error.err_data) ||
+			    (!paths_is_verbs(lane->path) &&
+			     fi_version() < RESIL_TCP_KEEPS_REJECT_DATA));
 	if (failure.rejected && !leg->is_rejected)
 		failure.err = FI_EBUSY;
 	/* The cancelled receive may have come first. */

@@ -1,13 +1,18 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Usage: pingpong msg|rdm SIZE ROUNDS
+ * Usage: pingpong msg|rdm|native [ROUNDS]
  *
  * Sends messages between two endpoints of one thread, so that no time goes to
- * waiting and an instruction count repeats.  FI_PROVIDER picks the stack.
+ * waiting and an instruction count repeats.  FI_PROVIDER picks the stack, and
+ * "native" is the backend's own RDM.  With ROUNDS, it only sends that many
+ * messages of 64 B each way; without, it prints each measure.
  */
 #include <stdio.h>
 
 #include "node.h"
+
+#define BURST	     32
+#define MEASURE_TIME 0.2
 
 static void connect_both(struct node *client, struct node *server)
 {
@@ -38,35 +43,60 @@ static void complete(struct node *node, struct node *other)
 	MUST_BE(ret, 1);
 }
 
-static void transfer(struct node *from, struct node *to, size_t size)
+static void transfer(struct node *from, struct node *to, size_t size, int count)
 {
 	bool tagged = from->type == FI_EP_RDM;
 	ssize_t ret;
+	int i;
 
-	OK(tagged ? fi_trecv(to->ep, to->buf, size, to->desc, FI_ADDR_UNSPEC, 1,
-			     0, to) :
-		    fi_recv(to->ep, to->buf, size, to->desc, FI_ADDR_UNSPEC,
-			    to));
-	while ((ret = tagged ? fi_tsend(from->ep, from->buf, size, from->desc,
-					0, 1, from) :
-			       fi_send(from->ep, from->buf, size, from->desc, 0,
-				       from)) == -FI_EAGAIN) {
-		progress(from);
-		progress(to);
+	for (i = 0; i < count; i++) {
+		OK(tagged ? fi_trecv(to->ep, to->buf, size, to->desc,
+				     FI_ADDR_UNSPEC, 1, 0, to) :
+			    fi_recv(to->ep, to->buf, size, to->desc,
+				    FI_ADDR_UNSPEC, to));
+		while ((ret = tagged ? fi_tsend(from->ep, from->buf, size,
+						from->desc, 0, 1, from) :
+				       fi_send(from->ep, from->buf, size,
+					       from->desc, 0, from)) ==
+		       -FI_EAGAIN) {
+			progress(from);
+			progress(to);
+		}
+		OK(ret);
 	}
-	OK(ret);
-	complete(to, from);
-	complete(from, to);
+	for (i = 0; i < count; i++) {
+		complete(to, from);
+		complete(from, to);
+	}
 }
 
 /* What the instruction count covers. */
 static __attribute__((noinline)) void
-measured_rounds(struct node *a, struct node *b, size_t size, long rounds)
+measured_rounds(struct node *a, struct node *b, long rounds)
 {
 	while (rounds--) {
-		transfer(a, b, size);
-		transfer(b, a, size);
+		transfer(a, b, 64, 1);
+		transfer(b, a, 64, 1);
 	}
+}
+
+/* Of the fastest round, so that the machine's other work does not count. */
+static double seconds_each(struct node *a, struct node *b, size_t size,
+			   int count, int repeats)
+{
+	double end = seconds() + MEASURE_TIME, best = PATIENCE, began, took;
+	int i, round;
+
+	for (round = 0; round < 3 || seconds() < end; round++) {
+		began = seconds();
+		for (i = 0; i < repeats; i++) {
+			transfer(a, b, size, count);
+			transfer(b, a, size, count);
+		}
+		took = seconds() - began;
+		best = took < best ? took : best;
+	}
+	return best / (2 * count * repeats);
 }
 
 int main(int argc, char **argv)
@@ -74,15 +104,13 @@ int main(int argc, char **argv)
 	struct node a = {.threading = FI_THREAD_DOMAIN,
 			 .progress = FI_PROGRESS_MANUAL},
 		    b;
-	double start;
-	long rounds;
+	double began = seconds();
 
-	if (argc != 4)
-		return puts("usage: pingpong msg|rdm SIZE ROUNDS"), 2;
-	a.type = strcmp(argv[1], "rdm") ? FI_EP_MSG : FI_EP_RDM;
+	if (argc < 2 || argc > 3)
+		return puts("usage: pingpong msg|rdm|native [ROUNDS]"), 2;
+	a.type = strcmp(argv[1], "msg") ? FI_EP_RDM : FI_EP_MSG;
+	a.native = !strcmp(argv[1], "native");
 	a.caps = a.type == FI_EP_RDM ? FI_TAGGED : FI_MSG;
-	a.size = strtoul(argv[2], NULL, 10);
-	rounds = strtol(argv[3], NULL, 10);
 
 	b = a;
 	b.port = unused_port();
@@ -96,11 +124,18 @@ int main(int argc, char **argv)
 		(void) node_insert(&a, b.port);
 		(void) node_insert(&b, a.port);
 	}
+	transfer(&a, &b, 64, 1);
+	transfer(&b, &a, 64, 1);
+	if (argc == 3) {
+		measured_rounds(&a, &b, strtol(argv[2], NULL, 10));
+		return 0;
+	}
 
-	transfer(&a, &b, a.size);
-	transfer(&b, &a, a.size);
-	start = seconds();
-	measured_rounds(&a, &b, a.size, rounds);
-	printf("%.2f\n", (seconds() - start) / (double) rounds / 2 * 1e6);
+	printf("start-up,ms %.2f\n", (seconds() - began) * 1e3);
+	printf("latency,us %.3f\n", seconds_each(&a, &b, 64, 1, 100) * 1e6);
+	printf("rate,k/s %.1f\n", 1e-3 / seconds_each(&a, &b, 64, BURST, 4));
+	printf("bandwidth,MB/s %.1f\n",
+	       (double) MIB / 1e6 / seconds_each(&a, &b, MIB, 1, 2));
+	printf("pinned,KiB %ld\n", usage_now().pinned);
 	return 0;
 }

@@ -3,6 +3,7 @@
  * Fails each allocation, request to the kernel and call to tcp in turn, while a
  * client starts before its server, and reaches it again after a restart.
  */
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -120,6 +121,8 @@ static int read_event(struct node *node)
 
 static int step(void)
 {
+	int i;
+
 	if (seconds() > began + HANG)
 		ck_abort_msg("it hangs after call %d, %s", call_to_fail,
 			     failed_call);
@@ -127,9 +130,12 @@ static int step(void)
 		TRY(read_event(&server));
 	if (client.eq)
 		TRY(read_event(&client));
-	if (server.cq)
-		progress(&server);
-	progress(&client);
+	/* rxm takes one cancelled receive for each read. */
+	for (i = 0; i < 64; i++) {
+		if (server.cq)
+			(void) fi_cq_read(server.cq, NULL, 0);
+		(void) fi_cq_read(client.cq, NULL, 0);
+	}
 	return 0;
 }
 
@@ -212,7 +218,8 @@ static int run_and_close(int failing)
 	/* tcp leaks a socket whose request it has not finished reading. */
 	for (i = 0; i < 3 && server.eq; i++)
 		if (poll_event(&server, &event) && event.type == FI_CONNREQ) {
-			(void) fi_reject(server.pep, event.entry.info->handle, NULL, 0);
+			(void) fi_reject(server.pep, event.entry.info->handle,
+					 NULL, 0);
 			fi_freeinfo(event.entry.info);
 		}
 	close_node(&server);
@@ -222,7 +229,7 @@ static int run_and_close(int failing)
 /* Connected endpoints, RDM, and RDM with failover. */
 START_TEST(each_call_may_fail)
 {
-	int failing = 0, errors = 0, blocks, files, misses = 0;
+	int failing = 0, errors = 0, blocks, files, misses = 0, ret;
 
 	use_resil();
 	setenv("FI_RESIL_LOG", "off", 1);
@@ -241,7 +248,10 @@ START_TEST(each_call_may_fail)
 
 	/* The number of calls varies a little from run to run. */
 	while (misses < 3) {
-		errors += run_and_close(++failing) != 0;
+		ret = run_and_close(++failing);
+		errors += ret != 0;
+		/* A peer that is short of memory is not one of another kind. */
+		MUST(ret != -EPROTONOSUPPORT);
 		misses = failed_call ? 0 : misses + 1;
 		if (blocks_held() > blocks || usage_now().files > files)
 			ck_abort_msg(
@@ -264,6 +274,7 @@ TEST_CASES(suite)
 	if (!on_tcp())
 		return;
 	tcase = add_case(suite, "failing_calls");
+	tcase_set_tags(tcase, "long");
 	tcase_set_timeout(tcase, 400);
 	tcase_add_loop_test(tcase, each_call_may_fail, 0, 3);
 }

@@ -254,6 +254,7 @@ TEST_CASES(suite)
 {
 	TCase *tcase = add_case(suite, "failover_peers");
 
+	tcase_set_tags(tcase, "threads");
 	tcase_add_loop_test(tcase, plain_addresses_are_enough, 0, 3);
 	tcase_add_test(tcase, name_has_one_length_and_can_be_looked_up);
 	tcase_add_test(tcase, name_of_another_version_is_refused);

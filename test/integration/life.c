@@ -197,6 +197,7 @@ TEST_CASES(suite)
 		tcase, events_file_that_cannot_be_written_stops_no_job, 0, 3);
 
 	tcase = add_case(suite, "cycles");
+	tcase_set_tags(tcase, "long");
 	tcase_set_timeout(tcase, 600);
 	tcase_add_loop_test(tcase, ten_thousand_cycles_leave_nothing_behind, 0,
 			    3);

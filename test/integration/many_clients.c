@@ -79,6 +79,7 @@ TEST_CASES(suite)
 	if (!on_tcp())
 		return;
 	tcase = add_case(suite, "many_clients");
+	tcase_set_tags(tcase, "long");
 	tcase_set_timeout(tcase, 300);
 	tcase_add_test(tcase, all_connect_and_their_attempts_are_spread_out);
 }

@@ -157,8 +157,9 @@ END_TEST
 
 TEST_CASES(suite)
 {
-	TCase *tcase = add_portable_case(suite, "waiting");
+	TCase *tcase = add_case(suite, "waiting");
 
+	tcase_set_tags(tcase, "portable threads");
 	tcase_add_loop_test(tcase, sread_wakes_for_a_message, 0, 2);
 	tcase_add_loop_test(tcase, descriptor_wakes_for_a_message, 0, 2);
 	tcase_add_test(tcase, event_queue_keeps_what_is_written);

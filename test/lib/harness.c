@@ -178,7 +178,8 @@ const char *read_file(const char *path)
 	static char content[1 << 18];
 	FILE *file = fopen(path, "r");
 
-	ck_assert_msg(file, "cannot open %s", path);
+	if (!file)
+		ck_abort_msg("cannot open %s", path);
 	content[fread(content, 1, sizeof(content) - 1, file)] = '\0';
 	OK(fclose(file));
 	return content;
@@ -220,5 +221,6 @@ long number_from(const char *name, long otherwise)
 void run_shell(const char *command)
 {
 	/* NOLINTNEXTLINE(cert-env33-c): the commands are ours. */
-	ck_assert_msg(!system(command), "failed: %s", command);
+	if (system(command))
+		ck_abort_msg("failed: %s", command);
 }

@@ -123,7 +123,8 @@ struct fi_info *node_hints(const struct node *node)
 		hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
 	/* Newer releases would offer tcp's own RDM, which is another protocol.
 	 */
-	if (node->type == FI_EP_RDM && provider && !strcmp(provider, backend()))
+	if (node->type == FI_EP_RDM && !node->native && provider &&
+	    !strcmp(provider, backend()))
 		hints->fabric_attr->prov_name =
 			strdup(format("%s;ofi_rxm", backend()));
 	return hints;

@@ -35,6 +35,8 @@ struct node {
 	bool counts_each_kind;
 	/* Registers no local buffers, as MPI does not. */
 	bool like_mpi;
+	/* With plain libfabric: takes the backend's own RDM, if it has one. */
+	bool native;
 	size_t size;
 	/* To listen on; for a MSG client, the one to connect to. */
 	uint16_t port;

@@ -151,7 +151,8 @@ void await_traffic_on(struct stream *stream, int rail)
 	uint64_t here, there, received;
 
 	do {
-		ck_assert_msg(seconds() < end, "no traffic on rail %d", rail);
+		if (seconds() > end)
+			ck_abort_msg("no traffic on rail %d", rail);
 		here = bytes_into(rail);
 		there = bytes_into(!rail);
 		received = stream->received;
