@@ -92,6 +92,7 @@ libresil_la_SOURCES = \
 	prov/common/backend.c \
 	prov/common/info.c \
 	prov/common/linked.c \
+	prov/common/mr.c \
 	prov/common/provider_path.h \
 	prov/common/tap.c \
 	prov/common/trial.c \
@@ -184,6 +185,7 @@ libresil_la_SOURCES = \
 	prov/paths/greet.c \
 	prov/paths/info.c \
 	prov/paths/keeper.c \
+	prov/paths/lane.c \
 	prov/paths/leg.c \
 	prov/paths/listen.c \
 	prov/paths/lock.c \

@@ -15,6 +15,7 @@
 #define RESIL_EXPORT	   __attribute__((visibility("default")))
 #define RESIL_PRINTF(f, a) __attribute__((format(printf, f, a)))
 #define RESIL_SLOW_PATH	   __attribute__((noinline, cold))
+#define RESIL_NOINLINE	   __attribute__((noinline))
 #define RESIL_FLATTEN	   __attribute__((flatten))
 #define RESIL_LIKELY(x)	   __builtin_expect(!!(x), 1)
 #define RESIL_UNLIKELY(x)  __builtin_expect(!!(x), 0)

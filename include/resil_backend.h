@@ -148,6 +148,12 @@ static inline int resil_reject(const struct resil_transport *transport,
 								   param, len);
 }
 
+int resil_mr_reg_by_vector(struct fid *fid, const void *buf, size_t len,
+			   uint64_t access, uint64_t offset, uint64_t key,
+			   uint64_t flags, struct fid_mr **mr, void *context);
+int resil_mr_regattr_by_vector(struct fid *fid, const struct fi_mr_attr *attr,
+			       uint64_t flags, struct fid_mr **mr);
+
 /* Needs no key, and the peer's adapter answers it. */
 ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);
 
@@ -171,6 +177,8 @@ struct resil_trial {
 int resil_trial_open(const char *backend, const char *domain,
 		     struct resil_trial *trial);
 void resil_trial_close(struct resil_trial *trial);
+/* Opens and closes the domain of that entry. */
+int resil_trial_run(const char *backend, const struct fi_info *info);
 
 struct resil_sock_state {
 	bool established;

@@ -15,6 +15,21 @@ void resil_trial_close(struct resil_trial *trial)
 	*trial = (struct resil_trial){0};
 }
 
+static int open_on(const char *backend, struct fi_info *info,
+		   struct resil_trial *trial)
+{
+	int ret = resil_backend_fabric(backend, info->fabric_attr,
+				       &trial->fabric, NULL);
+
+	if (!ret)
+		ret = fi_domain(trial->fabric, info, &trial->domain, NULL);
+	if (ret) {
+		trial->domain = NULL;
+		resil_trial_close(trial);
+	}
+	return ret;
+}
+
 int resil_trial_open(const char *backend, const char *domain,
 		     struct resil_trial *trial)
 {
@@ -31,14 +46,18 @@ int resil_trial_open(const char *backend, const char *domain,
 		if (!domain || !strcmp(info->domain_attr->name, domain))
 			break;
 	}
-	ret = info ? resil_backend_fabric(backend, info->fabric_attr,
-					  &trial->fabric, NULL) :
-		     -FI_ENODATA;
-	if (!ret)
-		ret = fi_domain(trial->fabric, info, &trial->domain, NULL);
-	if (ret) {
-		trial->domain = NULL;
-		resil_trial_close(trial);
-	}
+	if (info)
+		return open_on(backend, info, trial);
+	resil_trial_close(trial);
+	return -FI_ENODATA;
+}
+
+int resil_trial_run(const char *backend, const struct fi_info *info)
+{
+	struct resil_trial trial = {resil_info_for_lower(info, backend)};
+	int ret =
+		trial.list ? open_on(backend, trial.list, &trial) : -FI_ENOMEM;
+
+	resil_trial_close(&trial);
 	return ret;
 }

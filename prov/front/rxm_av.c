@@ -23,48 +23,54 @@ static int read_name(const void *raw, struct resil_path_name *name)
 	return len;
 }
 
-/* One at a time, since names and plain addresses differ in length. */
-static int insert_one(struct fid_av *av_fid, const struct resil_path_name *name,
-		      fi_addr_t *fi_addr, uint64_t flags, void *context)
+/*
+ * Enters the names in the book, and packs their first addresses for rxm.  One
+ * that cannot be had becomes an address of zeroes, which rxm refuses.
+ */
+static void enter_names(struct front_av *av, const char *raw, size_t count,
+			char *firsts, size_t size)
 {
-	struct front_av *av = resil_tap_of(&av_fid->fid);
+	struct resil_path_name name;
 	struct resil_addr first;
-	int ret = resil_book_add(av->paths, name);
+	int len = 0;
 
-	if (ret)
-		return ret;
-	resil_path_end_addr(name->ends, &first);
-	ret = av->lower_ops->insert(av_fid, first.bytes, 1, fi_addr, flags,
-				    context);
-	if (ret != 1)
-		resil_book_drop(av->paths, &first);
-	return ret;
+	for (; count--; firsts += size) {
+		((struct sockaddr *) firsts)->sa_family =
+			size == sizeof(first.sin) ? AF_INET : AF_INET6;
+		/* Past an address of no known length, none can be found. */
+		if (len >= 0)
+			len = read_name(raw += len, &name);
+		if (len < 0)
+			continue;
+		resil_path_end_addr(name.ends, &first);
+		if (first.len == size && !resil_book_add(av->paths, &name))
+			memcpy(firsts, first.bytes, size);
+	}
 }
 
 static int av_insert(struct fid_av *av_fid, const void *addr, size_t count,
 		     fi_addr_t *fi_addr, uint64_t flags, void *context)
 {
-	int *errors = flags & FI_SYNC_ERR ? context : NULL;
-	struct resil_path_name name;
-	int len = 0, inserted = 0, ret;
-	const char *raw = addr;
-	size_t i;
+	struct front_av *av = resil_tap_of(&av_fid->fid);
+	const struct sockaddr *head = addr;
+	size_t size;
+	char *firsts;
+	int ret;
 
-	for (i = 0; i < count; i++) {
-		/* Past an address of no known length, none can be found. */
-		if (len >= 0)
-			len = read_name(raw += len, &name);
-		ret = len < 0 ? len :
-				insert_one(av_fid, &name,
-					   fi_addr ? &fi_addr[i] : NULL, flags,
-					   errors ? &errors[i] : context);
-		inserted += ret == 1;
-		if (ret < 0 && fi_addr)
-			fi_addr[i] = FI_ADDR_NOTAVAIL;
-		if (ret < 0 && errors)
-			errors[i] = -ret;
-	}
-	return inserted;
+	if (!count)
+		return av->lower_ops->insert(av_fid, addr, 0, fi_addr, flags,
+					     context);
+	size = head->sa_family == AF_INET6 ? sizeof(struct sockaddr_in6) :
+					     sizeof(struct sockaddr_in);
+	firsts = calloc(count, size);
+	if (!firsts)
+		return -FI_ENOMEM;
+
+	enter_names(av, addr, count, firsts, size);
+	ret = av->lower_ops->insert(av_fid, firsts, count, fi_addr, flags,
+				    context);
+	free(firsts);
+	return ret;
 }
 
 /* rxm would refuse the name, and nobody would say why. */

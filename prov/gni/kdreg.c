@@ -235,21 +235,6 @@ int resil_open_gni_domain(struct resil_domain_request request,
 
 /* With the program's own entry: the first domain fixes the kind of
  * registration, even if it fails. */
-static int try_domain(const struct fi_info *info)
-{
-	struct resil_trial trial = {resil_info_for_lower(info, "gni")};
-	int ret = trial.list ? resil_backend_fabric("gni", info->fabric_attr,
-						    &trial.fabric, NULL) :
-			       -FI_ENOMEM;
-
-	if (!ret)
-		ret = fi_domain(trial.fabric, trial.list, &trial.domain, NULL);
-	if (ret)
-		trial.domain = NULL;
-	resil_trial_close(&trial);
-	return ret;
-}
-
 bool resil_gni_usable(const struct fi_info *info, struct resil_finding *why_not)
 {
 	int ret = foresee();
@@ -261,6 +246,6 @@ bool resil_gni_usable(const struct fi_info *info, struct resil_finding *why_not)
 		return true;
 
 	/* This gni may have been built without kdreg. */
-	ret = try_domain(info);
+	ret = resil_trial_run("gni", info);
 	return !is_kdreg_error(ret) || has_alternative(ret, why_not);
 }

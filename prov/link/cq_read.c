@@ -41,7 +41,7 @@ static RESIL_SLOW_PATH void look_for_losses(struct resil_cq *cq)
 }
 
 /* Threads may miscount between them; that costs less than an atomic add. */
-static __attribute__((noinline)) ssize_t found_nothing(struct resil_cq *cq)
+static RESIL_NOINLINE ssize_t found_nothing(struct resil_cq *cq)
 {
 	unsigned reads =
 		atomic_load_explicit(&cq->idle_reads, memory_order_relaxed);

@@ -68,6 +68,9 @@ int resil_paths_getinfo(const char *backend, uint32_t version, const char *node,
 	if (!own)
 		return -FI_ENOMEM;
 	own->ep_attr->rx_ctx_cnt = 0;
+	/* Completion data travels in a message. */
+	if (own->domain_attr->cq_data_size <= sizeof(uint64_t))
+		own->domain_attr->cq_data_size = 0;
 	own->rx_attr->size = own->tx_attr->size = RESIL_PATHS_QUEUE;
 	ret = resil_backend_getinfo(backend, version, node, service, flags, own,
 				    info);

@@ -498,6 +498,7 @@ static inline bool paths_queues_read(struct paths_hub *hub)
 /* leg.c */
 /* Returns NULL without memory; any other failure is in leg->err. */
 struct paths_leg *paths_leg_dial(struct paths_conn *conn, int way);
+void paths_leg_accept(struct paths_lane *lane, struct fi_info *info);
 /* Goes on with a dial.  True if the peer's host has just shown that it is
  * there. */
 bool paths_leg_nurse(struct paths_leg *leg, uint64_t now);
@@ -506,6 +507,14 @@ void paths_leg_stop_knocking(struct paths_leg *leg);
 void paths_leg_greet(struct paths_leg *leg, struct resil_greeting *greeting);
 /* Counts all that it has delivered, and frees it.  Never from within a read. */
 void paths_leg_close(struct paths_leg *leg, bool gently);
+
+/* lane.c.  A leg's connect data, and what any other request is rejected with.
+ */
+extern const struct paths_password {
+	char word[7];
+	uint8_t version;
+} paths_password;
+
 void paths_lane_read_events(struct paths_lane *lane);
 
 /* send.c, receive.c, rma.c */

@@ -25,7 +25,7 @@ uint64_t paths_count_to_tell(const struct paths_conn *conn)
 	return received - RESIL_MIN(lacking, received - conn->told);
 }
 
-__attribute__((noinline)) void paths_post_receives(struct paths_conn *conn)
+RESIL_NOINLINE void paths_post_receives(struct paths_conn *conn)
 {
 	const struct paths_receive *receive;
 	struct paths_leg *leg = conn->leg;
@@ -109,8 +109,8 @@ static void disbelieve(struct paths_leg *leg, int err)
 	paths_leg_fail(leg, err);
 }
 
-static __attribute__((noinline)) void take_frame(struct paths_leg *leg,
-						 uint32_t frame, size_t len)
+static RESIL_NOINLINE void take_frame(struct paths_leg *leg, uint32_t frame,
+				      size_t len)
 {
 	enum resil_frame kind = resil_frame_kind(frame);
 	struct paths_conn *conn = leg->conn;

@@ -11,8 +11,8 @@ static bool is_urgent(const struct paths_op *op)
 	return !op->shelf || op->shelf->left <= 2 * op->shelf->scarce;
 }
 
-static __attribute__((noinline)) ssize_t post_framed(struct paths_conn *conn,
-						     struct paths_op *op)
+static RESIL_NOINLINE ssize_t post_framed(struct paths_conn *conn,
+					  struct paths_op *op)
 {
 	const struct resil_ledger *ledger = &conn->resume.ledger;
 	uint64_t count = op->frame == RESIL_FRAME_GOODBYE ?

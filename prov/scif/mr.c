@@ -156,26 +156,9 @@ static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
 	return ret;
 }
 
-static int mr_reg(struct fid *fid, const void *buf, size_t len, uint64_t access,
-		  uint64_t offset, uint64_t key, uint64_t flags,
-		  struct fid_mr **mr, void *context)
-{
-	return mr_regv(fid, &(struct iovec){(void *) buf, len}, 1, access,
-		       offset, key, flags, mr, context);
-}
-
-/* Without FI_HMEM, which we do not offer, "iface" means nothing. */
-static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
-		      uint64_t flags, struct fid_mr **mr)
-{
-	return mr_regv(fid, attr->mr_iov, attr->iov_count, attr->access,
-		       attr->offset, attr->requested_key, flags, mr,
-		       attr->context);
-}
-
 struct fi_ops_mr scif_mr_ops = {
 	.size = sizeof(struct fi_ops_mr),
-	.reg = mr_reg,
+	.reg = resil_mr_reg_by_vector,
 	.regv = mr_regv,
-	.regattr = mr_regattr,
+	.regattr = resil_mr_regattr_by_vector,
 };

@@ -85,6 +85,30 @@ START_TEST(name_has_one_length_and_can_be_looked_up)
 }
 END_TEST
 
+START_TEST(asynchronous_insert_gives_one_event)
+{
+	struct fi_av_attr attr = {FI_AV_TABLE, .flags = FI_EVENT};
+	struct fi_eq_attr eq_attr = {.wait_obj = FI_WAIT_UNSPEC};
+	struct sockaddr_in addrs[] = {address_of(test_address(), 7),
+				      address_of(test_address(), 8)};
+	struct node node = {FI_EP_RDM};
+	struct fi_eq_entry entry;
+	struct fid_av *av;
+	uint32_t type;
+
+	with_failover();
+	node_open(&node);
+	OK(fi_eq_open(node.fabric, &eq_attr, &node.eq, NULL));
+	OK(fi_av_open(node.domain, &attr, &av, NULL));
+	OK(fi_av_bind(av, &node.eq->fid, 0));
+	OK(fi_av_insert(av, addrs, 2, NULL, 0, NULL));
+	MUST(fi_eq_sread(node.eq, &type, &entry, sizeof(entry), 5000, 0) > 0);
+	MUST(type == FI_AV_COMPLETE && entry.data == 2);
+	OK(fi_close(&av->fid));
+	node_close(&node);
+}
+END_TEST
+
 START_TEST(name_of_another_version_is_refused)
 {
 	struct node node = {FI_EP_RDM};
@@ -257,6 +281,9 @@ TEST_CASES(suite)
 	tcase_set_tags(tcase, "threads");
 	tcase_add_loop_test(tcase, plain_addresses_are_enough, 0, 3);
 	tcase_add_test(tcase, name_has_one_length_and_can_be_looked_up);
+	/* Later releases have none. */
+	if (fi_version() < FI_VERSION(1, 22))
+		tcase_add_test(tcase, asynchronous_insert_gives_one_event);
 	tcase_add_test(tcase, name_of_another_version_is_refused);
 	tcase_add_loop_test(tcase, peer_without_failover_is_a_clear_error, 0,
 			    3);
