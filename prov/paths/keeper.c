@@ -20,7 +20,8 @@ struct paths_keeper {
 	struct paths_keeper *prev, *next;
 	struct paths_domain *domain;
 	pthread_t thread;
-	/* A forked child does not have the thread. */
+	/* The process that has the thread, which a forked child has not; or 0.
+	 */
 	pid_t pid;
 	/* For asking about interfaces. */
 	int sock;
@@ -111,6 +112,18 @@ static void *keep(void *arg)
 	return NULL;
 }
 
+static void end_thread(struct paths_keeper *keeper, uint64_t end)
+{
+	if (keeper->pid != getpid() ||
+	    !paths_mutex_await(&keeper->domain->lock, end))
+		return;
+	keeper->must_stop = true;
+	paths_hurry(keeper->domain);
+	paths_unlock(keeper->domain);
+	(void) pthread_join(keeper->thread, NULL);
+	keeper->pid = 0;
+}
+
 /* libfabric is about to unload the backends.  exit may come with a lock held.
  */
 static void stop_all_at_exit(void)
@@ -120,13 +133,8 @@ static void stop_all_at_exit(void)
 
 	if (pthread_mutex_trylock(&keepers_lock))
 		return;
-	DL_FOREACH(keepers, keeper) {
-		if (keeper->pid != getpid() ||
-		    !paths_mutex_await(&keeper->domain->lock, end))
-			continue;
-		keeper->must_stop = true;
-		paths_unlock(keeper->domain);
-	}
+	DL_FOREACH(keepers, keeper)
+		end_thread(keeper, end);
 	pthread_mutex_unlock(&keepers_lock);
 }
 
@@ -175,13 +183,7 @@ void paths_keeper_stop(struct paths_domain *domain)
 	DL_DELETE(keepers, keeper);
 	pthread_mutex_unlock(&keepers_lock);
 
-	if (keeper->pid == getpid()) {
-		paths_lock(domain);
-		keeper->must_stop = true;
-		paths_hurry(domain);
-		paths_unlock(domain);
-		(void) pthread_join(keeper->thread, NULL);
-	}
+	end_thread(keeper, RESIL_NEVER);
 	close(keeper->sock);
 	free(keeper);
 }

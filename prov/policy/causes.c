@@ -582,6 +582,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.level = RESIL_WARN,
 			.meaning =
 				"A connection has returned to a better path.",
+			.fix = "none is needed, unless the path keeps failing; "
+			       "then have it checked",
 		},
 	[RESIL_FAILOVER_PATHS] =
 		{
