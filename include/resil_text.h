@@ -32,6 +32,9 @@ void resil_text_json(struct resil_text *text, const char *str);
 void resil_text_duration(struct resil_text *text, uint64_t duration);
 void resil_text_bytes(struct resil_text *text, uint64_t bytes);
 
+/* Writes one character, of up to four bytes, and returns its length. */
+size_t resil_utf8_encode(uint32_t code, char *to);
+
 /* FNV-1a. */
 #define RESIL_HASH_START UINT64_C(0xcbf29ce484222325)
 uint64_t resil_hash_text(uint64_t hash, const char *str);
@@ -48,6 +51,8 @@ struct resil_span resil_span_of(const char *str);
 struct resil_span resil_span_trim(struct resil_span span);
 /* Trims, and drops one pair of enclosing quotes. */
 struct resil_span resil_span_unquote(struct resil_span span);
+/* The length of the quotation that it starts with, quotes and all; or 0. */
+size_t resil_span_quoted(struct resil_span span);
 /* Moves the part before the next separator to *part; false after the last. */
 bool resil_span_next(struct resil_span *rest, char separator,
 		     struct resil_span *part);

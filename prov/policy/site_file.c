@@ -1,36 +1,44 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The site file's syntax: NAME=value lines, as people really save them. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "resil_settings.h"
 
 #define UTF8_BOM "\xef\xbb\xbf"
 
-/* Windows tools save UTF-16.  Names and values are ASCII but for paths. */
-static size_t narrow_utf16(char *content, size_t len)
+/* Windows tools save UTF-16. */
+static bool is_utf16(const char *content, size_t len)
 {
-	size_t low, from, to = 0;
-	unsigned code;
+	return len >= 2 && (!memcmp(content, "\xff\xfe", 2) ||
+			    !memcmp(content, "\xfe\xff", 2));
+}
 
-	if (len >= 2 && !memcmp(content, "\xff\xfe", 2))
-		low = 0;
-	else if (len >= 2 && !memcmp(content, "\xfe\xff", 2))
-		low = 1;
-	else
-		return len;
+static uint32_t unit_at(const char *content, size_t at)
+{
+	const unsigned char *unit = (const unsigned char *) content + at;
+	bool big = *content == '\xfe';
+
+	return (uint32_t) unit[!big] << 8 | unit[big];
+}
+
+/* Not by iconv, which would load modules into the job, and stop at a fault. */
+static size_t narrow_utf16(const char *content, size_t len, char *narrow)
+{
+	size_t from, to = 0;
+	uint32_t code, low;
 
 	for (from = 2; from + 1 < len; from += 2) {
-		code = (unsigned char) content[from + low] |
-		       (unsigned) (unsigned char) content[from + !low] << 8;
-		if (code < 0x80) {
-			content[to++] = (char) code;
-		} else if (code < 0x800) {
-			content[to++] = (char) (0xc0 | code >> 6);
-			content[to++] = (char) (0x80 | (code & 0x3f));
-		} else {
-			/* No room to widen in place; the line is refused. */
-			content[to++] = '\0';
+		code = unit_at(content, from);
+		low = from + 3 < len ? unit_at(content, from + 2) : 0;
+		if ((code & 0xfc00) == 0xd800 && (low & 0xfc00) == 0xdc00) {
+			code = 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
+			from += 2;
+		} else if ((code & 0xf800) == 0xd800) {
+			/* Half a pair; its line is refused. */
+			code = 0;
 		}
+		to += resil_utf8_encode(code, narrow + to);
 	}
 	return to;
 }
@@ -46,23 +54,29 @@ static void unify_line_ends(char *content, size_t len)
 	}
 }
 
-/* As in a shell, "#" starts a comment only at a word's start, unquoted. */
+/* "#" starts a comment only at a word's start, and not in a quoted value. */
 static struct resil_span drop_comment(struct resil_span line)
 {
-	char quote = 0, c, previous = ' ';
-	size_t i;
+	struct resil_span before, value;
+	bool in_value = false;
+	size_t i = 0;
 
-	for (i = 0; i < line.len; i++, previous = c) {
-		c = line.ptr[i];
-		if (quote && c == quote)
-			quote = 0;
-		else if (!quote && (c == '"' || c == '\''))
-			quote = c;
-		else if (!quote && c == '#' &&
-			 (previous == ' ' || previous == '\t'))
-			break;
+	while (i < line.len) {
+		if (line.ptr[i] == '#') {
+			before = resil_span_trim(
+				(struct resil_span){line.ptr, i});
+			if (!i || before.len < i)
+				return before;
+		}
+		if (line.ptr[i++] == '=' && !in_value) {
+			in_value = true;
+			value = resil_span_trim((struct resil_span){
+				line.ptr + i, line.len - i});
+			i = (size_t) (value.ptr - line.ptr) +
+			    resil_span_quoted(value);
+		}
 	}
-	return resil_span_trim((struct resil_span){line.ptr, i});
+	return line;
 }
 
 static void read_line(struct resil_settings *settings, struct resil_span line,
@@ -70,8 +84,10 @@ static void read_line(struct resil_settings *settings, struct resil_span line,
 {
 	struct resil_span name, value;
 
-	line = resil_span_trim(line);
-	(void) resil_span_skip(&line, UTF8_BOM);
+	/* On any line, since files get joined; and some tools add a second. */
+	do {
+		line = resil_span_trim(line);
+	} while (resil_span_skip(&line, UTF8_BOM));
 	line = drop_comment(line);
 	if (!line.len)
 		return;
@@ -91,11 +107,11 @@ static void read_line(struct resil_settings *settings, struct resil_span line,
 				      RESIL_FROM_SITE_FILE, place, complaints);
 }
 
-void resil_settings_read_site_file(struct resil_settings *settings,
-				   const char *path, char *content, size_t len,
-				   struct resil_complaints *complaints)
+static void read_lines(struct resil_settings *settings, const char *path,
+		       char *content, size_t len,
+		       struct resil_complaints *complaints)
 {
-	struct resil_span rest = {content, narrow_utf16(content, len)}, line;
+	struct resil_span rest = {content, len}, line;
 	char storage[RESIL_VALUE_SIZE + 32];
 	struct resil_text place;
 	unsigned number = 0;
@@ -106,4 +122,26 @@ void resil_settings_read_site_file(struct resil_settings *settings,
 		resil_text_add(&place, "%s:%u: ", path, ++number);
 		read_line(settings, line, place.buf, complaints);
 	}
+}
+
+void resil_settings_read_site_file(struct resil_settings *settings,
+				   const char *path, char *content, size_t len,
+				   struct resil_complaints *complaints)
+{
+	char *narrow;
+
+	if (!is_utf16(content, len)) {
+		read_lines(settings, path, content, len, complaints);
+		return;
+	}
+
+	/* Two bytes become at most three. */
+	narrow = malloc(len / 2 * 3);
+	if (narrow)
+		read_lines(settings, path, narrow,
+			   narrow_utf16(content, len, narrow), complaints);
+	else
+		resil_complain(&complaints->invalid_site_file,
+			       "%s: no memory to convert it from UTF-16", path);
+	free(narrow);
 }

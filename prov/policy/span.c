@@ -79,6 +79,23 @@ struct resil_span resil_span_unquote(struct resil_span span)
 	return span;
 }
 
+size_t resil_span_quoted(struct resil_span span)
+{
+	struct resil_span rest = span;
+	const char *end;
+	size_t i;
+
+	for (i = 0; i < RESIL_COUNT(quotes); i++) {
+		if (!resil_span_skip(&rest, quotes[i][0]))
+			continue;
+		end = memmem(rest.ptr, rest.len, quotes[i][1],
+			     strlen(quotes[i][1]));
+		return end ? (size_t) (end - span.ptr) + strlen(quotes[i][1]) :
+			     0;
+	}
+	return 0;
+}
+
 bool resil_span_next(struct resil_span *rest, char separator,
 		     struct resil_span *part)
 {

@@ -54,6 +54,17 @@ static int printable_len(const char *str)
 	return len;
 }
 
+size_t resil_utf8_encode(uint32_t code, char *to)
+{
+	size_t len = 1 + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000),
+	       i;
+
+	for (i = len - 1; i; i--, code >>= 6)
+		to[i] = (char) (0x80 | (code & 0x3f));
+	to[0] = (char) (len == 1 ? code : 0xf00U >> len | code);
+	return len;
+}
+
 void resil_text_printable(struct resil_text *text, const char *str)
 {
 	int len;

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <iconv.h>
+
 #include "harness.h"
 #include "resil_settings.h"
 
@@ -122,6 +124,69 @@ START_TEST(site_file_as_people_save_it)
 }
 END_TEST
 
+static void load_in(const char *encoding, const char *text)
+{
+	iconv_t encoder = iconv_open(encoding, "UTF-8");
+	char saved[1024], *from = (char *) text, *to = saved;
+	size_t left = strlen(text), room = sizeof(saved);
+
+	MUST(!iconv(encoder, &from, &left, &to, &room));
+	MUST(!iconv_close(encoder));
+	load(NULL, saved, sizeof(saved) - room);
+}
+
+#define BOM "\ufeff"
+
+START_TEST(site_file_in_any_unicode_encoding)
+{
+	static const char *const encodings[] = {"UTF-8", "UTF-16LE",
+						"UTF-16BE"};
+	/* Each part of a joined file has a mark, and some tools add a second.
+	 */
+	static const char file[] =
+		BOM BOM "FI_RESIL_LOG=\u201cinfo\u201d\r\n" BOM
+			"FI_RESIL_EVENTS=/\u00e9\u20ac\u65e5\U0001f600\r\n";
+
+	load_in(encodings[_i], file);
+	no_complaints();
+	MUST_BE(settings.log, RESIL_INFO);
+	ck_assert_str_eq(settings.events, "/\u00e9\u20ac\u65e5\U0001f600");
+}
+END_TEST
+
+START_TEST(broken_utf16_spoils_only_its_line)
+{
+	static const char text[] = "FI_RESIL_EVENTS=/?\nFI_RESIL_LOG=info";
+	char wide[2 * sizeof(text)] = "\xff\xfe";
+	size_t i;
+
+	/* Half of a surrogate pair takes the question mark's place. */
+	for (i = 0; text[i]; i++) {
+		wide[2 + 2 * i] = text[i];
+		wide[3 + 2 * i] = text[i] == '?' ? '\xd8' : '\0';
+	}
+	load(NULL, wide, sizeof(wide));
+	MUST_CONTAIN(complaints.invalid_site_file.buf, "site:1: ");
+	MUST(!settings.events[0] && settings.log == RESIL_INFO);
+}
+END_TEST
+
+static const char *const commented[][2] = {
+	{"/a\u00a0# pasted", "/a"},
+	{"\u201c/a #b\u201d # pasted", "/a #b"},
+	{"/home/o'neil # the site's", "/home/o'neil"},
+	{" '/a #b'\t# the site's", "/a #b"},
+	{" # none", ""},
+};
+
+START_TEST(comment_stays_out_of_the_value)
+{
+	load_in("UTF-8", format("FI_RESIL_EVENTS=%s", commented[_i][0]));
+	no_complaints();
+	ck_assert_str_eq(settings.events, commented[_i][1]);
+}
+END_TEST
+
 START_TEST(environment_wins)
 {
 	LOAD("FI_RESIL_LOG=off",
@@ -219,6 +284,10 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, every_default_is_valid);
 	tcase_add_test(tcase, durations);
 	tcase_add_test(tcase, site_file_as_people_save_it);
+	tcase_add_loop_test(tcase, site_file_in_any_unicode_encoding, 0, 3);
+	tcase_add_test(tcase, broken_utf16_spoils_only_its_line);
+	tcase_add_loop_test(tcase, comment_stays_out_of_the_value, 0,
+			    COUNT(commented));
 	tcase_add_test(tcase, environment_wins);
 	tcase_add_test(tcase, typo_in_the_site_file_spoils_only_its_line);
 	tcase_add_test(tcase, unknown_name_gets_the_nearest);

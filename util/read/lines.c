@@ -45,16 +45,11 @@ static void split_utf16(struct lines *lines, const unsigned char *unit)
 {
 	bool big = lines->encoding == ENCODING_UTF16_BE;
 	unsigned code = (unsigned) unit[!big] << 8 | unit[big];
-	unsigned char utf8[3];
-	size_t len, i;
+	char utf8[3];
 
 	if (code >= 0xd800 && code <= 0xdfff)
 		code = 0xfffd;
-	len = 1 + (code >= 0x80) + (code >= 0x800);
-	for (i = len - 1; i; i--, code >>= 6)
-		utf8[i] = 0x80 | (code & 0x3f);
-	utf8[0] = (unsigned char) (len == 1 ? code : 0xf00U >> len | code);
-	split(lines, (struct resil_span){(const char *) utf8, len});
+	split(lines, (struct resil_span){utf8, resil_utf8_encode(code, utf8)});
 }
 
 static bool begins_with(const struct buffer *raw, const char *magic)
