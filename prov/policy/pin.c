@@ -81,6 +81,9 @@ static bool parse_term(struct resil_span text, struct resil_pin_term *term,
 				       "from 1 to %d",
 				       HIGHEST_PORT);
 	} else {
+		/* As in "all,^ib0"; no device has that name. */
+		if (resil_span_is(name, "all"))
+			name = resil_span_of("*");
 		memcpy(term->name, name.ptr, name.len);
 		return true;
 	}

@@ -128,13 +128,24 @@ START_TEST(names_match_whole)
 		const char *value;
 		int rank;
 	} cases[] = {
-		{"mlx5_1", -1},		 {"mlx5_10", 0},
-		{"mlx5_10:2", 0},	 {"mlx5_10:1", -1},
-		{"mlx5_*", 0},		 {"ib", -1},
-		{"eth0,ib0", 1},	 {"10.1.0.0/16", 0},
-		{"10.1.0.0/24", -1},	 {"^mlx5_1", 0},
-		{"^mlx5_1,mlx5_10", -1}, {"mlx5_*,^ib0", -1},
-		{"=mlx5_10:2", 0},	 {"all", 0},
+		{"mlx5_1", -1},
+		{"mlx5_10", 0},
+		{"mlx5_10:2", 0},
+		{"mlx5_10:1", -1},
+		{"mlx5_*", 0},
+		{"ib", -1},
+		{"eth0,ib0", 1},
+		{"10.1.0.0/16", 0},
+		{"10.1.0.0/24", -1},
+		{"^mlx5_1", 0},
+		{"^mlx5_1,mlx5_10", -1},
+		{"mlx5_*,^ib0", -1},
+		{"=mlx5_10:2", 0},
+		{"all", 0},
+		{"all,", 0},
+		{"ALL,^ib1", 0},
+		{"all,^ib0", -1},
+		{"eth0,all", 1},
 	};
 	static const struct resil_port port = {RESIL_PORT_INFINIBAND, "mlx5_10",
 					       2};
