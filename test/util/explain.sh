@@ -208,6 +208,15 @@ saved_logs() {
 	contains out.err 'longer than 16 MiB'
 }
 
+# Ranks that write one file from several nodes leave holes in it.
+holes() {
+	{
+		head -c 4096 /dev/zero
+		printf 'resil: error [port-down] x\0y\nresil:   fix: \0bring it up\n'
+	} | blames certain port-down
+	holds '.causes[0] | .evidence[0].text == "resil: error [port-down] x y" and .fix == "bring it up"' out
+}
+
 text_stays_text() {
 	printf '\033]0;x\a\377 Too many open files\nresil: error [port-down] x\nresil:   fix: \033[2J\n' >log
 	explain 2 log
@@ -232,4 +241,5 @@ check "blames nothing for lines that only look alike" innocent_lines
 check "puts resil's own error before what follows from it" own_messages
 check "reads what the provider writes" real_provider
 check "reads logs as people save them" saved_logs
+check "quotes lines that have holes" holes
 check "log text stays text" text_stays_text

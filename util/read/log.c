@@ -22,19 +22,36 @@ struct lead {
 	char *fix;
 };
 
+/* Free it.  A file that several nodes write has holes, which read as NULs. */
+static char *excerpt(struct resil_span line)
+{
+	struct buffer filled = {0};
+	size_t len, i;
+	char *text;
+
+	buffer_add(&filled, line);
+	for (i = 0; i < filled.len; i++) {
+		if (!filled.bytes[i])
+			filled.bytes[i] = ' ';
+	}
+	line = resil_span_trim((struct resil_span){filled.bytes, filled.len});
+
+	/* Not in the middle of a character, which has up to four bytes. */
+	len = RESIL_MIN(line.len, LONGEST_EVIDENCE);
+	while (len < line.len && len > LONGEST_EVIDENCE - 3 &&
+	       (line.ptr[len] & 0xc0) == 0x80)
+		len--;
+	text = copy_span((struct resil_span){line.ptr, len});
+	free(filled.bytes);
+	return text;
+}
+
 static json_t *evidence_json(const struct log *log, struct resil_span line,
 			     const char *note)
 {
-	char *text;
+	char *text = excerpt(line);
 	json_t *evidence;
 
-	line = resil_span_trim(line);
-	if (line.len > LONGEST_EVIDENCE) {
-		line.len = LONGEST_EVIDENCE;
-		while (line.len && (line.ptr[line.len] & 0xc0) == 0x80)
-			line.len--;
-	}
-	text = copy_span(line);
 	evidence =
 		json_pack("{so sI so ss?}", "file", json_text(log->lines.name),
 			  "line", (json_int_t) log->lines.number, "text",
@@ -131,8 +148,7 @@ static bool take_fix(struct log *log, struct resil_span line)
 	if (at && lead) {
 		fix.ptr = at + strlen(mark);
 		fix.len = line.len - (size_t) (fix.ptr - line.ptr);
-		fix.len = RESIL_MIN(fix.len, LONGEST_EVIDENCE);
-		lead->fix = copy_span(resil_span_trim(fix));
+		lead->fix = excerpt(fix);
 	}
 	return at;
 }
