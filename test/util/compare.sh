@@ -211,7 +211,8 @@ silent_nodes() {
 bad_host_lists() {
 	local list
 	for list in '' 'n[1-' 'n[5-1]' 'n[a-b]' 'n[]' 'n[1,]' 'n1]' 'n[[1]]' 'n{1..4}' 'n[0-999999999]' \
-		'n[1-99999999999]' 'a[1-999]b[1-999]c[1-999]' "$(printf 'n[1]%.0s' {1..9})" "$(printf 'n%.0s' {1..256})"; do
+		'n[1-99999999999]' 'a[1-999]b[1-999]c[1-999]' "$(printf 'n[1]%.0s' {1..9})" "$(printf 'n%.0s' {1..256})" \
+		"$(printf 'n%.0s' {1..254})[9-10]"; do
 		compare 3 --expect "$list" </dev/null
 		contains out.err '^fi_resil: --expect ".*": .'
 	done

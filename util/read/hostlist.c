@@ -12,6 +12,7 @@ struct range {
 	unsigned first;
 	unsigned last;
 	int width;
+	size_t longest;
 };
 
 static bool is_host_char(char c)
@@ -32,6 +33,7 @@ static const char *parse_range(struct resil_span text, struct range *range)
 		return "brackets hold numbers of up to 9 digits, as in "
 		       "node[01-04,09]";
 	range->width = (int) first.len;
+	range->longest = RESIL_MAX(first.len, last.len);
 	return range->first > range->last ? "a range runs backwards" : NULL;
 }
 
@@ -44,17 +46,20 @@ static void next_part(struct resil_span *term, struct resil_span *prefix,
 	(void) resil_span_next(term, ']', ranges);
 }
 
-static const char *measure_ranges(struct resil_span ranges, uint64_t *count)
+static const char *measure_ranges(struct resil_span ranges, uint64_t *count,
+				  size_t *digits)
 {
 	struct resil_span part;
 	struct range range;
 	const char *wrong;
 
+	*digits = 0;
 	for (*count = 0; resil_span_next(&ranges, ',', &part);
 	     *count += range.last - range.first + 1) {
 		wrong = parse_range(part, &range);
 		if (wrong)
 			return wrong;
+		*digits = RESIL_MAX(*digits, range.longest);
 	}
 	return NULL;
 }
@@ -63,7 +68,7 @@ static const char *measure_ranges(struct resil_span ranges, uint64_t *count)
 static const char *measure(struct resil_span term, uint64_t *count)
 {
 	struct resil_span prefix, ranges;
-	size_t len = 0, brackets = 0, i;
+	size_t len = 0, brackets = 0, digits, i;
 	const char *wrong;
 	uint64_t factor;
 
@@ -75,21 +80,21 @@ static const char *measure(struct resil_span term, uint64_t *count)
 				       "has";
 		}
 		len += prefix.len;
-		if (len > LONGEST_HOST)
-			return "a name is longer than 255 characters";
 		if (!ranges.ptr)
 			break;
 		if (!term.ptr)
 			return "a bracket is not closed";
 		if (++brackets > MOST_BRACKETS)
 			return "a name has more than 8 pairs of brackets";
-		wrong = measure_ranges(ranges, &factor);
+		wrong = measure_ranges(ranges, &factor, &digits);
 		if (wrong)
 			return wrong;
+		len += digits;
 		*count = RESIL_MIN(*count * RESIL_MIN(factor, MOST_HOSTS + 1),
 				   MOST_HOSTS + 1);
 	}
-	return NULL;
+	return len > LONGEST_HOST ? "a name is longer than 255 characters" :
+				    NULL;
 }
 
 /* "name" is a copy, so each call writes over what the one before it added. */
@@ -154,7 +159,7 @@ const char *hostlist_count(struct resil_span text, size_t most, size_t *total)
 const char *hostlist_expand(struct resil_span text, size_t most,
 			    struct table *hosts)
 {
-	RESIL_TEXT(name, LONGEST_HOST + MOST_BRACKETS * MOST_DIGITS + 1);
+	RESIL_TEXT(name, LONGEST_HOST + 1);
 	struct resil_span term;
 	size_t total;
 	const char *wrong = hostlist_count(text, most, &total);
