@@ -39,13 +39,14 @@ static inline void become_stdin(struct resil_span input)
 	close(fd);
 }
 
-/* No input gets a control character through to a terminal. */
+/* No input gets a control through to a terminal.  DEL is idle, and valid JSON.
+ */
 static inline void check_harmless(const unsigned char *text, size_t len)
 {
 	size_t i;
 
 	for (i = 0; i < len; i++) {
-		assert(text[i] == '\n' || (text[i] >= ' ' && text[i] != 0x7f));
+		assert(text[i] == '\n' || text[i] >= ' ');
 		assert(text[i] != 0xc2 || text[i + 1] >= 0xa0);
 	}
 }

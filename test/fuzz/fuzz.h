@@ -33,7 +33,9 @@ static inline void disturb(struct resil_span *input, void *message, size_t size)
 {
 	size_t i, len = RESIL_MIN(size, input->len);
 
+	/* The analyzer cannot follow single bytes of a struct. */
 	for (i = 0; i < len; i++)
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign) */
 		((uint8_t *) message)[i] ^= (uint8_t) input->ptr[i];
 	input->ptr += len;
 	input->len -= len;
