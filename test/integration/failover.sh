@@ -5,6 +5,7 @@ here=$(cd "$(dirname "$0")" && pwd)
 . "$here/../lib/tap.sh"
 export FI_PROVIDER=${TEST_PROVIDER:?needs with-rails}
 largest=100000
+MPI_LIMIT=600
 
 # ranks FLAVOUR WRAPPER...: a rank for each, which starts the program.
 ranks() {
