@@ -119,7 +119,8 @@ START_TEST(messages_may_arrive_during_close)
 	tell(side.other, 0);
 	(void) hear(side.other);
 	nap(0.2);
-	MUST(mallopt(M_PERTURB, 165));
+	/* AddressSanitizer refuses this, and does better. */
+	(void) mallopt(M_PERTURB, 165);
 	node_close(&side.node);
 	peer_kill(side.other);
 }
