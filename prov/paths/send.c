@@ -11,6 +11,24 @@ static bool is_urgent(const struct paths_op *op)
 	return !op->shelf || op->shelf->left <= 2 * op->shelf->scarce;
 }
 
+/*
+ * Closing waits for a goodbye's completion.  And after one fi_injectdata, newer
+ * verbs sends the same data again with each fi_inject.
+ */
+static ssize_t send_frame(struct paths_leg *leg, const void *buf, size_t len,
+			  const struct paths_mr *mr, uint32_t frame)
+{
+	ssize_t ret;
+
+	if (len <= leg->inject_size && !paths_is_verbs(leg->lane->path) &&
+	    resil_frame_kind(frame) != RESIL_FRAME_GOODBYE)
+		return fi_injectdata(leg->ep, buf, len, frame, 0);
+	ret = fi_senddata(leg->ep, buf, len, paths_desc(mr, leg), frame, 0,
+			  &leg->sent);
+	leg->in_flight += !ret;
+	return ret;
+}
+
 static RESIL_NOINLINE ssize_t post_framed(struct paths_conn *conn,
 					  struct paths_op *op)
 {
@@ -19,20 +37,11 @@ static RESIL_NOINLINE ssize_t post_framed(struct paths_conn *conn,
 				 ledger->received :
 				 paths_count_to_tell(conn);
 	uint32_t frame = resil_frame_pack(op->frame, ledger->posted, count);
-	struct paths_leg *leg = conn->live;
 	ssize_t ret;
 
 	if (is_urgent(op))
 		frame |= RESIL_FRAME_URGENT;
-	/* Closing waits for the goodbye's completion. */
-	if (op->len <= leg->inject_size && op->frame != RESIL_FRAME_GOODBYE) {
-		ret = fi_injectdata(leg->ep, op->buf, op->len, frame, 0);
-	} else {
-		ret = fi_senddata(leg->ep, op->buf, op->len,
-				  paths_desc(op->mr, leg), frame, 0,
-				  &leg->sent);
-		leg->in_flight += !ret;
-	}
+	ret = send_frame(conn->live, op->buf, op->len, op->mr, frame);
 	if (!ret)
 		conn->told = count;
 	return ret;
@@ -106,12 +115,11 @@ void paths_send_count(struct paths_conn *conn)
 	if (!leg || leg->err || conn->resume.phase == RESIL_ADRIFT)
 		return;
 	if (is_heard(leg))
-		ret = fi_injectdata(
-			leg->ep, NULL, 0,
+		ret = send_frame(
+			leg, NULL, 0, conn->hub->store.mr,
 			resil_frame_pack(RESIL_FRAME_COUNT,
 					 conn->resume.phase == RESIL_ATTACHED,
-					 count),
-			0);
+					 count));
 	conn->must_retell = ret;
 	if (ret)
 		paths_put_off(conn, ret);
