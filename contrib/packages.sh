@@ -6,6 +6,9 @@ build_packages=(build-essential autoconf automake libtool pkg-config
 	libfabric-dev libfabric-bin libibverbs-dev librdmacm-dev libjansson-dev libnl-3-dev
 	uthash-dev)
 
+# shellcheck disable=SC2034
+lint_packages=(git check libopenmpi-dev clang-format clang-tidy shellcheck)
+
 install_packages() {
 	local package missing=() sudo=()
 	if ! command -v dpkg-query >/dev/null; then
@@ -25,11 +28,15 @@ install_packages() {
 		--no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# build_in FOLDER [CONFIGURE-OPTION...]: run at the top of the source.
-build_in() {
+# Both take FOLDER [CONFIGURE-OPTION...], and run at the top of the source.
+configure_in() {
 	local top=$PWD folder=$1
 	shift
 	[ -x configure ] || ./autogen.sh 2>&1 | { grep -v 'installing\|libtoolize' || true; }
 	mkdir -p "$folder"
-	(cd "$folder" && "$top/configure" -q "$@" && make -s -j"$(nproc)" >/dev/null)
+	(cd "$folder" && "$top/configure" -q "$@")
+}
+
+build_in() {
+	configure_in "$@" && make -s -C "$1" -j"$(nproc)" >/dev/null
 }
