@@ -242,10 +242,10 @@ void paths_leg_accept(struct paths_lane *lane, struct fi_info *info)
 				      info->dest_addr, info->dest_addrlen);
 		ret = open_ep(leg, info);
 	}
-	if (!leg || !leg->ep)
+	if (!leg || !leg->ep) {
 		(void) resil_reject(lane->path->transport, lane->pep,
 				    info->handle, NULL, 0);
-	if (!ret) {
+	} else if (!ret) {
 		find_socket(leg);
 		ret = fi_accept(leg->ep, NULL, 0);
 	}

@@ -63,7 +63,8 @@ static const char *why_failed(const struct paths_leg *leg)
 		return "the port went down";
 	if (leg->err == FI_ETIMEDOUT)
 		return "the peer's host stopped answering there";
-	return leg->err == FI_ECONNRESET ? PATHS_PEER_LEFT : fi_strerror(leg->err);
+	return leg->err == FI_ECONNRESET ? PATHS_PEER_LEFT :
+					   fi_strerror(leg->err);
 }
 
 static void lose_leg(struct paths_conn *conn, uint64_t now)

@@ -13,7 +13,7 @@
 #define ACCEPTS	  5
 #define BACKLOG	  4096
 /* The steps are milliseconds. */
-#define DEADLINE   60000
+#define DEADLINE   60000UL
 #define STEPS	   (2 * DEADLINE)
 #define NCCL_TRIES 34
 

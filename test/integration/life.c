@@ -148,7 +148,9 @@ START_TEST(ten_thousand_cycles_leave_nothing_behind)
 	setenv("FI_OFI_RXM_MSG_RX_SIZE", "16", 1);
 	node.port = node.client ? unused_port() : 0;
 	node_open(&node);
-	for (round = -20; round < rounds; round++) {
+	/* glibc counts its cache of freed blocks as used, and fills it slowly.
+	 */
+	for (round = -rounds / 10; round < rounds; round++) {
 		if (!round)
 			warm = usage_now();
 		open_and_close(&node);

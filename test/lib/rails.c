@@ -41,8 +41,10 @@ static void open_side(struct side *side, const char *address, const char *ports)
 {
 	char name[FI_NAME_MAX];
 	size_t len = sizeof(name);
+	const char *provider = getenv("TEST_PROVIDER");
 
-	setenv("FI_PROVIDER", getenv("TEST_PROVIDER"), 1);
+	ck_assert_msg(provider && ports, "run this under with-rails");
+	setenv("FI_PROVIDER", provider, 1);
 	setenv("FI_RESIL_HCA", ports, 0);
 	side->node.address = address;
 	node_open(&side->node);
