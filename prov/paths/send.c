@@ -146,8 +146,7 @@ void paths_do_chores(struct paths_hub *hub)
 
 	hub->with_chores = NULL;
 	while ((conn = list)) {
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): listed
-		 */
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
 		PATHS_DELIST(list, conn, chores);
 		tell_what_is_due(conn);
 		if (conn->rx_posted != conn->rx_tail)
