@@ -310,6 +310,10 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 		     stream->received < received;)
 			stream_step(stream);
 		stream_for(stream, next_random(random) % 1000 / 1000.0);
+		if (rounds && rounds % 20 == 0) {
+			printf("# %ld cuts to go\n", rounds);
+			OK(fflush(stdout));
+		}
 	}
 	await_traffic_on(stream, 0);
 	stream_for(stream, 1);
