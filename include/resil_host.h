@@ -49,8 +49,6 @@ void resil_settings_problems(resil_settings_listener *tell);
 /* The file that was looked for; empty if none. */
 const char *resil_site_file(void);
 
-/* The backends that a bare "resil" stands for on this host. */
-void resil_host_backends(struct resil_backend_list *list);
 /* Those that FI_PROVIDER, the hint, which may be NULL, and the settings allow.
  */
 void resil_allowed_backends(const char *hint, struct resil_backend_list *list);

@@ -38,7 +38,8 @@ static int is_infiniband(const char *device, void *arg)
 	return class == 0x0207 || class == 0x0c06;
 }
 
-void resil_host_backends(struct resil_backend_list *list)
+/* The backends that a bare "resil" stands for on this host. */
+static void host_backends(struct resil_backend_list *list)
 {
 	size_t i;
 
@@ -63,6 +64,6 @@ void resil_allowed_backends(const char *hint, struct resil_backend_list *list)
 	struct resil_backend_list defaults = resil_settings()->backends;
 
 	if (!defaults.count)
-		resil_host_backends(&defaults);
+		host_backends(&defaults);
 	resil_choose_backends(getenv("FI_PROVIDER"), hint, &defaults, list);
 }

@@ -5,7 +5,8 @@
 #include "replay.h"
 #include "rxm_conn.h"
 
-void resil_text_own_end(struct resil_text *text, const struct resil_ep *ep)
+/* By this, fi_resil events knows whose an address is. */
+static void add_own_end(struct resil_text *text, const struct resil_ep *ep)
 {
 	struct resil_addr own;
 	size_t len = sizeof(own.bytes);
@@ -36,7 +37,7 @@ static void report_connected(const struct resil_ep *ep)
 	if (!transport->name_path || !transport->name_path(ep->lower, &text))
 		resil_text_add(&text, "%s on %s", ep->domain->fabric->backend,
 			       ep->domain->name);
-	resil_text_own_end(&text, ep);
+	add_own_end(&text, ep);
 	if (ep->dial)
 		resil_text_add(&text, " at attempt %llu",
 			       (unsigned long long) ep->dial->waiter->peer

@@ -506,9 +506,6 @@ int resil_ep_close_lower(struct resil_ep *ep);
 
 /* ep_cm.c */
 extern struct fi_ops_cm resil_ep_cm_ops;
-/* " from DEVICE (ADDRESS)", by which fi_resil events knows whose an address is.
- */
-void resil_text_own_end(struct resil_text *text, const struct resil_ep *ep);
 /* Hold fabric->lock.  False if the application is not to see the event. */
 bool resil_ep_event(struct resil_ep *ep, struct resil_eq_event *event);
 

@@ -313,17 +313,6 @@ static void finish(struct input *input)
 	heading_free(&input->heading);
 }
 
-void reader_take_bytes(struct reader *reader, const char *name,
-		       struct resil_span bytes)
-{
-	struct input input = {reader, {name, take_line, &input}};
-
-	lines_feed(&input.lines, bytes);
-	lines_end(&input.lines);
-	reader->failed |= input.lines.refusal != NULL;
-	finish(&input);
-}
-
 static void take_file(struct reader *reader, const char *path)
 {
 	struct input input = {reader, {path, take_line, &input}};

@@ -27,8 +27,6 @@ struct reader {
 	bool failed;
 };
 
-void reader_take_bytes(struct reader *reader, const char *name,
-		       struct resil_span bytes);
 /* Standard input if there are none. */
 void reader_take_files(struct reader *reader, char **paths, int count);
 /* What the state of the input alone calls for. */
