@@ -283,6 +283,39 @@ START_TEST(sender_of_lost_injects_gets_an_error)
 }
 END_TEST
 
+static void call_again_when_told(struct side *side)
+{
+	receive_pattern(&side->node, 100, 1);
+	while (!has_spoken(side->other))
+		progress(&side->node);
+	send_pattern(&side->node, side->peer, 100, 2);
+	for (;;)
+		progress(&side->node);
+}
+
+START_TEST(lost_inject_is_reported_though_the_peer_calls_first)
+{
+	struct side side;
+	struct node *node = &side.node;
+	double end;
+
+	shorten_timeout();
+	rails_pair(&side, (struct node){FI_EP_RDM}, call_again_when_told);
+	send_pattern(node, side.peer, 100, 1);
+	fault(NULL, "drop 1 0");
+	OK(fi_inject(node->ep, "x", 1, side.peer));
+	for (end = seconds() + TIMEOUT + 3; seconds() < end;)
+		progress(node);
+	fault(NULL, "mend 0 1");
+	tell(side.other, 0);
+
+	receive_pattern(node, 100, 2);
+	MUST_BE(SETTLED(node, fi_inject(node->ep, "y", 1, side.peer)),
+		-FI_ECONNRESET);
+	peer_kill(side.other);
+}
+END_TEST
+
 static void must_not_grow(const char *side, struct usage warm,
 			  struct usage last)
 {
@@ -375,6 +408,8 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);
 	tcase_add_loop_test(tcase, all_fails_when_no_path_is_left, 0, 3);
 	tcase_add_test(tcase, sender_of_lost_injects_gets_an_error);
+	tcase_add_test(tcase,
+		       lost_inject_is_reported_though_the_peer_calls_first);
 
 	tcase = add_rails_case(suite, "soak");
 	tcase_add_test(tcase, stream_survives_random_cuts);

@@ -229,6 +229,26 @@ START_TEST(wrong_key_fails_and_is_not_posted_for_ever)
 }
 END_TEST
 
+START_TEST(empty_write_completes)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  with_failover,
+				  with_failover,
+				  do_nothing},
+		   &side);
+	OK(SETTLED(node, fi_writev(node->ep, NULL, NULL, 0, side.peer,
+				   side.rma_address, side.rma_key, node)));
+	await_successes(node, 1);
+	OK(SETTLED(node, fi_write(node->ep, node->buf, 0, node->desc, side.peer,
+				  side.rma_address, side.rma_key, node)));
+	await_successes(node, 1);
+	pair_finish(&side);
+}
+END_TEST
+
 #define FLOOD 1000
 
 static void take_flood_when_told(struct side *side)
@@ -290,5 +310,6 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, connected_endpoint_says_that_it_has_one_path);
 	tcase_add_test(tcase, only_the_token_resumes_a_connection);
 	tcase_add_test(tcase, wrong_key_fails_and_is_not_posted_for_ever);
+	tcase_add_test(tcase, empty_write_completes);
 	tcase_add_test(tcase, copies_for_a_peer_that_takes_nothing_are_bounded);
 }
