@@ -214,6 +214,8 @@ struct paths_leg {
 	size_t in_flight;
 	uint64_t completed;
 	struct paths_tag arrival, greeting, sent;
+	/* See rma.c. */
+	bool owes_witness;
 
 	struct paths_leg *prev, *next;
 	struct resil_route route;

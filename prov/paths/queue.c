@@ -141,7 +141,7 @@ static RESIL_SLOW_PATH bool take_error(struct paths_queue *queue)
 		return true;
 
 	tag->leg->is_deaf |= tag->kind == PATHS_TAG_ARRIVAL;
-	if (tag->kind == PATHS_TAG_RMA &&
+	if ((tag->kind == PATHS_TAG_RMA || tag->kind == PATHS_TAG_SENT) &&
 	    paths_is_verbs(tag->leg->lane->path) &&
 	    roomy.entry.prov_errno == VERBS_ACCESS_REFUSED)
 		tag->leg->err = FI_EACCES;

@@ -11,18 +11,18 @@
 
 #define PIECE ((size_t) 4 << 20)
 
-ssize_t paths_post_rma(struct paths_leg *leg, struct paths_op *op)
+static ssize_t post_piece(struct paths_leg *leg, const struct paths_op *op,
+			  struct paths_tag *tag)
 {
 	void *desc = paths_desc(op->mr, leg);
 	struct iovec iov = {op->buf, op->len};
 	struct fi_rma_iov remote = {op->addr, op->len, op->key};
-	struct fi_msg_rma msg = {&iov, &desc, 1, 0, &remote, 1, &op->tag};
+	struct fi_msg_rma msg = {&iov, &desc, 1, 0, &remote, 1, tag};
 	ssize_t ret;
 
 	if (paths_is_verbs(leg->lane->path))
 		remote.key =
 			(uint32_t) (leg->peers_path ? op->key >> 32 : op->key);
-	op->tag = (struct paths_tag){PATHS_TAG_RMA, leg};
 	if (op->item.kind == RESIL_ITEM_READ)
 		ret = fi_readmsg(leg->ep, &msg, FI_COMPLETION);
 	else
@@ -30,6 +30,31 @@ ssize_t paths_post_rma(struct paths_leg *leg, struct paths_op *op)
 				  FI_COMPLETION | FI_DELIVERY_COMPLETE);
 	leg->in_flight += !ret;
 	return ret;
+}
+
+/*
+ * Soft-RoCE completes a read as a success, with no data, if the first packet of
+ * the answer could not be sent, and only then breaks the connection.  So on
+ * verbs a read is done when an empty write behind it is.
+ */
+static ssize_t post_witnessed(struct paths_leg *leg, struct paths_op *op)
+{
+	ssize_t ret = leg->owes_witness ? 0 : post_piece(leg, op, &leg->sent);
+
+	if (ret)
+		return ret;
+	ret = resil_post_empty_write(leg->ep, &op->tag);
+	leg->owes_witness = ret;
+	leg->in_flight += !ret;
+	return ret;
+}
+
+ssize_t paths_post_rma(struct paths_leg *leg, struct paths_op *op)
+{
+	op->tag = (struct paths_tag){PATHS_TAG_RMA, leg};
+	if (op->item.kind == RESIL_ITEM_READ && paths_is_verbs(leg->lane->path))
+		return post_witnessed(leg, op);
+	return post_piece(leg, op, &op->tag);
 }
 
 /* These three append to a list of operations that are not in the ledger yet. */

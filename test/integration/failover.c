@@ -62,6 +62,24 @@ START_TEST(stream_moves_and_returns)
 }
 END_TEST
 
+START_TEST(read_that_the_adapter_only_claims_is_repeated)
+{
+	struct stream stream;
+	double end;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, "stifle-reads 0 1");
+	for (end = seconds() + 2 * PATIENCE;
+	     node_counters(&stream.side.node).moves == 0 && seconds() < end;)
+		stream_step(&stream);
+	MUST(seconds() < end);
+	stream_for(&stream, 3);
+	fault(&stream, "mend 0 1");
+	rails_finish(&stream);
+}
+END_TEST
+
 /* The names are known, but no connection has been made. */
 static void begin_when_told(struct side *side)
 {
@@ -400,6 +418,9 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, fault_before_first_contact, 0, 2);
 	tcase_add_loop_test(tcase, fault_during_set_up, 0, 2);
 	tcase_add_test(tcase, fault_during_another_failover);
+	if (on_verbs())
+		tcase_add_test(tcase,
+			       read_that_the_adapter_only_claims_is_repeated);
 
 	tcase = add_rails_case(suite, "patience");
 	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);

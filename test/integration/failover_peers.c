@@ -220,8 +220,11 @@ START_TEST(wrong_key_fails_and_is_not_posted_for_ever)
 				  with_failover,
 				  do_nothing},
 		   &side);
-	OK(SETTLED(node, fi_write(node->ep, node->buf, 8, node->desc, side.peer,
-				  side.rma_address, ~side.rma_key, node)));
+	OK(SETTLED(node,
+		   _i ? fi_read(node->ep, node->buf, 8, node->desc, side.peer,
+				side.rma_address, ~side.rma_key, node) :
+			fi_write(node->ep, node->buf, 8, node->desc, side.peer,
+				 side.rma_address, ~side.rma_key, node)));
 	MUST(await_completion(node).err);
 	MUST_CONTAIN(messages(), on_verbs() ? "refused a read or write" :
 					      "wrong key or address");
@@ -309,7 +312,8 @@ TEST_CASES(suite)
 			    3);
 	tcase_add_test(tcase, connected_endpoint_says_that_it_has_one_path);
 	tcase_add_test(tcase, only_the_token_resumes_a_connection);
-	tcase_add_test(tcase, wrong_key_fails_and_is_not_posted_for_ever);
+	tcase_add_loop_test(tcase, wrong_key_fails_and_is_not_posted_for_ever,
+			    0, 2);
 	tcase_add_test(tcase, empty_write_completes);
 	tcase_add_test(tcase, copies_for_a_peer_that_takes_nothing_are_bounded);
 }
