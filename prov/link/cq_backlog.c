@@ -178,6 +178,8 @@ bool resil_cq_sift(struct resil_cq *cq, void *entry,
 			continue;
 		marker->done = true;
 		marker->err = err ? err->err : 0;
+		if (marker->sequel && err)
+			resil_rxm_taken_failed(cq, marker->sequel);
 		if (marker->sequel)
 			resil_cq_push(cq, marker->sequel);
 		/* Nothing else may tell of a queue pair that has broken. */

@@ -93,6 +93,7 @@ bool resil_rxm_has_doomed(const struct resil_ep *ep, bool own_only);
 ssize_t resil_rxm_before_read(struct resil_ep *ep, void *context);
 ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 			     resil_rxm_post_fn *post);
+void resil_rxm_taken_failed(struct resil_cq *cq, struct resil_comp *offer);
 ssize_t resil_rxm_send_invite(struct resil_ep *ep, const struct fi_msg *msg,
 			      resil_rxm_post_fn *post);
 /* These two make the error into a success; the first only if it returns true.

@@ -7,6 +7,8 @@
 #include "../fit/fit.h"
 #include "loss.h"
 
+#define NOT_READ "a message from it could not be read"
+
 static struct rxm_packet *packet_of(const struct resil_comp *comp)
 {
 	return resil_rxm_received(comp->entry.op_context);
@@ -217,6 +219,28 @@ ssize_t resil_rxm_before_read(struct resil_ep *ep, void *context)
 	return pretend(ep->rx_cq, context, FI_RMA | FI_READ);
 }
 
+/*
+ * Soft-RoCE can complete a read as a success, with no data, and only then break
+ * the connection.  The word that follows the read is what shows that.
+ */
+static bool doubts_reads(const struct resil_cq *cq)
+{
+	return cq->domain->fabric->transport->uses_hcas;
+}
+
+void resil_rxm_taken_failed(struct resil_cq *cq, struct resil_comp *offer)
+{
+	struct resil_ep *ep;
+
+	if (cq->closing || !doubts_reads(cq))
+		return;
+	cq->unblamed_failure = true;
+	ep = resil_rxm_addressee(cq, packet_of(offer));
+	if (ep == offer->note.ep)
+		resil_wind_down_soon(ep, NOT_READ);
+	rxm_fail_receive(packet_of(offer), ep ? last_loss(ep) : 0);
+}
+
 ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 			     resil_rxm_post_fn *post)
 {
@@ -230,7 +254,7 @@ ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 		return post(ep, msg);
 	if (offer->note.is_doomed || !ep->lower) {
 		ret = pretend(cq, msg->context, FI_MSG | FI_SEND);
-		if (!ret && offer->note.is_spoilt)
+		if (!ret && (offer->note.is_spoilt || doubts_reads(cq)))
 			rxm_fail_receive(packet_of(offer),
 					 last_loss(offer->note.ep));
 		if (!ret)
@@ -238,7 +262,7 @@ ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 		return ret;
 	}
 
-	/* The message is whole, even if this word of it cannot be sent. */
+	/* rxm cannot bear the failure of this word. */
 	marker = resil_marker_add(cq);
 	if (!marker)
 		return -FI_EAGAIN;
@@ -299,7 +323,7 @@ bool resil_rxm_read_failed(struct resil_cq *cq, struct fi_cq_err_entry *entry)
 
 	if (!offer)
 		return false;
-	spoil(offer, "a message from it could not be read");
+	spoil(offer, NOT_READ);
 	*entry = (struct fi_cq_err_entry){entry->op_context, FI_RMA | FI_READ};
 	return true;
 }

@@ -80,6 +80,35 @@ START_TEST(read_that_the_adapter_only_claims_is_repeated)
 }
 END_TEST
 
+static void offer_when_told(struct side *side)
+{
+	struct node *node = &side->node;
+
+	receive_pattern(node, 100, 1);
+	(void) hear(side->other);
+	OK(SETTLED(node, fi_send(node->ep, node->buf, MIB, node->desc,
+				 side->peer, node)));
+	for (;;)
+		progress(node);
+}
+
+START_TEST(without_failover_such_a_read_fails_the_receive)
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	setenv("FI_RESIL_FAILOVER", "no", 1);
+	rails_pair(&side, (struct node){FI_EP_RDM}, offer_when_told);
+	send_pattern(node, side.peer, 100, 1);
+	fault(NULL, "stifle-reads 0");
+	OK(fi_recv(node->ep, node->buf, MIB, node->desc, FI_ADDR_UNSPEC, node));
+	tell(side.other, 0);
+	MUST_BE(await_completion(node).err, FI_ECONNRESET);
+	MUST_CONTAIN(messages(), "[peer-lost]");
+	peer_kill(side.other);
+}
+END_TEST
+
 /* The names are known, but no connection has been made. */
 static void begin_when_told(struct side *side)
 {
@@ -418,9 +447,12 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, fault_before_first_contact, 0, 2);
 	tcase_add_loop_test(tcase, fault_during_set_up, 0, 2);
 	tcase_add_test(tcase, fault_during_another_failover);
-	if (on_verbs())
+	if (on_verbs()) {
 		tcase_add_test(tcase,
 			       read_that_the_adapter_only_claims_is_repeated);
+		tcase_add_test(tcase,
+			       without_failover_such_a_read_fails_the_receive);
+	}
 
 	tcase = add_rails_case(suite, "patience");
 	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);

@@ -50,9 +50,8 @@ static void open_side(struct side *side, const char *address, const char *ports)
 	node_open(&side->node);
 
 	OK(fi_getname(&side->node.ep->fid, name, &len));
-	MUST_BE(write(side->other.channel, name, len), sizeof(name));
-	MUST_BE(recv(side->other.channel, name, len, MSG_WAITALL),
-		sizeof(name));
+	MUST_BE(write(side->other.channel, name, len), len);
+	MUST_BE(recv(side->other.channel, name, len, MSG_WAITALL), len);
 	MUST_BE(fi_av_insert(side->node.av, name, 1, &side->peer, 0, NULL), 1);
 	pair_share_buffers(side);
 }
