@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* How to read the verbs provider's connect errors, and to reject without a
- * leak. */
+/* The verbs provider's connect errors, and its leak in a reject. */
 #include "probe.h"
 
 #if HAVE_RDMACM
@@ -45,12 +44,16 @@ static int verbs_reject(struct fid_pep *pep, fid_t handle, const void *param,
 			size_t len)
 {
 	struct rdma_cm_id *id = NULL;
+	size_t most = 0, size = sizeof(most);
 	int ret;
 
-	if (handle && fi_version() < RESIL_VERBS_FREES_REJECTED)
+	/* A reject that fails ends the request too, unless it is too long. */
+	(void) fi_getopt(&pep->fid, FI_OPT_ENDPOINT, FI_OPT_CM_DATA_SIZE, &most,
+			 &size);
+	if (handle && len <= most && fi_version() < RESIL_VERBS_FREES_REJECTED)
 		id = ((struct resil_verbs_request *) handle)->id;
 	ret = fi_reject(pep, handle, param, len);
-	if (id && !ret)
+	if (id)
 		(void) rdma_destroy_id(id);
 	return ret;
 }

@@ -272,6 +272,62 @@ START_TEST(reject_comes_back_at_once)
 }
 END_TEST
 
+#define REQUESTS 40
+
+static void asking_client(struct peer server, int withdraws)
+{
+	struct node node = {.port = port, .client = true};
+	struct cm_event event;
+
+	(void) hear(server);
+	node_open(&node);
+	do {
+		OK(fi_connect(node.ep, node.info->dest_addr, NULL, 0));
+		while (!has_spoken(server)) {
+			(void) poll_event(&node, &event);
+			nap(0.001);
+		}
+		(void) hear(server);
+		if (!withdraws) {
+			tell(server, 0);
+			await_event(&node, &event, 0);
+		}
+		OK(fi_close(&node.ep->fid));
+		if (withdraws)
+			tell(server, 0);
+		node.ep = node_endpoint(&node, node.info);
+	} while (hear(server));
+}
+
+START_TEST(rejected_requests_leave_nothing)
+{
+	struct peer client = peer_start(asking_client, _i);
+	struct node node = {.port = port};
+	struct cm_event event;
+	size_t warm = 0;
+	int round;
+
+	node_open(&node);
+	tell(client, 0);
+	for (round = -REQUESTS / 2; round < REQUESTS; round++) {
+		if (!round)
+			warm = usage_now().heap;
+		/* A withdrawal may show as an error. */
+		while (!poll_event(&node, &event) || event.type != FI_CONNREQ)
+			nap(0.001);
+		tell(client, 0);
+		(void) hear(client);
+		nap(0.02);
+		(void) fi_reject(node.pep, event.entry.info->handle, NULL, 0);
+		fi_freeinfo(event.entry.info);
+		tell(client, round + 1 < REQUESTS);
+	}
+	/* An rdma_cm id has over 600 bytes. */
+	ck_assert_uint_lt(usage_now().heap, warm + (size_t) REQUESTS * 200);
+	peer_join(client);
+}
+END_TEST
+
 START_TEST(hopeless_errors_come_back_at_once)
 {
 	struct node node = {.port = port, .client = true};
@@ -400,6 +456,9 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, hopeless_errors_come_back_at_once);
 	tcase_add_test(tcase, cancel_and_shutdown_work_in_mid_backoff);
 	tcase_add_test(tcase, busy_listener_outlasts_the_deadline);
+	if (on_verbs())
+		tcase_add_loop_test(tcase, rejected_requests_leave_nothing, 0,
+				    2);
 	/* These two are about sockets. */
 	if (on_tcp()) {
 		tcase_add_test(tcase,
