@@ -10,12 +10,6 @@
 
 #define ROUNDS 5
 
-static int by_value(const void *a, const void *b)
-{
-	return (*(const double *) a > *(const double *) b) -
-	       (*(const double *) a < *(const double *) b);
-}
-
 static double pause_at(struct stream *stream, const char *arguments)
 {
 	double pause;
@@ -32,7 +26,7 @@ static double pause_at(struct stream *stream, const char *arguments)
 int main(void)
 {
 	static const char *const faults[] = {"down 0", "drop 0"};
-	double pauses[ROUNDS];
+	double pauses[ROUNDS], typical;
 	struct stream stream;
 	int i, round;
 
@@ -41,10 +35,10 @@ int main(void)
 	for (i = 0; i < COUNT(faults); i++) {
 		for (round = 0; round < ROUNDS; round++)
 			pauses[round] = pause_at(&stream, faults[i]);
-		qsort(pauses, ROUNDS, sizeof(*pauses), by_value);
+		typical = median(pauses, ROUNDS);
 		printf("%s, %.4s: median %.2f s, from %.2f to %.2f\n",
-		       getenv("TEST_RAILS"), faults[i], pauses[ROUNDS / 2],
-		       pauses[0], pauses[ROUNDS - 1]);
+		       getenv("TEST_RAILS"), faults[i], typical, pauses[0],
+		       pauses[ROUNDS - 1]);
 	}
 	rails_finish(&stream);
 	return 0;

@@ -6,13 +6,33 @@
  * waiting and an instruction count repeats.  FI_PROVIDER picks the stack, and
  * "native" is the backend's own RDM.  With ROUNDS, it only sends that many
  * messages of 64 B each way; without, it prints each measure.
+ *
+ * If descriptor 3 is open, it works only in turns of a few milliseconds: each
+ * starts with a byte from standard input, and ends with one to descriptor 3.  A
+ * ring of stacks then meets the same changes in the machine's speed.
  */
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "node.h"
 
-#define BURST	     32
-#define MEASURE_TIME 0.2
+#define BURST	   32
+#define TURNS	   41
+#define NEXT_STACK 3
+
+static bool takes_turns;
+
+static void await_turn(void)
+{
+	char token;
+
+	MUST(!takes_turns || read(STDIN_FILENO, &token, 1) == 1);
+}
+
+static void end_turn(void)
+{
+	MUST(!takes_turns || write(NEXT_STACK, "\n", 1) == 1);
+}
 
 static void connect_both(struct node *client, struct node *server)
 {
@@ -80,23 +100,39 @@ measured_rounds(struct node *a, struct node *b, long rounds)
 	}
 }
 
-/* Of the fastest round, so that the machine's other work does not count. */
 static double seconds_each(struct node *a, struct node *b, size_t size,
 			   int count, int repeats)
 {
-	double end = seconds() + MEASURE_TIME, best = PATIENCE, began, took;
-	int i, round;
+	double began = 0;
+	int i;
 
-	for (round = 0; round < 3 || seconds() < end; round++) {
-		began = seconds();
-		for (i = 0; i < repeats; i++) {
-			transfer(a, b, size, count);
-			transfer(b, a, size, count);
-		}
-		took = seconds() - began;
-		best = took < best ? took : best;
+	/* The first brings back what the other stacks put out of the caches. */
+	for (i = -1; i < repeats; i++) {
+		if (!i)
+			began = seconds();
+		transfer(a, b, size, count);
+		transfer(b, a, size, count);
 	}
-	return best / (2 * count * repeats);
+	return (seconds() - began) / (2 * count * repeats);
+}
+
+static void measure(struct node *a, struct node *b)
+{
+	double single[TURNS], burst[TURNS], large[TURNS];
+	int turn;
+
+	for (turn = 0; turn < TURNS; turn++) {
+		await_turn();
+		single[turn] = seconds_each(a, b, 64, 1, 50);
+		burst[turn] = seconds_each(a, b, 64, BURST, 2);
+		large[turn] = seconds_each(a, b, MIB, 1, 2);
+		end_turn();
+	}
+	printf("latency,us %.3f\n", median(single, TURNS) * 1e6);
+	printf("rate,k/s %.1f\n", 1e-3 / median(burst, TURNS));
+	printf("bandwidth,MB/s %.1f\n",
+	       (double) MIB / 1e6 / median(large, TURNS));
+	printf("pinned,KiB %ld\n", usage_now().pinned);
 }
 
 int main(int argc, char **argv)
@@ -104,7 +140,7 @@ int main(int argc, char **argv)
 	struct node a = {.threading = FI_THREAD_DOMAIN,
 			 .progress = FI_PROGRESS_MANUAL},
 		    b;
-	double began = seconds();
+	double began;
 
 	if (argc < 2 || argc > 3)
 		return puts("usage: pingpong msg|rdm|native [ROUNDS]"), 2;
@@ -112,6 +148,9 @@ int main(int argc, char **argv)
 	a.native = !strcmp(argv[1], "native");
 	a.caps = a.type == FI_EP_RDM ? FI_TAGGED : FI_MSG;
 
+	takes_turns = argc == 2 && fcntl(NEXT_STACK, F_GETFD) >= 0;
+	await_turn();
+	began = seconds();
 	b = a;
 	b.port = unused_port();
 	a.client = a.type == FI_EP_MSG;
@@ -132,10 +171,10 @@ int main(int argc, char **argv)
 	}
 
 	printf("start-up,ms %.2f\n", (seconds() - began) * 1e3);
-	printf("latency,us %.3f\n", seconds_each(&a, &b, 64, 1, 100) * 1e6);
-	printf("rate,k/s %.1f\n", 1e-3 / seconds_each(&a, &b, 64, BURST, 4));
-	printf("bandwidth,MB/s %.1f\n",
-	       (double) MIB / 1e6 / seconds_each(&a, &b, MIB, 1, 2));
-	printf("pinned,KiB %ld\n", usage_now().pinned);
+	end_turn();
+	measure(&a, &b);
+	/* An exit is work too, and would fall in the next stack's turn. */
+	await_turn();
+	end_turn();
 	return 0;
 }

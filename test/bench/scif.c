@@ -204,18 +204,6 @@ static void measure(struct peer parent, int way)
 	pair_finish(&side);
 }
 
-static int by_size(const void *a, const void *b)
-{
-	return (*(double *) a > *(double *) b) -
-	       (*(double *) a < *(double *) b);
-}
-
-static double median(double *values)
-{
-	qsort(values, TURNS, sizeof(*values), by_size);
-	return values[TURNS / 2];
-}
-
 int main(void)
 {
 	double latency[COUNT(ways)][TURNS], bandwidth[COUNT(ways)][TURNS];
@@ -233,9 +221,10 @@ int main(void)
 	}
 	for (i = 0; i < COUNT(ways); i++)
 		printf("%s: 64 B %.1f us (%.2f), 1 MiB %.0f MB/s (%.2f)\n",
-		       ways[i].name, median(latency[i]),
-		       median(latency[i]) / median(latency[0]),
-		       median(bandwidth[i]),
-		       median(bandwidth[i]) / median(bandwidth[0]));
+		       ways[i].name, median(latency[i], TURNS),
+		       median(latency[i], TURNS) / median(latency[0], TURNS),
+		       median(bandwidth[i], TURNS),
+		       median(bandwidth[i], TURNS) /
+			       median(bandwidth[0], TURNS));
 	return 0;
 }

@@ -56,6 +56,18 @@ double seconds(void)
 	return (double) now.tv_sec + (double) now.tv_nsec / 1e9;
 }
 
+static int by_value(const void *a, const void *b)
+{
+	return (*(const double *) a > *(const double *) b) -
+	       (*(const double *) a < *(const double *) b);
+}
+
+double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), by_value);
+	return values[count / 2];
+}
+
 void nap(double duration)
 {
 	usleep((useconds_t) (duration * 1e6));

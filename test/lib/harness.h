@@ -58,6 +58,8 @@ double seconds(void);
 void nap(double duration);
 /* A seeded generator, so that a failure can be repeated. */
 uint32_t next_random(uint64_t *state);
+/* Leaves the values sorted. */
+double median(double *values, size_t count);
 /* Good until sixteen more have been made. */
 __attribute__((format(printf, 1, 2))) const char *format(const char *pattern,
 							 ...);

@@ -43,7 +43,8 @@ static void open_side(struct side *side, const char *address, const char *ports)
 	size_t len = sizeof(name);
 	const char *provider = getenv("TEST_PROVIDER");
 
-	ck_assert_msg(provider && ports, "run this under with-rails");
+	if (!provider || !ports)
+		ck_abort_msg("run this under with-rails");
 	setenv("FI_PROVIDER", provider, 1);
 	setenv("FI_RESIL_HCA", ports, 0);
 	side->node.address = address;
