@@ -24,6 +24,20 @@ static int open_lower_domain(struct fid_fabric *fabric_fid,
 	return ops->domain2(fabric_fid, info, domain, flags, context);
 }
 
+/* The one case in which rxm gives up on a domain and yet returns 0. */
+static int lacks_collectives(void)
+{
+	RESIL_FINDING(finding);
+
+	finding.cause = RESIL_BACKEND_UNUSABLE;
+	resil_text_add(&finding.text,
+		       "FI_COLLECTIVE needs libfabric's off_coll provider, "
+		       "which is hidden or missing");
+	resil_text_add(&finding.fix, "add \",off_coll\" to FI_PROVIDER");
+	resil_report_finding(&finding);
+	return -FI_ENODATA;
+}
+
 static int open_inner_domain(struct fid_fabric *fabric_fid,
 			     struct fi_info *info, struct fid_domain **domain,
 			     uint64_t flags, void *context,
@@ -48,10 +62,13 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 		return -FI_ENOMEM;
 
 	resil_rxm_call = fabric->stack.rxm ? &call : NULL;
+	*domain = NULL;
 	ret = open_lower_domain(fabric_fid, inner, domain, flags, context);
 	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
 
+	if (!ret && !*domain)
+		ret = lacks_collectives();
 	if (ret && errors == resil_errors_of_thread) {
 		resil_describe_failed_open(call.backend, info, ret, &finding);
 		resil_report_finding(&finding);

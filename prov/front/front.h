@@ -47,7 +47,7 @@ struct front_ep {
 	struct resil_eq *link_eq;
 	/* With failover: what has its whole name. */
 	struct paths_hub *hub;
-	struct fi_ops_cm cm;
+	struct fi_ops_cm cm, *lower_cm;
 	/* Reading either drives rxm. */
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;

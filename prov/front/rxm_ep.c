@@ -48,11 +48,27 @@ static int ep_close(struct fid *fid)
 	return resil_tap_close(fid);
 }
 
+/* rxm then seeks its own name among its addresses, to find its rank. */
+static _Thread_local bool is_joining;
+
 static int ep_getname(fid_t fid, void *addr, size_t *len)
 {
 	struct front_ep *ep = resil_tap_of(fid);
 
-	return resil_paths_getname(ep->hub, addr, len);
+	return is_joining ? ep->lower_cm->getname(fid, addr, len) :
+			    resil_paths_getname(ep->hub, addr, len);
+}
+
+static int ep_join(struct fid_ep *ep_fid, const void *addr, uint64_t flags,
+		   struct fid_mc **mc, void *context)
+{
+	struct front_ep *ep = resil_tap_of(&ep_fid->fid);
+	int ret;
+
+	is_joining = true;
+	ret = ep->lower_cm->join(ep_fid, addr, flags, mc, context);
+	is_joining = false;
+	return ret;
 }
 
 void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
@@ -62,8 +78,10 @@ void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
 	ep->link_eq = call->eq;
 	ep->hub = call->hub;
 	if (ep->hub) {
+		ep->lower_cm = ep_fid->cm;
 		RESIL_COPY_OPS(&ep->cm, ep_fid->cm);
 		ep->cm.getname = ep_getname;
+		ep->cm.join = ep_join;
 		ep_fid->cm = &ep->cm;
 	}
 	resil_tap_install(&ep->tap, &ep_fid->fid);

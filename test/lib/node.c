@@ -142,7 +142,7 @@ static void open_queues(struct node *node)
 	eq_attr.wait_set = cq_attr.wait_set = node->wait_set;
 	cq_attr.format = node->cq_format ? node->cq_format : FI_CQ_FORMAT_DATA;
 
-	if (node->type == FI_EP_MSG)
+	if (node->type == FI_EP_MSG || node->caps & FI_COLLECTIVE)
 		OK(fi_eq_open(node->fabric, &eq_attr, &node->eq, NULL));
 	OK(fi_cq_open(node->domain, &cq_attr, &node->cq, node));
 	if (node->counted)
@@ -177,7 +177,10 @@ struct fid_ep *node_endpoint(struct node *node, struct fi_info *info)
 	struct fid_ep *ep;
 
 	OK(fi_endpoint(node->domain, info, &ep, node));
-	OK(fi_ep_bind(ep, node->av ? &node->av->fid : &node->eq->fid, 0));
+	if (node->av)
+		OK(fi_ep_bind(ep, &node->av->fid, 0));
+	if (node->eq)
+		OK(fi_ep_bind(ep, &node->eq->fid, 0));
 	OK(fi_ep_bind(ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
 	if (node->cntr)
 		OK(fi_ep_bind(ep, &node->cntr->fid, FI_SEND | FI_RECV));
