@@ -232,12 +232,16 @@ void resil_rxm_taken_failed(struct resil_cq *cq, struct resil_comp *offer)
 {
 	struct resil_ep *ep;
 
-	if (cq->closing || !doubts_reads(cq))
+	if (!doubts_reads(cq))
 		return;
-	cq->unblamed_failure = true;
-	ep = resil_rxm_addressee(cq, packet_of(offer));
-	if (ep == offer->note.ep)
+	ep = cq->closing ? NULL : resil_rxm_addressee(cq, packet_of(offer));
+	if (ep == offer->note.ep) {
 		resil_wind_down_soon(ep, NOT_READ);
+		/* It may be winding down already, with nothing said yet. */
+		resil_lock(cq->domain->fabric);
+		resil_loss_report(ep);
+		resil_unlock(cq->domain->fabric);
+	}
 	rxm_fail_receive(packet_of(offer), ep ? last_loss(ep) : 0);
 }
 
