@@ -12,6 +12,7 @@ static const struct {
 	const char *backend;
 	const char *sign;
 } hardware[] = {
+	{"cxi", "/sys/class/cxi/*"},
 	{"gni", "/sys/class/gni/*"},
 	{"verbs", "/sys/class/infiniband/*"},
 };

@@ -80,7 +80,8 @@ static void copy_error(const struct resil_eq *eq, struct resil_eq_event *event,
 	} else {
 		entry->err_data = size ? event->data : NULL;
 	}
-	entry->err_data_size = size;
+	if (has_size)
+		entry->err_data_size = size;
 }
 
 static ssize_t eq_readerr(struct fid_eq *eq_fid, struct fi_eq_err_entry *entry,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Holds the running libfabric to the private flags that resil relies on. */
+/* The private flags that resil relies on, and the structures of an old API. */
 #include "node.h"
 #include "resil_abi.h"
 
@@ -48,6 +48,37 @@ START_TEST(front_declines_the_search_for_collectives)
 }
 END_TEST
 
+/* Its error entry ends before err_data_size. */
+START_TEST(program_for_api_1_4_gets_the_short_error)
+{
+	struct fi_eq_err_entry error = {.err_data_size = 77};
+	struct node node = {FI_EP_MSG};
+	struct fi_info *hints = node_hints(&node);
+	struct cm_event event;
+
+	use_resil();
+	capture_messages();
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "0", 1);
+	hints->domain_attr->mr_mode = FI_MR_BASIC;
+	OK(fi_getinfo(FI_VERSION(1, 4), test_address(),
+		      format("%u", unused_port()), 0, hints, &node.info));
+	OK(fi_fabric(node.info->fabric_attr, &node.fabric, NULL));
+	OK(fi_domain(node.fabric, node.info, &node.domain, NULL));
+	OK(fi_eq_open(node.fabric,
+		      &(struct fi_eq_attr){.wait_obj = FI_WAIT_UNSPEC},
+		      &node.eq, NULL));
+	OK(fi_cq_open(node.domain, &(struct fi_cq_attr){0}, &node.cq, NULL));
+	node.ep = node_endpoint(&node, node.info);
+	OK(fi_connect(node.ep, node.info->dest_addr, NULL, 0));
+	MUST_BE(fi_eq_sread(node.eq, &event.type, event.room,
+			    sizeof(event.room), (int) PATIENCE * 1000, 0),
+		-FI_EAVAIL);
+	MUST(fi_eq_readerr(node.eq, &error, 0) > 0);
+	MUST_BE(error.err, FI_ECONNREFUSED);
+	MUST_BE(error.err_data_size, 77);
+}
+END_TEST
+
 TEST_CASES(suite)
 {
 	TCase *tcase = add_case(suite, "abi");
@@ -56,4 +87,6 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, core_flag_leaves_out_utility_providers);
 	tcase_add_test(tcase, internal_flag_skips_the_filter_on_results);
 	tcase_add_test(tcase, front_declines_the_search_for_collectives);
+	if (on_tcp())
+		tcase_add_test(tcase, program_for_api_1_4_gets_the_short_error);
 }

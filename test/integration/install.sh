@@ -102,6 +102,8 @@ versions_refuse_each_other() {
 	contains out "$said $prefix/lib/libresil.so.0 is version [0-9]"
 	fails "$prefix/bin/fi_resil" doctor >out 2>&1
 	contains out version-mismatch
+	fails "$prefix/bin/fi_resil" doctor --quick >out 2>&1
+	contains out version-mismatch
 	unset FI_PROVIDER
 	fails fi_info -p resil >out 2>&1
 	contains out "$said"

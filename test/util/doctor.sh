@@ -21,6 +21,12 @@ healthy() {
 	says '.facts | .["trial.tcp"] == "ok" and .["job.provider"] == "resil;tcp" and .["job.ports"] == "lo"'
 }
 
+cxi_is_not_passed_over() {
+	FI_PROVIDER=resil exits 2 unshare -m sh -c "mount -t tmpfs none /sys/class &&
+		mkdir -p /sys/class/cxi/cxi0 && exec '$BUILD/fi_resil' doctor"
+	contains out 'cxi'
+}
+
 problems_come_first() {
 	FI_RESIL_LOGG=1 FI_RESIL_HCA=nosuch0 exits 2 "$BUILD/fi_resil" doctor
 	[ "$(head -4 out | cut -c1-12 | xargs)" = "error [pin-u fix: name warning [set fix: corre" ] ||
@@ -277,6 +283,7 @@ check "a shell that is not set up for resil" in_a_plain_shell
 check "a broken install" broken_install
 check "a bad setting" bad_setting
 check "a backend that is missing, and the fallback" falls_back
+check "a bare resil on a host with cxi does not take tcp" cxi_is_not_passed_over
 check "names stay text" names_stay_text
 check "the node goes by Slurm's name for it" goes_by_slurms_name
 check "a killed job's shared memory" killed_job_leaves_files

@@ -12,10 +12,11 @@
 
 #include "node.h"
 
-/* NULL, with the reason in "why". */
+/* NULL, with the reason in the finding. */
 static const struct fi_provider *load(const char *module,
-				      struct resil_text *why)
+				      struct resil_finding *finding)
 {
+	struct resil_text *why = &finding->text;
 	struct fi_provider *(*start)(void), *provider;
 	void *library, *symbol = NULL;
 	RESIL_TEXT(path, PATH_MAX);
@@ -35,12 +36,16 @@ static const struct fi_provider *load(const char *module,
 	}
 	memcpy(&start, &symbol, sizeof(start));
 	provider = start();
-	if (!provider)
-		resil_text_add(why,
-			       "%s refuses to start, as with a libresil of "
-			       "another version",
-			       path.buf);
-	return provider;
+	if (provider && provider->version)
+		return provider;
+
+	/* One of version 0 is the stub that resil_module_refusal gives. */
+	if (provider)
+		finding->cause = RESIL_VERSION_MISMATCH;
+	resil_text_add(why, "%s %s", path.buf,
+		       provider ? "is of another version than its libresil" :
+				  "refuses to start");
+	return NULL;
 }
 
 void check_library(const char *unused)
@@ -56,8 +61,8 @@ void check_library(const char *unused)
 	finding.cause = RESIL_NOT_LOADED;
 	resil_text_add(&finding.text,
 		       "%s does not load resil: ", node_libfabric());
-	if (load(NODE_LINK_MODULE, &finding.text))
-		front = load(NODE_FRONT_MODULE, &finding.text);
+	if (load(NODE_LINK_MODULE, &finding))
+		front = load(NODE_FRONT_MODULE, &finding);
 	note_fact("resil.loaded", front ? "yes" : "no");
 	if (front) {
 		note_fact("resil.modules", "%u.%u", FI_MAJOR(front->version),
