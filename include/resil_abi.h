@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Every fact about libfabric that its installed headers do not give, apart
- * from rxm's wire format.  Checked against 1.15.2, 1.17, 1.22 and 2.6;
+ * The facts about libfabric that its installed headers do not give, apart from
+ * those about rxm and gni.  Checked against 1.15.2, 1.17, 1.22 and 2.6;
  * test/integration/abi.c holds the running library to the flags.
  */
 #ifndef RESIL_ABI_H

@@ -28,9 +28,10 @@ static bool shares_receives(void)
 /* A rank may connect to every other, and holds both ends of one to itself. */
 uint64_t resil_expected_connections(void)
 {
-	uint64_t ranks =
-		number("OMPI_COMM_WORLD_SIZE",
-		       number("PMI_SIZE", number("SLURM_STEP_NUM_TASKS", 0)));
+	uint64_t ranks = number(
+		"OMPI_COMM_WORLD_SIZE",
+		number("PMI_SIZE", number("MV2_COMM_WORLD_SIZE",
+					  number("SLURM_STEP_NUM_TASKS", 0))));
 
 	return ranks ? ranks + 1 : number("FI_UNIVERSE_SIZE", 1);
 }

@@ -153,7 +153,9 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				   "protocol than resil was checked against. "
 				   "Traffic passes untouched, but closing an "
 				   "endpoint does not wait for long messages, "
-				   "and a lost peer may leave them hanging.",
+				   "and a lost peer may leave them hanging. A "
+				   "rank "
+				   "within a memlock budget cannot connect.",
 			.fix = "install a resil that is at least as new as "
 			       "this libfabric",
 		},

@@ -112,8 +112,8 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.offset = FIELD(gni_alt),
 			.initial = "",
 			.help = "A loadable gni provider built without kdreg. "
-				"By default resil/libgnix-fi.so in the folder "
-				"of resil's library.",
+				"By default resil/libgnix-fi.so in the libdir "
+				"that resil was configured with.",
 		},
 	[RESIL_SET_FAILOVER] =
 		{
@@ -133,9 +133,10 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.offset = FIELD(peer_timeout),
 			.initial = "30s",
 			.help = "Within this time a connected peer whose host "
-				"has vanished, or with failover one that no "
-				"path reaches, is taken for lost. Also how "
-				"long "
+				"has vanished is taken for lost; with "
+				"failover, "
+				"so is one that no path has reached for this "
+				"time and a second. Also how long "
 				"closing an endpoint waits for a peer that "
 				"takes none of the sends still under way.",
 		},
