@@ -23,6 +23,13 @@
 #define RESIL_MIN(a, b)	   ((a) < (b) ? (a) : (b))
 #define RESIL_MAX(a, b)	   ((a) > (b) ? (a) : (b))
 
+/* One key of a comparison function. */
+#define RESIL_LOWER_FIRST(a, b)                    \
+	do {                                       \
+		if ((a) != (b))                    \
+			return (a) < (b) ? -1 : 1; \
+	} while (0)
+
 #define resil_container(ptr, type, field) \
 	((type *) (void *) ((char *) (ptr) -offsetof(type, field)))
 

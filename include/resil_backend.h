@@ -203,4 +203,9 @@ void resil_sock_abandon(int sock);
 /* Closes an endpoint and its socket without resetting the connection. */
 int resil_sock_close_gently(int sock, struct fid_ep *lower);
 
+#define RESIL_FID(fclass_, ops_, context_)   \
+	((struct fid){.fclass = (fclass_),   \
+		      .context = (context_), \
+		      .ops = (ops_)})
+
 #endif

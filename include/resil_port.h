@@ -70,9 +70,6 @@ struct resil_port {
 	enum resil_port_state state;
 	/* In Mb/s; 0 if unknown. */
 	unsigned long rate;
-	unsigned lid;
-	/* -1 if unknown. */
-	int numa_node;
 	cpu_set_t local_cpus;
 	bool loopback;
 	/* A bridge, a tunnel or the like, with no adapter beneath. */

@@ -321,17 +321,9 @@ static int fit_regv(struct fid *fid, const struct iovec *iov, size_t count,
 	return fit_regattr(fid, &attr, flags & ~RESIL_MR_DMABUF, mr);
 }
 
-static int fit_reg(struct fid *fid, const void *buf, size_t len,
-		   uint64_t access, uint64_t offset, uint64_t key,
-		   uint64_t flags, struct fid_mr **mr, void *context)
-{
-	return fit_regv(fid, &(struct iovec){(void *) buf, len}, 1, access,
-			offset, key, flags, mr, context);
-}
-
 struct fi_ops_mr resil_fit_mr_ops = {
 	.size = sizeof(struct fi_ops_mr),
-	.reg = fit_reg,
+	.reg = resil_mr_reg_by_vector,
 	.regv = fit_regv,
 	.regattr = fit_regattr,
 };

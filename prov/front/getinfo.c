@@ -3,7 +3,7 @@
 #include "query.h"
 #include "resil_cache.h"
 
-static bool is_built_in(const char *backend)
+static bool libfabric_has(const char *backend)
 {
 	struct fi_info *list, *info;
 	bool found = false;
@@ -36,7 +36,7 @@ static void describe_emptiness(const struct ports *ports,
 			       struct resil_finding *why_not)
 {
 	why_not->cause = RESIL_BACKEND_UNUSABLE;
-	if (!is_built_in(ports->backend)) {
+	if (!libfabric_has(ports->backend)) {
 		why_not->cause = RESIL_PROVIDER_MISSING;
 		resil_text_add(&why_not->text,
 			       "libfabric %u.%u has no provider called %s",
@@ -189,18 +189,8 @@ static int list_first_usable(const struct query *query,
 		if (!why_not.text.len)
 			return ret;
 
-		/* Another backend would be another port than the one that was
-		 * asked for. */
-		goes_on &= why_not.cause != RESIL_PIN_UNMATCHED &&
-			   why_not.cause != RESIL_PIN_CONFLICT;
-		if (goes_on) {
-			if (!why_not.fix.len)
-				resil_text_add(&why_not.fix, "%s",
-					       resil_causes[why_not.cause].fix);
-			resil_text_add(&why_not.text, "; trying %s instead",
-				       backends->names[i + 1]);
-			why_not.cause = RESIL_BACKEND_FALLBACK;
-		}
+		goes_on = resil_finding_falls_back(
+			&why_not, goes_on ? backends->names[i + 1] : NULL);
 		resil_report_finding(&why_not);
 	}
 	return -FI_ENODATA;

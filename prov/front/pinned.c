@@ -90,7 +90,7 @@ static int list_port(const struct query *query, const struct ports *ports,
 
 	for (; address < port->addresses + port->address_count; address++) {
 		if (!resil_address_works(port, address) ||
-		    resil_pin_rank(&ports->pin, port, address) < 0 ||
+		    resil_hca_pin_rank(&ports->pin, port, address) < 0 ||
 		    !format_allows(query->hints, address->ip.family))
 			continue;
 		ret = list_from(query, ports->backend, address->ip, &found);

@@ -21,7 +21,7 @@ void resil_ports_init(struct ports *ports, const struct query *query,
 		 (!hints->ep_attr || hints->ep_attr->type != FI_EP_DGRAM));
 	ports->pin = resil_settings()->hca;
 	if (resil_transport_of(backend)->uses_interfaces)
-		resil_pin_for_interfaces(&ports->pin, inventory);
+		resil_hca_pin_for_interfaces(&ports->pin, inventory);
 }
 
 static void pin_error(const struct ports *ports, enum resil_cause cause,
@@ -37,7 +37,7 @@ static void pin_error(const struct ports *ports, enum resil_cause cause,
 
 /* Whether the term has a port that works; else adds why not to the finding. */
 static bool term_works(const struct ports *ports,
-		       const struct resil_pin_term *term,
+		       const struct resil_hca_pin_term *term,
 		       struct resil_finding *problems)
 {
 	size_t i, start = problems->text.len;
@@ -69,7 +69,7 @@ static bool term_works(const struct ports *ports,
 
 /* One pin may name an HCA for verbs, and an interface in case tcp is used. */
 static bool is_for_tcp(const struct ports *ports,
-		       const struct resil_pin_term *term)
+		       const struct resil_hca_pin_term *term)
 {
 	const struct resil_port *port;
 	bool matches = false;
@@ -226,10 +226,11 @@ standing_address(const struct ports *ports, const struct resil_port *port)
 	const struct resil_address *usual = resil_port_address(port);
 	size_t i;
 
-	for (i = 0; resil_pin_rank(&ports->pin, port, usual) < 0 &&
+	for (i = 0; resil_hca_pin_rank(&ports->pin, port, usual) < 0 &&
 		    i < port->address_count;
 	     i++) {
-		if (resil_pin_rank(&ports->pin, port, &port->addresses[i]) >= 0)
+		if (resil_hca_pin_rank(&ports->pin, port,
+				       &port->addresses[i]) >= 0)
 			return &port->addresses[i];
 	}
 	return usual;

@@ -244,7 +244,6 @@ static int add_port(const char *number, void *arg)
 	port->rate =
 		(unsigned long) resil_attribute_number(folder.text, "rate", 0) *
 		1000;
-	port->lid = (unsigned) resil_attribute_number(folder.text, "lid", 0);
 	/* The two ports of one card may differ in this. */
 	if (port->kind != RESIL_PORT_IWARP &&
 	    !strcmp(resil_attribute(folder.text, "link_layer").text,

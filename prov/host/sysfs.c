@@ -72,8 +72,6 @@ void resil_read_locality(const char *folder, struct resil_port *port)
 		list[0] = '\0';
 	rest = resil_span_trim(resil_span_of(list));
 
-	port->numa_node =
-		(int) resil_attribute_number(folder, "device/numa_node", -1);
 	while (resil_span_next(&rest, ',', &range) &&
 	       resil_span_next(&range, '-', &first) &&
 	       resil_span_number(first, UINT16_MAX, &low)) {

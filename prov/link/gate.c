@@ -163,4 +163,4 @@ DEFINE_VALID(compwritevalid, FI_COMPARE_ATOMIC)
 
 #define ENTRY(table, call, ...) .call = gate_##table##_##call,
 
-struct resil_xfer_ops resil_gate_ops = RESIL_XFER_OPS(ENTRY, ENTRY);
+struct resil_xfer_ops resil_gate_ops = RESIL_XFER_OPS(ENTRY);

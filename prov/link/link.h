@@ -452,7 +452,7 @@ ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count);
 ssize_t resil_cq_read_rest(struct resil_cq *cq, void *buf, size_t count,
 			   ssize_t ret);
 
-/* cq_backlog.c: the first six need resil_cq_lock. */
+/* cq_backlog.c: hold resil_cq_lock for all up to resil_cq_fetch. */
 struct resil_comp *resil_comp_alloc(struct resil_cq *cq);
 struct resil_comp *resil_comp_of(struct resil_cq *cq,
 				 const struct fi_cq_data_entry *entry);
@@ -496,7 +496,8 @@ static inline void resil_cq_unlock(struct resil_cq *cq)
 		pthread_mutex_unlock(&cq->lock);
 }
 
-/* ep.c: hold fabric->lock for all but the first. */
+/* ep.c: once others can see the endpoint, hold fabric->lock for the last three.
+ */
 int resil_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 		  struct fid_ep **ep_fid, uint64_t flags, void *context);
 int resil_ep_open_lower(struct resil_ep *ep, struct fi_info *lower_info,

@@ -26,7 +26,7 @@ static ssize_t refuse(const struct resil_ep *ep)
 RESIL_RECEIVE_CALLS(DEFINE)
 RESIL_TRANSMIT_CALLS(DEFINE)
 
-static struct resil_xfer_ops ops = RESIL_XFER_OPS(ENTRY, ENTRY);
+static struct resil_xfer_ops ops = RESIL_XFER_OPS(ENTRY);
 
 static ssize_t fail_send(struct resil_ep *ep, const struct fi_msg *msg)
 {

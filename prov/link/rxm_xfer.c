@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The data path under rxm.  An eager packet costs one look at its type; any
- * other is shown to rxm_conn.c.  Only rxm's own headers are read.
+ * other is shown to rxm_send.c.  Only rxm's own headers are read.
  */
 #include "resil_tap.h"
 #include "rxm_conn.h"

@@ -20,7 +20,7 @@ RESIL_TRANSMIT_CALLS(DEFINE)
 
 #define ENTRY(table, call, ...) .call = pass_##table##_##call,
 
-struct resil_xfer_ops resil_pass_ops = RESIL_XFER_OPS(ENTRY, ENTRY);
+struct resil_xfer_ops resil_pass_ops = RESIL_XFER_OPS(ENTRY);
 
 /* Released, since other threads may be calling through the old tables. */
 #define PUBLISH(ep, table, ops) \

@@ -16,24 +16,24 @@ int resil_atomic_compwritevalid(struct fid_ep *ep, enum fi_datatype type,
 				enum fi_op op, size_t *count);
 
 /* clang-format off */
-#define RESIL_XFER_OPS(RECV_ENTRY, SEND_ENTRY) { \
+#define RESIL_XFER_OPS(ENTRY) { \
 	.msg = { \
 		.size = sizeof(struct fi_ops_msg), \
-		RESIL_MSG_RECV_CALLS(RECV_ENTRY) \
-		RESIL_MSG_SEND_CALLS(SEND_ENTRY) \
+		RESIL_MSG_RECV_CALLS(ENTRY) \
+		RESIL_MSG_SEND_CALLS(ENTRY) \
 	}, \
 	.tagged = { \
 		.size = sizeof(struct fi_ops_tagged), \
-		RESIL_TAGGED_RECV_CALLS(RECV_ENTRY) \
-		RESIL_TAGGED_SEND_CALLS(SEND_ENTRY) \
+		RESIL_TAGGED_RECV_CALLS(ENTRY) \
+		RESIL_TAGGED_SEND_CALLS(ENTRY) \
 	}, \
 	.rma = { \
 		.size = sizeof(struct fi_ops_rma), \
-		RESIL_RMA_CALLS(SEND_ENTRY) \
+		RESIL_RMA_CALLS(ENTRY) \
 	}, \
 	.atomic = { \
 		.size = sizeof(struct fi_ops_atomic), \
-		RESIL_ATOMIC_CALLS(SEND_ENTRY) \
+		RESIL_ATOMIC_CALLS(ENTRY) \
 		.writevalid = resil_atomic_writevalid, \
 		.readwritevalid = resil_atomic_readwritevalid, \
 		.compwritevalid = resil_atomic_compwritevalid, \

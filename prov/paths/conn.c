@@ -275,7 +275,7 @@ int paths_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 
 	if (!conn)
 		return -FI_ENOMEM;
-	conn->ep = (struct fid_ep){PATHS_FID(FI_CLASS_EP, &ep_fi_ops, context),
+	conn->ep = (struct fid_ep){RESIL_FID(FI_CLASS_EP, &ep_fi_ops, context),
 				   &ep_ops, &ep_cm_ops, &paths_msg_ops,
 				   &paths_rma_ops};
 	conn->holds_all = info->tx_attr->op_flags &

@@ -180,7 +180,7 @@ static int cq_fill(struct paths_hub *hub, const struct fi_cq_attr *attr)
 		return ret;
 	}
 	hub->cq = (struct fid_cq){
-		PATHS_FID(FI_CLASS_CQ, &cq_fi_ops, hub->eq.fid.context),
+		RESIL_FID(FI_CLASS_CQ, &cq_fi_ops, hub->eq.fid.context),
 		&cq_ops};
 	hub->has_cq = true;
 	return 0;

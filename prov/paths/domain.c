@@ -141,7 +141,7 @@ int paths_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	}
 
 	domain->domain = (struct fid_domain){
-		PATHS_FID(FI_CLASS_DOMAIN, &domain_fi_ops, context),
+		RESIL_FID(FI_CLASS_DOMAIN, &domain_fi_ops, context),
 		&domain_ops, &paths_mr_ops};
 	resil_rxm_call->paths = domain;
 	*domain_fid = &domain->domain;

@@ -217,7 +217,7 @@ int paths_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 	if (!hub)
 		return -FI_ENOMEM;
 	domain = hub->domain = resil_rxm_call->paths;
-	hub->eq = (struct fid_eq){PATHS_FID(FI_CLASS_EQ, &eq_fi_ops, context),
+	hub->eq = (struct fid_eq){RESIL_FID(FI_CLASS_EQ, &eq_fi_ops, context),
 				  &eq_ops};
 	hub->has_eq = true;
 	hub->instance = resil_random();

@@ -52,7 +52,7 @@ int paths_fabric_open(const struct fi_fabric_attr *attr,
 	if (!*fabric)
 		return -FI_ENOMEM;
 	**fabric = (struct fid_fabric){
-		PATHS_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context),
+		RESIL_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context),
 		&fabric_ops, attr->api_version};
 	return 0;
 }

@@ -135,7 +135,6 @@ static bool name_path(struct fid_ep *lower, struct resil_text *text)
 }
 
 const struct resil_transport resil_paths_transport = {
-	.rdm_by_rxm = true,
 	.always_waitable = true,
 	.pins_memory = true,
 	.words_losses = true,

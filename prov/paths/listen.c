@@ -251,7 +251,7 @@ int paths_pep_open(struct fid_fabric *fabric, struct fi_info *info,
 		return -FI_EINVAL;
 	paths_lock(hub->domain);
 	hub->pep =
-		(struct fid_pep){PATHS_FID(FI_CLASS_PEP, &pep_fi_ops, context),
+		(struct fid_pep){RESIL_FID(FI_CLASS_PEP, &pep_fi_ops, context),
 				 &pep_ops, &pep_cm_ops};
 	hub->info = resil_dupinfo(info);
 	ret = hub->info ? open_first(hub, info->src_addr, info->src_addrlen) :

@@ -201,7 +201,7 @@ static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
 	if (ret)
 		return ret;
 
-	mr->mr.fid = (struct fid) PATHS_FID(FI_CLASS_MR, &mr_fi_ops, context);
+	mr->mr.fid = RESIL_FID(FI_CLASS_MR, &mr_fi_ops, context);
 	mr->mr.mem_desc = mr;
 	*mr_fid = &mr->mr;
 	return 0;

@@ -43,11 +43,6 @@
 	"arrived"
 #define PATHS_PEER_LEFT "the peer gave up that path"
 
-#define PATHS_FID(class, ops, context)    \
-	{                                 \
-		(class), (context), (ops) \
-	}
-
 struct paths_path {
 	char backend[RESIL_NAME_SIZE];
 	const struct resil_transport *transport;

@@ -134,31 +134,12 @@ static size_t list_rails(const struct picking *picking, bool hcas,
 {
 	const struct resil_inventory *inventory = &picking->inventory;
 	struct resil_hca_pin pin = resil_settings()->hca;
-	const struct resil_address *address;
+	size_t count = resil_rails_list(
+		inventory, hcas, picking->domain->paths->end.ip.family, rails);
 	struct resil_rail_wishes wishes;
-	const struct resil_port *port;
-	size_t count = 0;
-	RESIL_TEXT(ignored, 1);
-
-	for (port = inventory->ports;
-	     port < inventory->ports + inventory->count; port++) {
-		if (resil_port_is_hca(port) != hcas ||
-		    resil_port_problem(port, true, &ignored) !=
-			    RESIL_CAUSE_COUNT)
-			continue;
-		for (address = port->addresses;
-		     address < port->addresses + port->address_count;
-		     address++) {
-			if (resil_address_works(port, address) &&
-			    address->ip.family ==
-				    picking->domain->paths->end.ip.family)
-				rails[count++] =
-					(struct resil_rail){port, address};
-		}
-	}
 
 	if (!hcas)
-		resil_pin_for_interfaces(&pin, inventory);
+		resil_hca_pin_for_interfaces(&pin, inventory);
 	resil_rail_wishes_read(&wishes);
 	wishes.pin = &pin;
 	wishes.policy = RESIL_HCA_ALL;

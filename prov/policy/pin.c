@@ -52,7 +52,7 @@ static bool suggest_commas(struct resil_span term, struct resil_text *why)
 	return true;
 }
 
-static bool parse_term(struct resil_span text, struct resil_pin_term *term,
+static bool parse_term(struct resil_span text, struct resil_hca_pin_term *term,
 		       struct resil_text *why)
 {
 	struct resil_span port = text, name;
@@ -90,10 +90,10 @@ static bool parse_term(struct resil_span text, struct resil_pin_term *term,
 	return false;
 }
 
-bool resil_pin_parse(struct resil_span value, struct resil_hca_pin *pin,
-		     struct resil_text *why)
+bool resil_hca_pin_parse(struct resil_span value, struct resil_hca_pin *pin,
+			 struct resil_text *why)
 {
-	struct resil_pin_term *term;
+	struct resil_hca_pin_term *term;
 	struct resil_span part, bare;
 	bool all_exclude;
 
@@ -118,7 +118,7 @@ bool resil_pin_parse(struct resil_span value, struct resil_hca_pin *pin,
 		}
 
 		term = &pin->terms[pin->count++];
-		*term = (struct resil_pin_term){
+		*term = (struct resil_hca_pin_term){
 			.excludes = resil_span_skip(&bare, "^") || all_exclude};
 		/* NCCL's sign for a whole name, which is all that we match. */
 		(void) resil_span_skip(&bare, "=");
@@ -132,7 +132,7 @@ bool resil_pin_parse(struct resil_span value, struct resil_hca_pin *pin,
 }
 
 void resil_text_pin_term(struct resil_text *text,
-			 const struct resil_pin_term *term)
+			 const struct resil_hca_pin_term *term)
 {
 	resil_text_add(text, "%s%s", term->excludes ? "^" : "", term->name);
 	if (term->port)
@@ -151,19 +151,19 @@ void resil_text_pin(struct resil_text *text, const struct resil_hca_pin *pin)
 	}
 }
 
-static bool names(const struct resil_pin_term *term, const char *name)
+static bool names(const struct resil_hca_pin_term *term, const char *name)
 {
 	return name[0] && !fnmatch(term->name, name, FNM_CASEFOLD);
 }
 
-static bool names_device(const struct resil_pin_term *term,
+static bool names_device(const struct resil_hca_pin_term *term,
 			 const struct resil_port *port)
 {
 	return names(term, port->name) &&
 	       (!term->port || term->port == port->number);
 }
 
-bool resil_term_matches(const struct resil_pin_term *term,
+bool resil_term_matches(const struct resil_hca_pin_term *term,
 			const struct resil_port *port,
 			const struct resil_address *address)
 {
@@ -175,7 +175,7 @@ bool resil_term_matches(const struct resil_pin_term *term,
 		names(term, address ? address->interface : port->interface));
 }
 
-bool resil_term_matches_port(const struct resil_pin_term *term,
+bool resil_term_matches_port(const struct resil_hca_pin_term *term,
 			     const struct resil_port *port)
 {
 	size_t i;
@@ -187,9 +187,9 @@ bool resil_term_matches_port(const struct resil_pin_term *term,
 	return resil_term_matches(term, port, NULL);
 }
 
-int resil_pin_rank(const struct resil_hca_pin *pin,
-		   const struct resil_port *port,
-		   const struct resil_address *address)
+int resil_hca_pin_rank(const struct resil_hca_pin *pin,
+		       const struct resil_port *port,
+		       const struct resil_address *address)
 {
 	bool only_excludes = true;
 	int rank = -1;
@@ -206,7 +206,7 @@ int resil_pin_rank(const struct resil_hca_pin *pin,
 	return only_excludes ? 0 : rank;
 }
 
-static bool is_for_hcas_alone(const struct resil_pin_term *term,
+static bool is_for_hcas_alone(const struct resil_hca_pin_term *term,
 			      const struct resil_inventory *inventory)
 {
 	bool names_hca = term->port;
@@ -222,8 +222,8 @@ static bool is_for_hcas_alone(const struct resil_pin_term *term,
 	return names_hca;
 }
 
-void resil_pin_for_interfaces(struct resil_hca_pin *pin,
-			      const struct resil_inventory *inventory)
+void resil_hca_pin_for_interfaces(struct resil_hca_pin *pin,
+				  const struct resil_inventory *inventory)
 {
 	size_t i, kept = 0;
 

@@ -6,22 +6,16 @@
 
 #include "resil_pin.h"
 
-#define PREFER_LOWER(a, b)                         \
-	do {                                       \
-		if ((a) != (b))                    \
-			return (a) < (b) ? -1 : 1; \
-	} while (0)
-
 static int compare_addresses(const struct resil_address *a,
 			     const struct resil_address *b)
 {
-	PREFER_LOWER(!a, !b);
+	RESIL_LOWER_FIRST(!a, !b);
 	if (!a || !b)
 		return 0;
-	PREFER_LOWER(resil_ip_is_link_local(&a->ip),
-		     resil_ip_is_link_local(&b->ip));
-	PREFER_LOWER(a->ip.family, b->ip.family);
-	PREFER_LOWER(strverscmp(a->interface, b->interface), 0);
+	RESIL_LOWER_FIRST(resil_ip_is_link_local(&a->ip),
+			  resil_ip_is_link_local(&b->ip));
+	RESIL_LOWER_FIRST(a->ip.family, b->ip.family);
+	RESIL_LOWER_FIRST(strverscmp(a->interface, b->interface), 0);
 	return memcmp(a->ip.bytes, b->ip.bytes, sizeof(a->ip.bytes));
 }
 
@@ -29,15 +23,15 @@ static int compare_rails(const void *left, const void *right)
 {
 	const struct resil_rail *a = left, *b = right;
 
-	PREFER_LOWER(a->rank < 0, b->rank < 0);
-	PREFER_LOWER(a->rank, b->rank);
-	PREFER_LOWER(a->port->loopback, b->port->loopback);
-	PREFER_LOWER(a->port->is_virtual, b->port->is_virtual);
-	PREFER_LOWER(b->port->rate, a->port->rate);
-	PREFER_LOWER(strverscmp(a->port->name, b->port->name), 0);
-	PREFER_LOWER(a->port->number, b->port->number);
-	PREFER_LOWER(compare_addresses(a->address, b->address), 0);
-	PREFER_LOWER(a->order, b->order);
+	RESIL_LOWER_FIRST(a->rank < 0, b->rank < 0);
+	RESIL_LOWER_FIRST(a->rank, b->rank);
+	RESIL_LOWER_FIRST(a->port->loopback, b->port->loopback);
+	RESIL_LOWER_FIRST(a->port->is_virtual, b->port->is_virtual);
+	RESIL_LOWER_FIRST(b->port->rate, a->port->rate);
+	RESIL_LOWER_FIRST(strverscmp(a->port->name, b->port->name), 0);
+	RESIL_LOWER_FIRST(a->port->number, b->port->number);
+	RESIL_LOWER_FIRST(compare_addresses(a->address, b->address), 0);
+	RESIL_LOWER_FIRST(a->order, b->order);
 	return 0;
 }
 
@@ -111,8 +105,8 @@ void resil_rails_choose(struct resil_rail *rails, size_t count,
 	size_t i, allowed = 0;
 
 	for (i = 0; i < count; i++) {
-		rails[i].rank = resil_pin_rank(wishes->pin, rails[i].port,
-					       rails[i].address);
+		rails[i].rank = resil_hca_pin_rank(wishes->pin, rails[i].port,
+						   rails[i].address);
 		rails[i].order = i;
 		rails[i].offered = false;
 		allowed += rails[i].rank >= 0;
@@ -134,4 +128,30 @@ void resil_rails_choose(struct resil_rail *rails, size_t count,
 			rails[i].offered = wishes->policy == RESIL_HCA_ALL ||
 					   rails[i].port == only;
 	}
+}
+
+size_t resil_rails_list(const struct resil_inventory *inventory, bool hcas,
+			int family, struct resil_rail *rails)
+{
+	const struct resil_address *address;
+	const struct resil_port *port;
+	size_t i, j, count = 0;
+	RESIL_TEXT(ignored, 1);
+
+	for (i = 0; i < inventory->count; i++) {
+		port = &inventory->ports[i];
+		if (resil_port_is_hca(port) != hcas ||
+		    resil_port_problem(port, true, &ignored) !=
+			    RESIL_CAUSE_COUNT)
+			continue;
+		for (j = 0; j < port->address_count; j++) {
+			address = &port->addresses[j];
+			if (resil_address_works(port, address) &&
+			    (family == AF_UNSPEC ||
+			     address->ip.family == family))
+				rails[count++] =
+					(struct resil_rail){port, address};
+		}
+	}
+	return count;
 }

@@ -150,7 +150,7 @@ static bool parse_pin(const struct resil_setting_def *def,
 {
 	struct resil_hca_pin pin;
 
-	if (!resil_pin_parse(value, &pin, why))
+	if (!resil_hca_pin_parse(value, &pin, why))
 		return false;
 	*(struct resil_hca_pin *) field = pin;
 	return true;

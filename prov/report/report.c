@@ -68,6 +68,22 @@ int resil_report(enum resil_cause cause, const char *format, ...)
 		&(struct resil_event){.cause = cause, .text = text.buf});
 }
 
+bool resil_finding_falls_back(struct resil_finding *why_not, const char *next)
+{
+	/* Another backend would be another port than the one that was asked
+	 * for. */
+	if (!next || why_not->cause == RESIL_PIN_UNMATCHED ||
+	    why_not->cause == RESIL_PIN_CONFLICT)
+		return false;
+
+	if (!why_not->fix.len)
+		resil_text_add(&why_not->fix, "%s",
+			       resil_causes[why_not->cause].fix);
+	resil_text_add(&why_not->text, "; trying %s instead", next);
+	why_not->cause = RESIL_BACKEND_FALLBACK;
+	return true;
+}
+
 void resil_report_finding(const struct resil_finding *finding)
 {
 	(void) resil_report_event(&(struct resil_event){

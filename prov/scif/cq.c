@@ -250,7 +250,7 @@ int scif_cq_open(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 
 	if (attr->format == FI_CQ_FORMAT_UNSPEC)
 		attr->format = FI_CQ_FORMAT_CONTEXT;
-	cq->cq = (struct fid_cq){SCIF_FID(FI_CLASS_CQ, &cq_fi_ops, context),
+	cq->cq = (struct fid_cq){RESIL_FID(FI_CLASS_CQ, &cq_fi_ops, context),
 				 &cq_ops};
 	cq->fabric =
 		resil_container(domain_fid, struct scif_domain, domain)->fabric;

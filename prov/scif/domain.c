@@ -67,8 +67,8 @@ int scif_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 		return -FI_ENOMEM;
 
 	domain->domain = (struct fid_domain){
-		SCIF_FID(FI_CLASS_DOMAIN, &domain_fi_ops, context), &domain_ops,
-		&scif_mr_ops};
+		RESIL_FID(FI_CLASS_DOMAIN, &domain_fi_ops, context),
+		&domain_ops, &scif_mr_ops};
 	domain->fabric =
 		resil_container(fabric_fid, struct scif_fabric, fabric);
 	domain->by_address = mr_mode & (FI_MR_BASIC | FI_MR_VIRT_ADDR);

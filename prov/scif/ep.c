@@ -186,7 +186,7 @@ int scif_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	if (!ep)
 		return -FI_ENOMEM;
 
-	ep->ep = (struct fid_ep){SCIF_FID(FI_CLASS_EP, &ep_fi_ops, context),
+	ep->ep = (struct fid_ep){RESIL_FID(FI_CLASS_EP, &ep_fi_ops, context),
 				 .ops = &ep_ops, .cm = &scif_ep_cm_ops,
 				 .msg = &scif_msg_ops, .rma = &scif_rma_ops};
 	ep->domain = resil_container(domain_fid, struct scif_domain, domain);

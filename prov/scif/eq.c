@@ -145,7 +145,7 @@ int scif_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 		return ret;
 	}
 
-	eq->eq = (struct fid_eq){SCIF_FID(FI_CLASS_EQ, &eq_fi_ops, context),
+	eq->eq = (struct fid_eq){RESIL_FID(FI_CLASS_EQ, &eq_fi_ops, context),
 				 &eq_ops};
 	eq->fabric = resil_container(fabric_fid, struct scif_fabric, fabric);
 	*eq_fid = &eq->eq;

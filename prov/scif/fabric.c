@@ -76,8 +76,8 @@ int scif_fabric_open(const struct fi_fabric_attr *attr,
 	}
 
 	fabric->fabric = (struct fid_fabric){
-		SCIF_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context), &fabric_ops,
-		attr->api_version};
+		RESIL_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context),
+		&fabric_ops, attr->api_version};
 	fabric->keeps_receiving = resil_rxm_call;
 	*fabric_fid = &fabric->fabric;
 	return 0;

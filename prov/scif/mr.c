@@ -139,8 +139,8 @@ static int mr_regv(struct fid *fid, const struct iovec *iov, size_t count,
 	if (!mr)
 		return -FI_ENOMEM;
 
-	mr->mr = (struct fid_mr){SCIF_FID(FI_CLASS_MR, &mr_fi_ops, context), mr,
-				 key};
+	mr->mr = (struct fid_mr){RESIL_FID(FI_CLASS_MR, &mr_fi_ops, context),
+				 mr, key};
 	mr->domain = domain;
 	mr->memory = *iov;
 	mr->access = access;

@@ -171,7 +171,7 @@ int scif_pep_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 	if (!pep)
 		return -FI_ENOMEM;
 	pep->pep =
-		(struct fid_pep){SCIF_FID(FI_CLASS_PEP, &pep_fi_ops, context),
+		(struct fid_pep){RESIL_FID(FI_CLASS_PEP, &pep_fi_ops, context),
 				 &pep_ops, &pep_cm_ops};
 	pep->fabric = resil_container(fabric_fid, struct scif_fabric, fabric);
 	pep->info = resil_dupinfo(info);

@@ -247,11 +247,6 @@ static inline void scif_unlock(struct scif_fabric *fabric)
 	pthread_mutex_unlock(&fabric->lock);
 }
 
-#define SCIF_FID(fclass_, ops_, context_)    \
-	((struct fid){.fclass = (fclass_),   \
-		      .context = (context_), \
-		      .ops = (ops_)})
-
 /* info.c */
 int scif_getinfo(uint32_t version, const char *node, const char *service,
 		 uint64_t flags, const struct fi_info *hints,

@@ -11,9 +11,9 @@
 
 #define LONGEST_IDLE 32767
 /* TCP_RTO_MAX_MS, from Linux 6.15 on, and its bounds. */
-#define LONGEST_RETRY 44
-#define MOST_SECONDS  120
-#define RECENT_MS     200
+#define OPTION_RTO_MAX 44
+#define MOST_SECONDS   120
+#define RECENT_MS      200
 
 static void set(int sock, int level, int name, uint64_t value)
 {
@@ -41,7 +41,7 @@ void resil_sock_keep_alive(int sock, uint64_t timeout)
 	    RESIL_MIN(RESIL_MAX(left / pause, 2), 127));
 	set(sock, SOL_SOCKET, SO_KEEPALIVE, 1);
 	/* A closed window is otherwise asked about only every two minutes. */
-	set(sock, IPPROTO_TCP, LONGEST_RETRY,
+	set(sock, IPPROTO_TCP, OPTION_RTO_MAX,
 	    1000 * whole_seconds(timeout / 4, MOST_SECONDS));
 }
 

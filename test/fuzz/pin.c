@@ -3,8 +3,8 @@
 #include "fuzz.h"
 #include "resil_pin.h"
 
-static bool are_same(const struct resil_pin_term *a,
-		     const struct resil_pin_term *b)
+static bool are_same(const struct resil_hca_pin_term *a,
+		     const struct resil_hca_pin_term *b)
 {
 	return !strcmp(a->name, b->name) && a->port == b->port &&
 	       a->excludes == b->excludes &&
@@ -22,12 +22,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	RESIL_TEXT(why, 1024);
 	size_t i;
 
-	if (!resil_pin_parse(span_of(data, size), &pin, &why)) {
+	if (!resil_hca_pin_parse(span_of(data, size), &pin, &why)) {
 		assert(!strncmp(why.buf, "at \"", 4));
 		return 0;
 	}
 	resil_text_pin(&shown, &pin);
-	assert(resil_pin_parse(resil_span_of(shown.buf), &again, &why));
+	assert(resil_hca_pin_parse(resil_span_of(shown.buf), &again, &why));
 	assert(!why.len && again.count == pin.count);
 
 	for (i = 0; i < pin.count; i++) {
@@ -38,7 +38,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			assert(resil_term_matches(&pin.terms[i], &port,
 						  &address));
 	}
-	assert(resil_pin_rank(&pin, &port, &address) <
+	assert(resil_hca_pin_rank(&pin, &port, &address) <
 	       (int) RESIL_MAX(pin.count, 1));
 	return 0;
 }

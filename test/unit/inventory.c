@@ -86,7 +86,6 @@ static void add_infiniband(int n, const char *rate)
 	(void) snprintf(port, sizeof(port), "mlx5_%d/ports/1", n);
 	add_device(format("mlx5_%d", n), "1: CA");
 	add_port(port, "InfiniBand", rate);
-	set(port, "lid", "0x2a");
 	set(port, "gids/0",
 	    format("fe80:0000:0000:0000:0002:c903:0000:00%02x", n));
 	set(port, "gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000");
@@ -136,7 +135,7 @@ START_TEST(ports_of_one_card_may_differ)
 
 	must_list("mlx5_0:1 (ib0, 10.1.0.1/16), mlx5_0:2 (eth2, 10.2.0.1/24)");
 	MUST(inventory.ports[0].kind == RESIL_PORT_INFINIBAND &&
-	     inventory.ports[0].lid == 42 && inventory.ports[0].rate == 56000 &&
+	     inventory.ports[0].rate == 56000 &&
 	     inventory.ports[0].gid_count == 1);
 	MUST(inventory.ports[1].kind == RESIL_PORT_ROCE &&
 	     inventory.ports[1].addresses[0].roce_version == 1);
@@ -226,8 +225,8 @@ static const char *offer(const char *value, enum resil_hca_policy policy,
 	size_t i, count = 0;
 	RESIL_TEXT(text, 256);
 
-	MUST(resil_pin_parse((struct resil_span){value, strlen(value)}, &pin,
-			     &text));
+	MUST(resil_hca_pin_parse((struct resil_span){value, strlen(value)},
+				 &pin, &text));
 	CPU_SET(cpu, &wishes.cpus);
 	scan();
 	/* Backwards, since the order must not depend on the backend's. */
@@ -275,7 +274,6 @@ START_TEST(ranks_are_dealt_ports_by_place_and_turn)
 	new_host();
 	for (i = 0; i < 3; i++) {
 		add_infiniband(i, "100");
-		set(format("mlx5_%d", i), "device/numa_node", i ? "1" : "0");
 		set(format("mlx5_%d", i), "device/local_cpulist", cpus[i]);
 	}
 	MUST_OFFER("mlx5_0", "", RESIL_HCA_NEAREST, 1, 9);
@@ -284,7 +282,6 @@ START_TEST(ranks_are_dealt_ports_by_place_and_turn)
 	MUST_OFFER("mlx5_1", "^mlx5_0", RESIL_HCA_NEAREST, 0, 9);
 	MUST_OFFER("mlx5_2", "", RESIL_HCA_SPREAD, 2, 0);
 	MUST_OFFER("mlx5_0", "", RESIL_HCA_SPREAD, 3, 12);
-	MUST_BE(inventory.ports[2].numa_node, 1);
 
 	for (i = 16; i < 400; i += 2)
 		resil_text_add(&interleaved, "%d,", i);

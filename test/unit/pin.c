@@ -10,8 +10,8 @@ static bool parse(const char *value)
 	struct resil_text text = {.buf = why, .size = sizeof(why)};
 
 	why[0] = '\0';
-	return resil_pin_parse((struct resil_span){value, strlen(value)}, &pin,
-			       &text);
+	return resil_hca_pin_parse((struct resil_span){value, strlen(value)},
+				   &pin, &text);
 }
 
 static const char *written(void)
@@ -156,7 +156,7 @@ START_TEST(names_match_whole)
 
 	for (i = 0; i < COUNT(cases); i++) {
 		MUST(parse(cases[i].value));
-		ck_assert_msg(resil_pin_rank(&pin, &port, &address) ==
+		ck_assert_msg(resil_hca_pin_rank(&pin, &port, &address) ==
 				      cases[i].rank,
 			      "%s", cases[i].value);
 	}

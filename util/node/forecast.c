@@ -48,28 +48,6 @@ static bool memlock_allows(const char *device, struct resil_finding *finding)
 	return true;
 }
 
-static size_t list_rails(const struct resil_inventory *inventory, bool hcas,
-			 struct resil_rail *rails)
-{
-	const struct resil_port *port;
-	size_t i, j, count = 0;
-	RESIL_TEXT(ignored, 1);
-
-	for (i = 0; i < inventory->count; i++) {
-		port = &inventory->ports[i];
-		if (resil_port_is_hca(port) != hcas ||
-		    resil_port_problem(port, true, &ignored) !=
-			    RESIL_CAUSE_COUNT)
-			continue;
-		for (j = 0; j < port->address_count; j++) {
-			if (resil_address_works(port, &port->addresses[j]))
-				rails[count++] = (struct resil_rail){
-					port, &port->addresses[j]};
-		}
-	}
-	return count;
-}
-
 static void explain_no_port(const struct resil_inventory *inventory, bool hcas,
 			    const struct resil_hca_pin *pin,
 			    struct resil_finding *why_not)
@@ -80,9 +58,9 @@ static void explain_no_port(const struct resil_inventory *inventory, bool hcas,
 	for (i = 0; pin->count && i < inventory->count; i++) {
 		port = &inventory->ports[i];
 		if (resil_port_is_hca(port) != hcas ||
-		    resil_pin_rank(pin, port,
-				   port->address_count ? port->addresses :
-							 NULL) < 0)
+		    resil_hca_pin_rank(pin, port,
+				       port->address_count ? port->addresses :
+							     NULL) < 0)
 			continue;
 		why_not->cause = resil_port_problem(port, true, &why_not->text);
 		if (why_not->cause != RESIL_CAUSE_COUNT) {
@@ -117,10 +95,10 @@ static const struct resil_port *choose_ports(struct forecast *forecast,
 	if (!rails)
 		_Exit(EXIT_FAILURE);
 	if (!hcas)
-		resil_pin_for_interfaces(&pin, inventory);
+		resil_hca_pin_for_interfaces(&pin, inventory);
 	resil_rail_wishes_read(&wishes);
 	wishes.pin = &pin;
-	count = list_rails(inventory, hcas, rails);
+	count = resil_rails_list(inventory, hcas, AF_UNSPEC, rails);
 	resil_rails_choose(rails, count, &wishes);
 
 	for (i = 0; i < count; i++) {
@@ -192,15 +170,8 @@ static bool would_work(const char *backend, struct forecast *forecast,
 /* Whether the provider would go on to the next backend, which may be NULL. */
 static bool falls_back(struct resil_finding *why_not, const char *next)
 {
-	bool goes_on = next && why_not->cause != RESIL_PIN_UNMATCHED;
+	bool goes_on = resil_finding_falls_back(why_not, next);
 
-	if (goes_on) {
-		if (!why_not->fix.len)
-			resil_text_add(&why_not->fix, "%s",
-				       resil_causes[why_not->cause].fix);
-		resil_text_add(&why_not->text, "; trying %s instead", next);
-		why_not->cause = RESIL_BACKEND_FALLBACK;
-	}
 	note_finding(why_not, STATUS_FAILURE);
 	return goes_on;
 }

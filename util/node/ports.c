@@ -173,8 +173,8 @@ void check_ports(const char *unused)
 		describe(port);
 		check_counters(port, folder_of(port).text);
 		if (!hca || !verbs ||
-		    resil_pin_rank(&resil_settings()->hca, port,
-				   resil_port_address(port)) < 0)
+		    resil_hca_pin_rank(&resil_settings()->hca, port,
+				       resil_port_address(port)) < 0)
 			continue;
 		check_works(port);
 		/* One fix mends them all. */

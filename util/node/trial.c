@@ -238,9 +238,9 @@ static bool try_offers(struct note_name *provider, struct resil_text *ports)
 	struct fi_info *list, *info;
 	bool works;
 
+	check_collect_events();
 	/* So that the provider names the cause before the parent loses
 	 * patience. */
-	check_collect_events();
 	(void) setenv(
 		"FI_RESIL_CONNECT_TIMEOUT",
 		note_name("%llums", (unsigned long long) (node_exam.timeout /

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* fi_resil ping: its options, and the four parts that a process may play. */
+/* fi_resil ping: the four parts that a process may play. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

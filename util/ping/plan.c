@@ -11,18 +11,12 @@
 
 #define MAX_RETESTS 2
 
-#define LOWER_FIRST(a, b)                          \
-	do {                                       \
-		if ((a) != (b))                    \
-			return (a) < (b) ? -1 : 1; \
-	} while (0)
-
 static int by_host(const void *left, const void *right)
 {
 	struct member *const *a = left, *const *b = right;
 
-	LOWER_FIRST(strcmp((*a)->guest->host, (*b)->guest->host), 0);
-	LOWER_FIRST((*a)->rank, (*b)->rank);
+	RESIL_LOWER_FIRST(strcmp((*a)->guest->host, (*b)->guest->host), 0);
+	RESIL_LOWER_FIRST((*a)->rank, (*b)->rank);
 	return 0;
 }
 
@@ -31,8 +25,8 @@ static int by_place(const void *left, const void *right)
 {
 	struct member *const *a = left, *const *b = right;
 
-	LOWER_FIRST((*a)->place, (*b)->place);
-	LOWER_FIRST((*a)->node, (*b)->node);
+	RESIL_LOWER_FIRST((*a)->place, (*b)->place);
+	RESIL_LOWER_FIRST((*a)->node, (*b)->node);
 	return 0;
 }
 
@@ -40,8 +34,8 @@ static int by_standing(const void *left, const void *right)
 {
 	struct member *const *a = left, *const *b = right;
 
-	LOWER_FIRST((*b)->standing, (*a)->standing);
-	LOWER_FIRST((*a)->partner_count, (*b)->partner_count);
+	RESIL_LOWER_FIRST((*b)->standing, (*a)->standing);
+	RESIL_LOWER_FIRST((*a)->partner_count, (*b)->partner_count);
 	return by_place(left, right);
 }
 

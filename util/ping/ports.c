@@ -145,7 +145,7 @@ static void add_if_broken(struct survey *survey, const struct resil_port *port)
 
 	if (resil_port_is_hca(port) != survey->hcas ||
 	    !is_wanted(survey, port) || (!survey->hcas && !address) ||
-	    resil_pin_rank(&survey->pin, port, address) < 0)
+	    resil_hca_pin_rank(&survey->pin, port, address) < 0)
 		return;
 	problem.cause = resil_port_problem(port, true, &problem.text);
 	resil_text_port(&name, port);
@@ -170,7 +170,7 @@ static bool is_resils(struct survey *survey, const struct fi_info *info)
 	resil_text_add(&backend, "%.*s", RESIL_SPAN_ARG(name.backend));
 	survey->hcas = resil_span_is(name.backend, "verbs");
 	if (!survey->hcas)
-		resil_pin_for_interfaces(&survey->pin, &survey->inventory);
+		resil_hca_pin_for_interfaces(&survey->pin, &survey->inventory);
 	return true;
 }
 
