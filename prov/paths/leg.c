@@ -26,10 +26,14 @@ void paths_leg_fail(struct paths_leg *leg, int err)
 
 static struct paths_leg *leg_alloc(struct paths_lane *lane)
 {
-	struct paths_leg *leg = calloc(1, sizeof(*leg));
+	struct paths_leg *leg =
+		aligned_alloc(_Alignof(struct paths_leg), sizeof(*leg));
 
+	_Static_assert(sizeof(leg->greetings) <= _Alignof(struct paths_leg),
+		       "the greetings have outgrown their alignment");
 	if (!leg)
 		return NULL;
+	memset(leg, 0, sizeof(*leg));
 	leg->lane = lane;
 	leg->wire.sock = -1;
 	leg->inject_size = lane->info->tx_attr->inject_size;

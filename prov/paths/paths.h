@@ -230,7 +230,8 @@ struct paths_leg {
 	uint64_t heard_at, asked_at, progress;
 
 	struct fid_mr *greetings_mr;
-	struct paths_greetings greetings;
+	/* Never across pages, so that each leg pins just one. */
+	_Alignas(512) struct paths_greetings greetings;
 };
 
 enum paths_state {

@@ -391,12 +391,14 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 			stream_step(stream);
 		stream_for(stream, next_random(random) % 1000 / 1000.0);
 		if (rounds && rounds % 20 == 0) {
-			printf("# %ld cuts to go\n", rounds);
+			printf("# %ld cuts to go; heap %zu B, pinned %ld KiB\n",
+			       rounds, usage_now().heap, usage_now().pinned);
 			OK(fflush(stdout));
 		}
 	}
 	await_traffic_on(stream, 0);
-	stream_for(stream, 1);
+	/* A leg whose other end went in a cut is kept for 10 s. */
+	stream_for(stream, 11);
 }
 
 /* TEST_ROUNDS sets the number of cuts, and TEST_SEED their kinds and times. */

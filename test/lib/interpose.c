@@ -105,6 +105,11 @@ VISIBLE void *calloc(size_t nmemb, size_t size)
 	return ALLOCATE(calloc, nmemb, size);
 }
 
+VISIBLE void *aligned_alloc(size_t alignment, size_t size)
+{
+	return ALLOCATE(aligned_alloc, alignment, size);
+}
+
 VISIBLE char *strdup(const char *s)
 {
 	return ALLOCATE(strdup, s);
