@@ -152,7 +152,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	static const uint64_t access[] = {FI_REMOTE_WRITE, FI_REMOTE_READ,
 					  FI_RECV};
 	struct scif_fabric fabric = {.lock = PTHREAD_MUTEX_INITIALIZER};
-	struct scif_domain domain = {.fabric = &fabric};
+	struct scif_domain domain = {.domain.mr = &scif_mr_ops,
+				     .fabric = &fabric};
 	struct scif_conn conn = {.ring_size = RING_SIZE};
 	struct scif_cq cq;
 	struct scif_ep ep = {.domain = &domain,
@@ -170,9 +171,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	memset(scif_ring_of(conn.control), 1, RING_SIZE);
 	for (i = 0; i < BUFFERS; i++) {
 		buffers[i] = calloc(1, BUFFER_SIZE);
-		assert(!scif_mr_ops.reg(&domain.domain.fid, buffers[i],
-					BUFFER_SIZE, access[i], 0, i, 0,
-					&mrs[i], NULL));
+		assert(!fi_mr_reg(&domain.domain, buffers[i], BUFFER_SIZE,
+				  access[i], 0, i, 0, &mrs[i], NULL));
 	}
 	/* Anywhere in the ring, so that short inputs meet its end. */
 	conn.control->head = ep.head = ep.taken = ep.told =
