@@ -9,6 +9,7 @@
 
 #include "dial.h"
 #include "loss.h"
+#include "peer.h"
 #include "rxm_conn.h"
 
 #define EVENT_SIZE (sizeof(struct fi_eq_cm_entry) + RESIL_CM_DATA_MAX)
@@ -237,6 +238,7 @@ int resil_eq_pump(struct resil_eq *eq)
 	int ret = take_lower_events(eq);
 
 	resil_dials_run(eq);
+	resil_peers_collect_resolvers(eq->fabric);
 	resil_watch_run(eq);
 	resil_eq_arm(eq);
 	return ret;

@@ -44,6 +44,7 @@ struct resil_fabric {
 	struct resil_cq *cqs;
 	/* The peers that rxm is trying to reach. */
 	struct resil_peer *peers;
+	bool is_resolving;
 };
 
 struct resil_domain {

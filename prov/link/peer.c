@@ -127,12 +127,9 @@ void resil_waiter_fail(struct resil_waiter *waiter,
 	resil_count(RESIL_COUNT_FAILURES);
 }
 
-/* 0, -FI_EAGAIN, or an error that has been counted as the attempt's. */
-static int resolve(struct resil_waiter *waiter)
+static void poll_resolver(struct resil_peer *peer)
 {
-	struct resil_peer *peer = waiter->peer;
 	const struct resil_transport *transport = peer->fabric->transport;
-	struct resil_failure failure = {.stage = RESIL_STAGE_EVENT};
 	int ret = 0;
 
 	while (transport->resolve) {
@@ -140,6 +137,35 @@ static int resolve(struct resil_waiter *waiter)
 		if (!resil_files_raised(ret))
 			break;
 	}
+	peer->resolution = ret;
+	peer->has_resolution = ret != -FI_EAGAIN;
+	peer->fabric->is_resolving |= !peer->has_resolution;
+}
+
+void resil_peers_collect_resolvers(struct resil_fabric *fabric)
+{
+	struct resil_peer *peer, *next;
+
+	if (!fabric->is_resolving)
+		return;
+	fabric->is_resolving = false;
+	HASH_ITER(hh, fabric->peers, peer, next) {
+		if (peer->resolver)
+			poll_resolver(peer);
+	}
+}
+
+/* 0, -FI_EAGAIN, or an error that has been counted as the attempt's. */
+static int resolve(struct resil_waiter *waiter)
+{
+	struct resil_peer *peer = waiter->peer;
+	struct resil_failure failure = {.stage = RESIL_STAGE_EVENT};
+	int ret;
+
+	if (!peer->has_resolution)
+		poll_resolver(peer);
+	peer->has_resolution = false;
+	ret = peer->resolution;
 	if (ret && ret != -FI_EAGAIN) {
 		failure.err = -ret;
 		resil_judge(peer->fabric, NULL, &failure);
@@ -165,7 +191,7 @@ enum resil_backoff_step resil_waiter_admit(struct resil_waiter *waiter,
 	int ret;
 
 	/* An attempt that is resolving has begun already. */
-	if (!peer->resolver) {
+	if (!peer->resolver && !peer->has_resolution) {
 		step = next_step(waiter, until);
 		if (step != RESIL_BACKOFF_GO)
 			return step;

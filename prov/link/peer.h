@@ -31,6 +31,9 @@ struct resil_peer {
 	struct resil_backoff backoff;
 	struct resil_failure last_failure;
 	struct resil_probe *resolver;
+	/* The resolver has ended so, and no caller has come back for it yet. */
+	bool has_resolution;
+	int resolution;
 	struct resil_waiter *waiters;
 	/* In fabric->peers. */
 	bool shared;
@@ -62,6 +65,8 @@ int resil_waiter_give_up(const struct resil_waiter *waiter,
 /* The peer is there after all: nobody need wait for it any more. */
 void resil_peers_reached(struct resil_fabric *fabric,
 			 const struct resil_addr *dest);
+/* A caller may never come back, and each resolver holds a descriptor. */
+void resil_peers_collect_resolvers(struct resil_fabric *fabric);
 void resil_peers_forget_caller(struct resil_fabric *fabric, const void *caller);
 
 /* Fills in "passing" and "rejected".  wire may be NULL. */

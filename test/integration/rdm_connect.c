@@ -213,6 +213,31 @@ START_TEST(missing_route_differs_from_silence)
 }
 END_TEST
 
+START_TEST(send_that_is_never_repeated_holds_no_descriptor)
+{
+	double end = seconds() + PATIENCE;
+	struct node node = {FI_EP_RDM};
+	fi_addr_t peer;
+	int before, i;
+
+	node_open(&node);
+	before = usage_now().files;
+	/* So that each address is still being resolved when the send returns.
+	 */
+	run_shell("ip link set d0 arp on");
+	for (i = 0; i < 5; i++) {
+		peer = node_insert_at(&node, format("10.0.0.%d", 90 + i), port);
+		MUST_BE(try_send(&node, node.ep, peer), -FI_EAGAIN);
+	}
+	run_shell("ip link set d0 arp off");
+	while (usage_now().files > before && seconds() < end) {
+		progress(&node);
+		nap(0.01);
+	}
+	MUST_BE(usage_now().files, before);
+}
+END_TEST
+
 TEST_CASES(suite)
 {
 	TCase *tcase = add_portable_case(suite, "rdm_connect");
@@ -227,7 +252,10 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, peer_may_compute_for_three_deadlines);
 	tcase_add_test(tcase,
 		       old_refusal_does_not_fail_a_peer_that_is_there_now);
-	if (on_verbs())
+	if (on_verbs()) {
 		tcase_add_loop_test(tcase, missing_route_differs_from_silence,
 				    0, 2);
+		tcase_add_test(tcase,
+			       send_that_is_never_repeated_holds_no_descriptor);
+	}
 }
