@@ -259,6 +259,7 @@ static void take_flood_when_told(struct side *side)
 	int i;
 
 	receive_pattern(&side->node, 100, 0);
+	tell(side->other, 0);
 	(void) hear(side->other);
 	for (i = 0; i < FLOOD; i++)
 		receive_pattern(&side->node, 16000, (uint64_t) i);
@@ -278,6 +279,8 @@ START_TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 				  take_flood_when_told},
 		   &side);
 	send_pattern(node, side.peer, 100, 0);
+	/* Until then it would take some of the flood, and post anew. */
+	progress_until_told(node, side.other);
 	for (end = seconds() + 2; seconds() < end && sent < FLOOD;) {
 		fill(node->buf, 16000, (uint64_t) sent);
 		if (!fi_send(node->ep, node->buf, 16000, node->desc, side.peer,
