@@ -10,36 +10,40 @@
 
 #define ROUNDS 5
 
-static double pause_at(struct stream *stream, const char *arguments)
-{
-	double pause;
+static const char *const faults[] = {"down 0", "drop 0"};
 
-	await_traffic_on(stream, 0);
-	stream->pause = 0;
-	fault(stream, arguments);
-	await_traffic_on(stream, 1);
-	pause = stream->pause;
-	fault(stream, "mend 0");
-	return pause;
+/* A new stream each time, since one shuns a rail that has failed it before. */
+static void measure(struct peer parent, int kind)
+{
+	struct stream stream;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	stream.pause = 0;
+	fault(&stream, faults[kind]);
+	await_traffic_on(&stream, 1);
+	tell(parent, (uint64_t) (stream.pause * 1e3));
+	rails_finish(&stream);
 }
 
 int main(void)
 {
-	static const char *const faults[] = {"down 0", "drop 0"};
 	double pauses[ROUNDS], typical;
-	struct stream stream;
+	struct peer child;
 	int i, round;
 
 	setenv("FI_RESIL_LOG", "error", 1);
-	rails_start(&stream);
 	for (i = 0; i < COUNT(faults); i++) {
-		for (round = 0; round < ROUNDS; round++)
-			pauses[round] = pause_at(&stream, faults[i]);
+		for (round = 0; round < ROUNDS; round++) {
+			child = peer_start(measure, i);
+			pauses[round] = (double) hear(child) / 1e3;
+			peer_join(child);
+		}
 		typical = median(pauses, ROUNDS);
 		printf("%s, %.4s: median %.2f s, from %.2f to %.2f\n",
 		       getenv("TEST_RAILS"), faults[i], typical, pauses[0],
 		       pauses[ROUNDS - 1]);
+		OK(fflush(stdout));
 	}
-	rails_finish(&stream);
 	return 0;
 }
