@@ -31,6 +31,7 @@ static void receive_late(struct side *side)
 	receive_pattern(&side->node, 1, 0);
 	/* Left unread, this would make a plain close reset the connection. */
 	OK(SETTLED(&side->node, fi_inject(side->node.ep, "x", 1, side->peer)));
+	tell(side->other, 0);
 	progress_until_told(&side->node, side->other);
 	nap(0.3);
 	for (i = 0; i < flood_count(); i++)
@@ -54,6 +55,7 @@ START_TEST(sends_arrive_after_close)
 	pair_start(&(struct pair){{floods[_i].type}, .far = receive_late},
 		   &side);
 	send_pattern(node, side.peer, 1, 0);
+	(void) hear(side.other);
 	fill(node->buf, floods[_i].size, 5);
 	tell(side.other, 0);
 	for (i = 0; i < flood_count(); i++)
