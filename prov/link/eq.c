@@ -125,16 +125,32 @@ static ssize_t eq_write(struct fid_eq *eq_fid, uint32_t type, const void *buf,
 	return (ssize_t) len;
 }
 
+/* Not before somebody waits: each level of epoll slows every tcp packet. */
+static int watch_lower(struct resil_eq *eq)
+{
+	int ret;
+
+	if (eq->epoll_fd < 0)
+		return -FI_ENOSYS;
+	if (eq->watches_lower)
+		return 0;
+	ret = resil_epoll_add_fid(eq->epoll_fd, &eq->lower->fid);
+	if (ret && ret != -EEXIST)
+		return ret;
+	eq->watches_lower = true;
+	return 0;
+}
+
 static ssize_t eq_sread(struct fid_eq *eq_fid, uint32_t *type, void *buf,
 			size_t len, int timeout, uint64_t flags)
 {
 	struct resil_eq *eq = resil_eq_of(eq_fid);
 	uint64_t end = resil_timeout_end(timeout);
 	struct fid *fid = &eq_fid->fid;
-	ssize_t ret;
+	ssize_t ret = watch_lower(eq);
 
-	if (eq->epoll_fd < 0)
-		return -FI_ENOSYS;
+	if (ret)
+		return ret;
 
 	while ((ret = eq_read(eq_fid, type, buf, len, flags)) == -FI_EAGAIN &&
 	       resil_now() < end) {
@@ -160,6 +176,7 @@ static const char *eq_strerror(struct fid_eq *eq_fid, int prov_errno,
 static int eq_control(struct fid *fid, int command, void *arg)
 {
 	struct resil_eq *eq = resil_eq_of(fid);
+	int ret;
 
 	if (command != FI_GETWAIT && command != FI_GETWAITOBJ)
 		return resil_forward_control(fid, command, arg);
@@ -167,7 +184,9 @@ static int eq_control(struct fid *fid, int command, void *arg)
 		return fi_control(&eq->wait_set->wait.fid, command, arg);
 	if (eq->epoll_fd < 0)
 		return -FI_ENODATA;
-	return resil_getwait(eq->epoll_fd, eq->wait_obj, command, arg);
+	ret = command == FI_GETWAIT ? watch_lower(eq) : 0;
+	return ret ? ret :
+		     resil_getwait(eq->epoll_fd, eq->wait_obj, command, arg);
 }
 
 static void close_watched(const struct resil_eq *eq, int fd)
@@ -246,11 +265,8 @@ static int open_descriptors(struct resil_eq *eq)
 		epoll_fd = eq->wait_set->epoll_fd;
 	} else {
 		epoll_fd = eq->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-		ret = epoll_fd < 0 ?
-			      -errno :
-			      resil_epoll_add_fid(epoll_fd, &eq->lower->fid);
-		if (ret)
-			return ret;
+		if (epoll_fd < 0)
+			return -errno;
 	}
 	ret = resil_epoll_add(epoll_fd, eq->timer_fd);
 	return ret ? ret : resil_epoll_add(epoll_fd, eq->event_fd);

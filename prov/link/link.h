@@ -150,6 +150,8 @@ struct resil_eq {
 	/* Under rxm: the connections that it knows as made, by peer. */
 	struct resil_ep *by_peer;
 	atomic_bool is_closing;
+	/* epoll_fd has the lower queue's descriptor in it. */
+	atomic_bool watches_lower;
 };
 
 /* Of a completion that is being kept for later, under rxm. */
