@@ -44,6 +44,9 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
 /* Known to; 1.15 does not. */
 #define RESIL_TCP_KEEPS_REJECT_DATA FI_VERSION(1, 17)
 
+/* Before this one, tcp frees a half-answered read twice if it is closed. */
+#define RESIL_TCP_CLOSES_READS FI_VERSION(1, 18)
+
 /* Before this one, verbs forgets to destroy the rdma_cm id of a request that it
  * rejects. */
 #define RESIL_VERBS_FREES_REJECTED FI_VERSION(1, 21)

@@ -200,6 +200,8 @@ bool resil_sock_went_silent(int sock, uint64_t timeout);
 bool resil_sock_is_ignored(int sock);
 /* Ends the connection under the backend, and drops what is unsent. */
 void resil_sock_abandon(int sock);
+/* Call before closing an endpoint that may have a read under way. */
+void resil_sock_end_reads(int sock, struct fid_cq *lower);
 /* Closes an endpoint and its socket without resetting the connection. */
 int resil_sock_close_gently(int sock, struct fid_ep *lower);
 

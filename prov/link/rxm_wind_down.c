@@ -91,6 +91,7 @@ static void tell_rxm(struct resil_loss *loss)
 
 static void close_lower(struct resil_ep *ep)
 {
+	resil_sock_end_reads(ep->wire.sock, ep->tx_cq->first.lower);
 	resil_lock(ep->domain->fabric);
 	resil_watch_stop(ep);
 	(void) resil_ep_close_lower(ep);

@@ -220,6 +220,8 @@ void paths_leg_close(struct paths_leg *leg, bool gently)
 		;
 	if (leg->wire.sock >= 0 && !gently)
 		resil_sock_abandon(leg->wire.sock);
+	if (leg->in_flight)
+		resil_sock_end_reads(leg->wire.sock, leg->queue->cq);
 	if (leg->wire.sock >= 0 && gently)
 		(void) resil_sock_close_gently(leg->wire.sock, leg->ep);
 	else if (leg->ep)

@@ -18,6 +18,10 @@
 /* The kernel's TCP_ESTABLISHED, which <linux/tcp.h> does not export. */
 #define STATE_ESTABLISHED 1
 
+/* In each pass, older tcp serves 1,024 of the sockets that are ready. */
+#define QUIET_PASSES 4
+#define MOST_PASSES  4096
+
 static bool same_end(const struct resil_addr *a, const struct resil_addr *b)
 {
 	if (a->sa.sa_family != b->sa.sa_family ||
@@ -120,6 +124,32 @@ int resil_sock_state(int sock, struct resil_sock_state *state)
 	return 0;
 }
 
+static int unread_in(int sock)
+{
+	int unread;
+
+	return ioctl(sock, SIOCINQ, &unread) ? 0 : unread;
+}
+
+/*
+ * A read that is freed twice is later handed to several transfers at once, of
+ * any connection on that queue.  tcp frees it only once if it meets the end of
+ * the stream; and if it stalls before that, it is at a message, not a read.
+ */
+void resil_sock_end_reads(int sock, struct fid_cq *lower)
+{
+	int passes = MOST_PASSES, quiet = 0, before;
+
+	if (sock < 0 || fi_version() >= RESIL_TCP_CLOSES_READS)
+		return;
+	(void) shutdown(sock, SHUT_RD);
+	while (quiet < QUIET_PASSES && passes--) {
+		before = unread_in(sock);
+		(void) fi_cq_read(lower, NULL, 0);
+		quiet = unread_in(sock) == before ? quiet + 1 : 0;
+	}
+}
+
 /*
  * Closing over unread data sends a reset, on which the peer's provider drops
  * what it has not read yet.  The copy keeps the socket open until the lower
@@ -133,7 +163,8 @@ int resil_sock_close_gently(int sock, struct fid_ep *lower)
 
 	if (copy < 0)
 		return ret;
-	if (!ret && !ioctl(copy, SIOCINQ, &unread) && unread > 0)
+	unread = ret ? 0 : unread_in(copy);
+	if (unread > 0)
 		(void) recv(copy, NULL, (size_t) unread,
 			    MSG_TRUNC | MSG_DONTWAIT);
 	close(copy);

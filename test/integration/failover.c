@@ -191,6 +191,27 @@ START_TEST(one_path_rides_out_a_flap)
 }
 END_TEST
 
+/* Older tcp spoils the queue that the next leg on that path shares. */
+START_TEST(leg_is_left_in_the_middle_of_a_read)
+{
+	struct stream stream;
+	int cuts;
+
+	setenv("FI_RESIL_HCA", "a0", 1);
+	rails_start(&stream);
+	stream.keeps_reading = true;
+	for (cuts = 1; cuts <= 3; cuts++) {
+		await_traffic_on(&stream, 0);
+		fault(&stream, "down 0");
+		stream_for(&stream, 1.2);
+		fault(&stream, "mend 0");
+	}
+	await_traffic_on(&stream, 0);
+	ck_assert_uint_le(node_counters(&stream.side.node).moves, 3);
+	rails_finish(&stream);
+}
+END_TEST
+
 /* While it computes, or is stopped; with a fault meanwhile, or with none. */
 START_TEST(busy_peer_is_not_taken_for_dead)
 {
@@ -344,15 +365,13 @@ START_TEST(lost_inject_is_reported_though_the_peer_calls_first)
 {
 	struct side side;
 	struct node *node = &side.node;
-	double end;
 
 	shorten_timeout();
 	rails_pair(&side, (struct node){FI_EP_RDM}, call_again_when_told);
 	send_pattern(node, side.peer, 100, 1);
 	fault(NULL, "drop 1 0");
 	OK(fi_inject(node->ep, "x", 1, side.peer));
-	for (end = seconds() + TIMEOUT + 3; seconds() < end;)
-		progress(node);
+	progress_for(node, TIMEOUT + 3);
 	fault(NULL, "mend 0 1");
 	tell(side.other, 0);
 
@@ -458,6 +477,8 @@ TEST_CASES(suite)
 
 	tcase = add_rails_case(suite, "patience");
 	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);
+	if (on_tcp())
+		tcase_add_test(tcase, leg_is_left_in_the_middle_of_a_read);
 	tcase_add_loop_test(tcase, busy_peer_is_not_taken_for_dead, 0, 4);
 	tcase_add_test(tcase, completed_send_arrives_while_its_sender_computes);
 	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);

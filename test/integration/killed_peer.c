@@ -292,7 +292,7 @@ START_TEST(survivor_accounts_for_every_operation)
 	long rounds = number_from("TEST_ROUNDS", on_tcp() ? 60 : 6), round;
 	struct usage warm = {0}, last;
 	struct player survivor;
-	double slowest = 0, took, end;
+	double slowest = 0, took;
 	struct peer spawner;
 	uint16_t port = unused_port();
 
@@ -321,8 +321,7 @@ START_TEST(survivor_accounts_for_every_operation)
 			warm = usage_now();
 	}
 	/* A connection that is still being taken down is no leak. */
-	for (end = seconds() + 0.5; seconds() < end;)
-		progress(&survivor.node);
+	progress_for(&survivor.node, 0.5);
 	last = usage_now();
 	printf("# %ld kills, slowest %.0f ms; failed: %lu sends, %lu writes, "
 	       "%lu reads; heap %+ld B, pinned %+ld KiB, files %+d\n",

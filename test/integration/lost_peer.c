@@ -5,7 +5,8 @@
 
 #include "pair.h"
 
-#define TIMEOUT 4.0
+#define TIMEOUT	     4.0
+#define LONG_MESSAGE (64 * MIB)
 
 static const enum fi_ep_type types[] = {FI_EP_MSG, FI_EP_RDM};
 
@@ -106,8 +107,8 @@ START_TEST(unmatched_message_of_a_dead_sender_fails_later)
 
 	start(&side, (struct node){FI_EP_RDM}, offer_and_stand_still);
 	pair_meet(&side);
-	for (end = seconds() + 0.2; seconds() < end;)
-		progress(node);
+	progress_for(node, 0.2);
+	end = seconds();
 	peer_kill(side.other);
 	while (!node_counters(node).errors)
 		MUST(!poll_completion(node, &entry) &&
@@ -140,13 +141,11 @@ static void start_sending_and_stop(struct side *side)
 START_TEST(endpoint_closes_in_the_middle_of_a_message)
 {
 	struct side side;
-	double end;
 
 	start(&side, (struct node){FI_EP_RDM}, start_sending_and_stop);
 	tell(side.other, 0);
 	(void) hear(side.other);
-	for (end = seconds() + 0.5; seconds() < end;)
-		progress(&side.node);
+	progress_for(&side.node, 0.5);
 	node_close(&side.node);
 	peer_kill(side.other);
 }
@@ -244,17 +243,20 @@ START_TEST(stopped_peer_is_not_taken_for_dead)
 END_TEST
 
 /* Over verbs it needs the guest's rails, and over tcp a network of its own. */
+static void enter_own_network(void)
+{
+	MUST(!unshare(CLONE_NEWNET) || !unshare(CLONE_NEWUSER | CLONE_NEWNET));
+	run_shell("ip link set lo up");
+}
+
 START_TEST(vanished_host_is_noticed)
 {
 	bool sends_after_cut = _i != 2;
 	struct side side;
 	double cut_at;
 
-	if (on_tcp()) {
-		MUST(!unshare(CLONE_NEWNET) ||
-		     !unshare(CLONE_NEWUSER | CLONE_NEWNET));
-		run_shell("ip link set lo up");
-	}
+	if (on_tcp())
+		enter_own_network();
 	start(&side, (struct node){types[!!_i], .size = 8 * MIB}, stand_still);
 	if (!sends_after_cut) {
 		post_send(&side, MIB);
@@ -272,6 +274,68 @@ START_TEST(vanished_host_is_noticed)
 	ck_assert_double_lt(cut_at, TIMEOUT + 1);
 	MUST_CONTAIN(messages(), "its host has stopped answering");
 	peer_kill(side.other);
+}
+END_TEST
+
+/* The sockets hold only a part, and the other side takes none meanwhile. */
+static void half_answer(struct side *side)
+{
+	greet(side);
+	post_send(side, LONG_MESSAGE);
+	(void) hear(side->other);
+	progress_for(&side->node, 0.2);
+	tell(side->other, side->node.port);
+	pause();
+}
+
+static void start_anew(struct peer survivor, int unused)
+{
+	struct side side = {{FI_EP_RDM, .size = LONG_MESSAGE}, survivor};
+	int i;
+
+	side.node.port = (uint16_t) hear(survivor);
+	node_open(&side.node);
+	side.peer = node_insert(&side.node, (uint16_t) hear(survivor));
+	for (i = 0; i < 2; i++)
+		send_pattern(&side.node, side.peer, LONG_MESSAGE, i);
+	pair_meet(&side);
+}
+
+/* Older tcp spoils the queue that the survivor's other connections share. */
+START_TEST(host_restarts_in_the_middle_of_a_read)
+{
+	struct side side;
+	struct node *node = &side.node;
+	struct peer successor;
+	uint64_t port;
+	int i;
+
+	enter_own_network();
+	successor = peer_start(start_anew, 0);
+	start(&side, (struct node){FI_EP_RDM, .size = LONG_MESSAGE},
+	      half_answer);
+	OK(fi_recv(node->ep, node->buf, LONG_MESSAGE, node->desc,
+		   FI_ADDR_UNSPEC, &side));
+	progress_for(node, 0.3);
+	tell(side.other, 0);
+	port = hear(side.other);
+	progress_for(node, 0.3);
+	run_shell(format("nft 'add table inet cut; add chain inet cut in "
+			 "{ type filter hook input priority 0; }; "
+			 "add rule inet cut in tcp sport %lu drop'",
+			 port));
+	peer_kill(side.other);
+
+	side.other = successor;
+	tell(successor, port);
+	tell(successor, node->port);
+	MUST(first_error(node).op_context == &side);
+	MUST_CONTAIN(messages(), "it has started anew");
+	for (i = 0; i < 2; i++)
+		receive_pattern(node, LONG_MESSAGE, i);
+	pair_meet(&side);
+	peer_join(successor);
+	node_close(node);
 }
 END_TEST
 
@@ -294,4 +358,6 @@ TEST_CASES(suite)
 	tcase = add_case(suite, "vanished_host");
 	tcase_add_checked_fixture(tcase, setup, NULL);
 	tcase_add_loop_test(tcase, vanished_host_is_noticed, on_verbs(), 3);
+	if (on_tcp())
+		tcase_add_test(tcase, host_restarts_in_the_middle_of_a_read);
 }

@@ -390,6 +390,14 @@ void progress(struct node *node)
 	sched_yield();
 }
 
+void progress_for(struct node *node, double duration)
+{
+	double end = seconds() + duration;
+
+	while (seconds() < end)
+		progress(node);
+}
+
 void progress_until_told(struct node *node, struct peer peer)
 {
 	while (!has_spoken(peer))

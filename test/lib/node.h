@@ -111,6 +111,7 @@ bool poll_completion(struct node *node, struct fi_cq_err_entry *entry);
 struct fi_cq_err_entry await_completion(struct node *node);
 void await_successes(struct node *node, int count);
 void progress(struct node *node);
+void progress_for(struct node *node, double duration);
 void progress_until_told(struct node *node, struct peer peer);
 
 /* The call's result, once it is something other than -FI_EAGAIN. */

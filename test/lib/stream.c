@@ -9,7 +9,8 @@
 #define COUNTER	 0
 #define TARGET	 64
 #define SOURCE	 (TARGET + RMA_SIZE)
-#define SLOTS	 (SOURCE + RMA_SIZE)
+#define SINK	 (SOURCE + RMA_SIZE)
+#define SLOTS	 (SINK + RMA_SIZE)
 #define INJECTED 64
 /* Otherwise rxm's pool of unexpected messages grows without bound. */
 #define LEAD 80
@@ -129,6 +130,15 @@ static ssize_t start_rma(struct stream *stream)
 	}
 }
 
+static ssize_t start_long_read(struct stream *stream)
+{
+	struct side *side = &stream->side;
+
+	return fi_read(side->node.ep, side->node.buf + SINK, RMA_SIZE,
+		       side->node.desc, side->peer, side->rma_address + SINK,
+		       side->rma_key, &stream->long_read);
+}
+
 static void check_rma(struct stream *stream)
 {
 	uint64_t round = stream->rma_steps / RMA_KINDS, before;
@@ -188,6 +198,9 @@ void stream_step(struct stream *stream)
 		i++;
 	if (!stream->rma.is_open && !stream->is_ending)
 		stream->rma.is_open = is_taken(start_rma(stream));
+	if (stream->keeps_reading && !stream->long_read.is_open &&
+	    !stream->is_ending)
+		stream->long_read.is_open = is_taken(start_long_read(stream));
 	for (i = 0; i < 4 * STREAM_SLOTS && collect(stream);)
 		i++;
 	if (!i)
@@ -210,7 +223,7 @@ static bool has_open_transmits(const struct stream *stream)
 		if (stream->sends[i].is_open)
 			return true;
 	}
-	return stream->rma.is_open;
+	return stream->rma.is_open || stream->long_read.is_open;
 }
 
 void stream_finish(struct stream *stream)

@@ -23,7 +23,9 @@ struct stream {
 	/* A write, a read of the same bytes, and an atomic, in turn. */
 	struct stream_op rma;
 	uint64_t rma_steps, writes_seen;
-	bool is_ending;
+	/* With "keeps_reading", a long read is nearly always half answered. */
+	struct stream_op long_read;
+	bool keeps_reading, is_ending;
 	/* The longest wait for a message. */
 	double received_at, pause;
 };
