@@ -62,6 +62,28 @@ START_TEST(stream_moves_and_returns)
 }
 END_TEST
 
+/* Legs end at every kind of moment, and each shares a queue with earlier ones.
+ */
+START_TEST(stream_survives_many_resets)
+{
+	double end = seconds() + 4 * PATIENCE;
+	struct stream stream;
+	uint64_t moves;
+
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, "reset 0 1");
+	while ((moves = node_counters(&stream.side.node).moves) < 100) {
+		MUST(seconds() < end);
+		stream.keeps_reading = moves % 20 < 10;
+		stream_for(&stream, 0.1);
+	}
+	fault(&stream, "mend 0 1");
+	rails_finish(&stream);
+	MUST(!strstr(messages(), "resil: error"));
+}
+END_TEST
+
 START_TEST(read_that_the_adapter_only_claims_is_repeated)
 {
 	struct stream stream;
@@ -188,27 +210,6 @@ START_TEST(one_path_rides_out_a_flap)
 	await_traffic_on(&stream, 0);
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
-}
-END_TEST
-
-/* Older tcp spoils the queue that the next leg on that path shares. */
-START_TEST(leg_is_left_in_the_middle_of_a_read)
-{
-	struct stream stream;
-	int cuts;
-
-	setenv("FI_RESIL_HCA", "a0", 1);
-	rails_start(&stream);
-	stream.keeps_reading = true;
-	for (cuts = 1; cuts <= 3; cuts++) {
-		await_traffic_on(&stream, 0);
-		fault(&stream, "down 0");
-		stream_for(&stream, 1.2);
-		fault(&stream, "mend 0");
-	}
-	await_traffic_on(&stream, 0);
-	ck_assert_uint_le(node_counters(&stream.side.node).moves, 3);
-	rails_finish(&stream);
 }
 END_TEST
 
@@ -468,6 +469,8 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, fault_before_first_contact, 0, 2);
 	tcase_add_loop_test(tcase, fault_during_set_up, 0, 2);
 	tcase_add_test(tcase, fault_during_another_failover);
+	if (on_tcp())
+		tcase_add_test(tcase, stream_survives_many_resets);
 	if (on_verbs()) {
 		tcase_add_test(tcase,
 			       read_that_the_adapter_only_claims_is_repeated);
@@ -477,8 +480,6 @@ TEST_CASES(suite)
 
 	tcase = add_rails_case(suite, "patience");
 	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);
-	if (on_tcp())
-		tcase_add_test(tcase, leg_is_left_in_the_middle_of_a_read);
 	tcase_add_loop_test(tcase, busy_peer_is_not_taken_for_dead, 0, 4);
 	tcase_add_test(tcase, completed_send_arrives_while_its_sender_computes);
 	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);
