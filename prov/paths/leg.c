@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Legs: making and accepting a backend's connections, and closing them. */
+#include <sched.h>
+
 #include "paths.h"
 
 /* How long a host may stay silent to a dial, and when it is first asked. */
@@ -8,6 +10,7 @@
 #define FIRST_DIAL_TIME (3 * RESIL_SEC)
 #define KNOCK_TIME	(250 * RESIL_MSEC)
 #define DRAIN_READS	4096
+#define FLUSH_TIME	(250 * RESIL_MSEC)
 
 static void stop_posting(struct paths_leg *leg, int err)
 {
@@ -204,6 +207,43 @@ void paths_leg_greet(struct paths_leg *leg, struct resil_greeting *greeting)
 		leg->in_flight++;
 }
 
+/* All that was posted has ended, so the adapter is done with every buffer. */
+static bool is_spent(const struct paths_leg *leg)
+{
+	const struct paths_conn *conn = leg->conn;
+	uint32_t receives = !leg->is_greeted;
+
+	if (conn->leg == leg && conn->resume.phase == RESIL_ATTACHED)
+		receives += conn->rx_posted - conn->rx_head;
+	return !leg->in_flight && leg->wasted == receives;
+}
+
+/*
+ * Soft-RoCE destroys a queue pair only when its packets are gone, and on a dead
+ * link they wait 3 s for ARP.  So flush it now, and close it as a stray later.
+ */
+static bool retire(struct paths_leg *leg)
+{
+	struct paths_hub *hub = leg->lane->hub;
+	uint64_t end = resil_now() + FLUSH_TIME;
+
+	if (!leg->conn || !leg->has_spoken ||
+	    !paths_is_verbs(leg->lane->path) || fi_shutdown(leg->ep, 0))
+		return false;
+	while (!is_spent(leg)) {
+		if (paths_queue_read(leg->queue))
+			continue;
+		if (resil_now() > end)
+			return false;
+		(void) sched_yield();
+	}
+	leg->conn = NULL;
+	leg->is_retired = true;
+	leg->began = paths_clock(hub->domain);
+	DL_APPEND(hub->strays, leg);
+	return true;
+}
+
 void paths_leg_close(struct paths_leg *leg, bool gently)
 {
 	struct paths_hub *hub = leg->lane->hub;
@@ -218,6 +258,8 @@ void paths_leg_close(struct paths_leg *leg, bool gently)
 	 * destroyed. */
 	while (leg->ep && reads-- && paths_queue_read(leg->queue))
 		;
+	if (!gently && retire(leg))
+		return;
 	if (leg->wire.sock >= 0 && !gently)
 		resil_sock_abandon(leg->wire.sock);
 	if (leg->in_flight)

@@ -221,6 +221,10 @@ struct paths_leg {
 	bool is_connected, is_greeted, has_spoken, is_return;
 	/* Nothing that it delivers from now on counts. */
 	bool is_deaf;
+	/* Receives that have ended without being taken. */
+	uint32_t wasted;
+	/* It is a stray that only waits to be closed; see leg.c. */
+	bool is_retired;
 	/* Why it has failed, or 0. */
 	int err;
 	bool is_rejected;
@@ -503,7 +507,8 @@ bool paths_leg_nurse(struct paths_leg *leg, uint64_t now);
 void paths_leg_fail(struct paths_leg *leg, int err);
 void paths_leg_stop_knocking(struct paths_leg *leg);
 void paths_leg_greet(struct paths_leg *leg, struct resil_greeting *greeting);
-/* Counts all that it has delivered, and frees it.  Never from within a read. */
+/* Counts all that it has delivered, and lets it go.  Never from within a read.
+ */
 void paths_leg_close(struct paths_leg *leg, bool gently);
 
 /* lane.c.  A leg's connect data, and what any other request is rejected with.

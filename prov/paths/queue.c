@@ -98,6 +98,7 @@ void paths_queues_close(struct paths_hub *hub)
 static void greeted(struct paths_leg *leg, size_t len)
 {
 	if (!resil_greeting_from_wire(&leg->greetings.in, len)) {
+		leg->wasted++;
 		paths_leg_fail(leg, EPROTO);
 		return;
 	}
@@ -133,6 +134,7 @@ static RESIL_SLOW_PATH bool take_error(struct paths_queue *queue)
 {
 	struct resil_cq_err_entry roomy = {0};
 	struct paths_tag *tag;
+	bool is_transmit;
 
 	if (fi_cq_readerr(queue->cq, &roomy.entry, 0) <= 0)
 		return false;
@@ -140,9 +142,11 @@ static RESIL_SLOW_PATH bool take_error(struct paths_queue *queue)
 	if (!tag)
 		return true;
 
+	is_transmit = tag->kind == PATHS_TAG_RMA || tag->kind == PATHS_TAG_SENT;
+	tag->leg->in_flight -= is_transmit;
+	tag->leg->wasted += !is_transmit;
 	tag->leg->is_deaf |= tag->kind == PATHS_TAG_ARRIVAL;
-	if ((tag->kind == PATHS_TAG_RMA || tag->kind == PATHS_TAG_SENT) &&
-	    paths_is_verbs(tag->leg->lane->path) &&
+	if (is_transmit && paths_is_verbs(tag->leg->lane->path) &&
 	    roomy.entry.prov_errno == VERBS_ACCESS_REFUSED)
 		tag->leg->err = FI_EACCES;
 	paths_leg_fail(tag->leg, FI_EIO);

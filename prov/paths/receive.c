@@ -106,6 +106,7 @@ static void take_own(struct paths_conn *conn, uint32_t frame,
 static void disbelieve(struct paths_leg *leg, int err)
 {
 	leg->is_deaf = true;
+	leg->wasted++;
 	paths_leg_fail(leg, err);
 }
 
@@ -116,8 +117,10 @@ static RESIL_NOINLINE void take_frame(struct paths_leg *leg, uint32_t frame,
 	struct paths_conn *conn = leg->conn;
 	struct paths_receive *receive;
 
-	if (leg->is_deaf)
+	if (leg->is_deaf) {
+		leg->wasted++;
 		return;
+	}
 	if (kind == RESIL_FRAME_WROTE && !paths_promise(conn->hub)) {
 		disbelieve(leg, FI_ENOMEM);
 		return;

@@ -5,6 +5,8 @@
 
 /* For a leg whose other end neither greets nor closes. */
 #define STRAY_TIME (10 * RESIL_SEC)
+/* Longer than ARP takes to give up. */
+#define RETIRED_TIME (4 * RESIL_SEC)
 
 void paths_stir(struct paths_conn *conn)
 {
@@ -167,6 +169,13 @@ void paths_steer(struct paths_conn *conn)
 		find_leg(conn, now);
 }
 
+static bool is_done_with(const struct paths_leg *stray, uint64_t now)
+{
+	if (stray->is_retired)
+		return now > stray->began + RETIRED_TIME;
+	return stray->err || now > stray->began + STRAY_TIME;
+}
+
 static void serve_strays(struct paths_hub *hub)
 {
 	uint64_t now = paths_clock(hub->domain);
@@ -176,7 +185,7 @@ static void serve_strays(struct paths_hub *hub)
 		if (!leg->err && leg->is_connected && leg->is_greeted &&
 		    !leg->has_spoken)
 			paths_take_offer(leg);
-		else if (leg->err || now > leg->began + STRAY_TIME)
+		else if (is_done_with(leg, now))
 			paths_leg_close(leg, false);
 	}
 }
