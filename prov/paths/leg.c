@@ -227,7 +227,7 @@ static bool retire(struct paths_leg *leg)
 	struct paths_hub *hub = leg->lane->hub;
 	uint64_t end = resil_now() + FLUSH_TIME;
 
-	if (!leg->conn || !leg->has_spoken ||
+	if (!leg->conn || !leg->ep || !leg->has_spoken ||
 	    !paths_is_verbs(leg->lane->path) || fi_shutdown(leg->ep, 0))
 		return false;
 	while (!is_spent(leg)) {
