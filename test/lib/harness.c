@@ -157,6 +157,14 @@ const char *messages(void)
 	return read_file(format("/proc/self/fd/%d", captured));
 }
 
+const char *last_messages(void)
+{
+	const char *all = captured >= 0 ? messages() : "";
+	size_t len = strlen(all);
+
+	return all + (len > 1000 ? len - 1000 : 0);
+}
+
 int occurrences(const char *text, const char *part)
 {
 	int count = 0;

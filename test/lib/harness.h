@@ -97,6 +97,8 @@ bool has_spoken(struct peer peer);
 /* Collects standard error, also that of peers started afterwards. */
 void capture_messages(void);
 const char *messages(void);
+/* As much of their end as a failure can show. */
+const char *last_messages(void);
 int occurrences(const char *text, const char *part);
 
 /* A new folder, removed when the test ends well. */

@@ -172,7 +172,9 @@ static bool collect(struct stream *stream)
 
 	if (!poll_completion(&stream->side.node, &entry))
 		return false;
-	OK(entry.err);
+	if (entry.err)
+		ck_abort_msg("%s, after: %s", fi_strerror(entry.err),
+			     last_messages());
 	if (entry.flags & FI_REMOTE_WRITE) {
 		MUST_BE(entry.data, stream->writes_seen++);
 		return true;
