@@ -29,6 +29,7 @@ libpolicy_la_SOURCES = \
 	include/resil_resume.h \
 	include/resil_scif.h \
 	include/resil_settings.h \
+	include/resil_silence.h \
 	include/resil_text.h \
 	prov/host/cards.c \
 	prov/host/clock.c \
@@ -59,6 +60,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/scif_name.c \
 	prov/policy/settings.c \
 	prov/policy/settings_table.c \
+	prov/policy/silence.c \
 	prov/policy/site_file.c \
 	prov/policy/span.c \
 	prov/policy/text.c \
@@ -84,12 +86,14 @@ libresil_la_SOURCES = \
 	include/resil_tap.h \
 	include/resil_xfer.h \
 	prov/cache/fallback.c \
+	prov/cache/kernel.c \
 	prov/cache/mappings.c \
 	prov/cache/monitor.c \
 	prov/cache/monitor.h \
 	prov/common/abi.c \
 	prov/common/addr.c \
 	prov/common/backend.c \
+	prov/common/fork.c \
 	prov/common/info.c \
 	prov/common/linked.c \
 	prov/common/mr.c \
@@ -119,6 +123,7 @@ libresil_la_SOURCES = \
 	prov/front/rxm_ep.c \
 	prov/front/stacks.c \
 	prov/front/starving.c \
+	prov/front/unlisted.c \
 	prov/front/unmet.c \
 	prov/gni/gni_cache.c \
 	prov/gni/gni_cache.h \
@@ -161,6 +166,7 @@ libresil_la_SOURCES = \
 	prov/link/rxm_dead_xfer.c \
 	prov/link/rxm_inbound.c \
 	prov/link/rxm_requests.c \
+	prov/link/rxm_segments.c \
 	prov/link/rxm_send.c \
 	prov/link/rxm_sift.c \
 	prov/link/rxm_wind_down.c \
@@ -230,9 +236,13 @@ libresil_la_SOURCES = \
 	prov/scif/wire.c \
 	prov/scif/wire.h \
 	prov/scif/xfer.c \
-	prov/tcp/keep_alive.c \
+	prov/tcp/liveness.c \
+	prov/tcp/probe.c \
+	prov/tcp/tcp.h \
 	prov/tcp/socket.c \
 	prov/verbs/probe.h \
+	prov/verbs/query.c \
+	prov/verbs/query.h \
 	prov/verbs/transport.c
 if HAVE_RDMACM
 libresil_la_SOURCES += prov/verbs/probe.c

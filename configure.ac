@@ -1,5 +1,5 @@
 m4_define([resil_major], [0])
-m4_define([resil_minor], [1])
+m4_define([resil_minor], [2])
 AC_INIT([resil], [resil_major.resil_minor.0])
 AC_CONFIG_SRCDIR([include/resil.h])
 AC_CONFIG_AUX_DIR([config])
@@ -39,7 +39,7 @@ AS_IF([test "$with_rdmacm" != no],
 AC_DEFINE_UNQUOTED([HAVE_RDMACM], [$have_rdmacm], [1 if librdmacm is used.])
 AM_CONDITIONAL([HAVE_RDMACM], [test $have_rdmacm = 1])
 
-PKG_CHECK_MODULES([CHECK], [check jansson], [have_check=yes], [have_check=no])
+PKG_CHECK_MODULES([CHECK], [check jansson librdmacm], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test $have_check = yes])
 
 AC_ARG_ENABLE([werror],

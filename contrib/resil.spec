@@ -1,6 +1,6 @@
 # Build with: make dist && rpmbuild -tb resil-VERSION.tar.gz
 Name:           resil
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Libfabric provider with which a job runs, or stops and says why
 License:        BSD-2-Clause

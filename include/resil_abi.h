@@ -51,6 +51,17 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
  * rejects. */
 #define RESIL_VERBS_FREES_REJECTED FI_VERSION(1, 21)
 
+/* Before this one, verbs takes mlx5_10 for mlx5_1, and gives it that address.
+ */
+#define RESIL_VERBS_MATCHES_NAMES FI_VERSION(1, 20)
+
+/* Before this one, rxm's rendezvous by write goes astray with FI_MR_LOCAL. */
+#define RESIL_RXM_WRITES_TO_LOCAL_MR FI_VERSION(1, 21)
+
+/* FI_RESCAN, which is newer than our oldest headers. */
+#define RESIL_RESCAN	   (UINT64_C(1) << 35)
+#define RESIL_RESCAN_SINCE FI_VERSION(2, 2)
+
 /* How the handle of verbs' connection request starts. */
 struct resil_verbs_request {
 	struct fid handle;

@@ -3,6 +3,8 @@
 #ifndef RESIL_BACKEND_H
 #define RESIL_BACKEND_H
 
+#include <rdma/fi_rma.h>
+
 #include "resil_info.h"
 #include "resil_report.h"
 
@@ -30,6 +32,8 @@ struct resil_failure {
 enum resil_pulse {
 	/* The peer's host holds our request. */
 	RESIL_PULSE_ALIVE,
+	/* Its host is up, but drops our request. */
+	RESIL_PULSE_DROPPED,
 	/* A new question went out just now. */
 	RESIL_PULSE_ASKED,
 	RESIL_PULSE_SILENT,
@@ -43,9 +47,10 @@ struct resil_probe;
 struct resil_wire {
 	/* Borrowed from the lower endpoint; -1 if there is none. */
 	int sock;
-	/* The first while it connects, and the second from then on. */
+	/* The first while it connects; then the one for tcp or for verbs. */
 	union {
 		struct resil_probe *probe;
+		struct resil_sock_watch *watch;
 		struct resil_probing *probing;
 	};
 };
@@ -96,9 +101,17 @@ struct resil_transport {
 		      struct fid_fabric **fabric, void *context);
 	bool (*is_usable)(struct resil_finding *why_not);
 
+	/* Before fi_getinfo: narrows the hints so that it cannot block. */
+	int (*narrow)(const char *node, uint64_t flags, struct fi_info *hints);
+	/* After it: whether resil can work with the entry. */
+	bool (*supports)(const struct fi_info *entry,
+			 const struct fi_info *hints);
+
 	/* Finds what lies under an endpoint that is connecting or connected. */
 	void (*attach)(struct resil_wire *wire, struct fid_ep *lower,
 		       const struct resil_addr *peer);
+	/* The same for one that has begun to listen. */
+	void (*listening)(struct fid_pep *lower);
 	/* Corrects the general verdict on a failure. */
 	void (*judge)(const struct resil_wire *wire,
 		      struct resil_failure *failure);
@@ -148,11 +161,39 @@ static inline int resil_reject(const struct resil_transport *transport,
 								   param, len);
 }
 
+static inline int resil_listen(const struct resil_transport *transport,
+			       struct fid_pep *pep)
+{
+	int ret = fi_listen(pep);
+
+	if (!ret && transport->listening)
+		transport->listening(pep);
+	return ret;
+}
+
+typedef bool resil_fd_test(int fd);
+
+/* Keeps the descriptors that pass the test from the children of fork(). */
+void resil_close_after_fork(resil_fd_test *is_ours, bool has_connection);
+
 int resil_mr_reg_by_vector(struct fid *fid, const void *buf, size_t len,
 			   uint64_t access, uint64_t offset, uint64_t key,
 			   uint64_t flags, struct fid_mr **mr, void *context);
 int resil_mr_regattr_by_vector(struct fid *fid, const struct fi_mr_attr *attr,
 			       uint64_t flags, struct fid_mr **mr);
+
+/*
+ * For a write of no bytes.  verbs takes stack room for iov_count entries and
+ * always fills one, so a count of 0 overwrites its frame.
+ */
+static inline void resil_rma_make_empty(struct fi_msg_rma *msg)
+{
+	static const struct iovec nothing;
+
+	msg->msg_iov = &nothing;
+	msg->desc = NULL;
+	msg->iov_count = 1;
+}
 
 /* Needs no key, and the peer's adapter answers it. */
 ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);
@@ -164,6 +205,10 @@ const struct resil_transport *resil_transport_of(const char *backend);
 int resil_backend_getinfo(const char *backend, uint32_t version,
 			  const char *node, const char *service, uint64_t flags,
 			  const struct fi_info *hints, struct fi_info **info);
+/* For a program that has itself given no hints. */
+int resil_backend_getinfo_unhinted(const char *backend, uint32_t version,
+				   const char *node, const char *service,
+				   uint64_t flags, struct fi_info **info);
 int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
 			 struct fid_fabric **fabric, void *context);
 
@@ -189,12 +234,30 @@ struct resil_sock_state {
 };
 
 int resil_sock_state(int sock, struct resil_sock_state *state);
-/* Has the kernel ask the peer's host while the connection is idle; with
- * RESIL_NEVER, not. */
-void resil_sock_keep_alive(int sock, uint64_t timeout);
-/* Whether that host has been asked in vain for most of the time.  sock may be
- * -1. */
-bool resil_sock_went_silent(int sock, uint64_t timeout);
+/* Whether the provider would write to it, if it had anything left. */
+bool resil_sock_has_room(int sock);
+
+#define RESIL_HOST_SILENT "its host has stopped answering"
+
+/* One look at a queue's connections. */
+struct resil_look {
+	uint64_t timeout, now;
+	/* It is for all of them, and not only for those that are in doubt. */
+	bool is_periodic;
+	/* When the last such look was. */
+	uint64_t previous;
+	/* Out: lowered to when one of them needs the next. */
+	uint64_t due;
+};
+
+void resil_sock_watch_start(struct resil_wire *wire, uint64_t timeout);
+/* NULL, or the reason to take the peer for lost. */
+const char *resil_sock_watch(struct resil_wire *wire,
+			     const struct resil_addr *peer,
+			     struct resil_look *look);
+void resil_sock_watch_stop(struct resil_wire *wire);
+/* Whether the kernel has tried in vain for that long.  sock may be -1. */
+bool resil_sock_went_silent(int sock, uint64_t duration);
 /* Whether what is unsent or unacknowledged waits for anything but an open
  * window. */
 bool resil_sock_is_ignored(int sock);

@@ -15,6 +15,8 @@ struct resil_way {
 	bool is_suspect;
 	/* Trials that it has passed in a row. */
 	uint8_t passed;
+	/* Both ends have one address, so it works without a carrier. */
+	bool is_local;
 };
 
 struct resil_course {

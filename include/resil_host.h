@@ -53,6 +53,13 @@ const char *resil_site_file(void);
  */
 void resil_allowed_backends(const char *hint, struct resil_backend_list *list);
 
+/* Whether one of libfabric's variables is set to yes. */
+bool resil_env_flag(const char *name);
+/* Soft-RoCE or soft iWARP. */
+bool resil_is_soft_hca(const char *device);
+
+/* The first open descriptor that passes the test; -1 if none does. */
+int resil_find_fd(bool (*test)(int fd, const void *arg), const void *arg);
 /* Reads a regular file of less than "size" bytes; the length, or -errno. */
 ssize_t resil_read_file(const char *path, char *buf, size_t size);
 /* A write that raises no SIGPIPE or SIGXFSZ; 0, or -errno. */

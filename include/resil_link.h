@@ -21,6 +21,8 @@ struct resil_rxm_call {
 	const char *backend;
 	/* rxm sends its own packets, and not the application's bare data. */
 	bool framed;
+	/* The link may copy into the application's receive buffers. */
+	bool joins_segments;
 	/* Work within the budget of locked memory. */
 	bool fit;
 	/* The answer is for the application, and rxm opens nothing with it. */

@@ -94,6 +94,8 @@ struct resil_inventory {
 	/* In natural order of their names. */
 	struct resil_port *ports;
 	bool has_device_folder;
+	/* The kernel shows these as HCAs; they are not among the ports. */
+	bool has_efa;
 	/* Why this user cannot open rdma_cm's node, or 0. */
 	int rdma_cm_error;
 };

@@ -11,9 +11,42 @@
 
 #include "resil_abi.h"
 
+/*
+ * Tables grow between releases, and some of the newer calls do not check a
+ * table's size.  So each of ours has room for more entries than we know of.
+ */
+#define RESIL_NEWER_CALLS 16
+
+typedef int resil_newer_call(void);
+
+#define RESIL_TABLE(type)                                   \
+	struct {                                            \
+		struct type known;                          \
+		resil_newer_call *newer[RESIL_NEWER_CALLS]; \
+	}
+
+int resil_no_such_call(void);
+
+#define RESIL_FOUR(x) x, x, x, x
+/* Initialises the "newer" of a table that copies none. */
+#define RESIL_NO_NEWER_CALLS                            \
+	{                                               \
+		RESIL_FOUR(resil_no_such_call),         \
+			RESIL_FOUR(resil_no_such_call), \
+			RESIL_FOUR(resil_no_such_call), \
+			RESIL_FOUR(resil_no_such_call)  \
+	}
+
+/* Fills a RESIL_TABLE from another provider's, which starts with its size. */
+#define RESIL_COPY_OPS(to, from)                                           \
+	do {                                                               \
+		memcpy(to, from, RESIL_MIN((from)->size, sizeof(*(to))));  \
+		(to)->known.size = RESIL_MIN((from)->size, sizeof(*(to))); \
+	} while (0)
+
 /* Lives at the start of a malloc'ed block, which a successful close frees. */
 struct resil_tap {
-	struct fi_ops ops;
+	RESIL_TABLE(fi_ops) ops;
 	struct fi_ops *lower;
 };
 
@@ -29,12 +62,5 @@ static inline void *resil_tap_of(const struct fid *fid)
 {
 	return resil_container(fid->ops, struct resil_tap, ops);
 }
-
-/* Tables grow between releases; each starts with its own size. */
-#define RESIL_COPY_OPS(to, from)                                          \
-	do {                                                              \
-		memcpy(to, from, RESIL_MIN((from)->size, sizeof(*(to)))); \
-		(to)->size = RESIL_MIN((from)->size, sizeof(*(to)));      \
-	} while (0)
 
 #endif

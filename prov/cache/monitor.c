@@ -8,17 +8,13 @@
  * takes.  So one thread only reads notices, and another passes them on.
  */
 #include <errno.h>
-#include <fcntl.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
 #include <pthread.h>
 
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "monitor.h"
@@ -122,16 +118,6 @@ static void *pass_notices_on(void *unused)
 	return NULL;
 }
 
-/*
- * An address is free for reuse before the notice of its unmap is even queued.
- * From then until it is read, this request fails with EAGAIN rather than for
- * its missing argument.
- */
-static bool mappings_are_changing(void)
-{
-	return !ioctl(uffd, UFFDIO_WRITEPROTECT, NULL) || errno != EFAULT;
-}
-
 static bool monitor_valid(struct fid_mem_monitor *self, const void *addr,
 			  size_t len)
 {
@@ -139,7 +125,7 @@ static bool monitor_valid(struct fid_mem_monitor *self, const void *addr,
 	bool valid = true;
 	size_t i;
 
-	if (fault || mappings_are_changing())
+	if (fault || resil_mappings_are_changing(uffd))
 		return false;
 
 	pthread_mutex_lock(&lock);
@@ -170,20 +156,6 @@ static void monitor_unsubscribe(struct fid_mem_monitor *self, const void *addr,
 {
 }
 
-/* Before 5.15 the kernel forgets one change of mappings when another ends. */
-static bool kernel_counts_changes(void)
-{
-	struct utsname host;
-	unsigned long major;
-	char *rest;
-
-	if (uname(&host))
-		return false;
-	major = strtoul(host.release, &rest, 10);
-	return major > 5 ||
-	       (major == 5 && *rest && strtoul(rest + 1, NULL, 10) >= 15);
-}
-
 /* Its copy of the descriptor speaks of the parent's memory. */
 static void disown_in_child(void)
 {
@@ -195,27 +167,19 @@ static void disown_in_child(void)
 
 static const char *set_up(void)
 {
-	struct uffdio_api api = {
-		.api = UFFD_API,
-		.features = UFFD_FEATURE_EVENT_UNMAP |
-			    UFFD_FEATURE_EVENT_REMOVE |
-			    UFFD_FEATURE_EVENT_REMAP |
-			    UFFD_FEATURE_PAGEFAULT_FLAG_WP,
-	};
 	const char *why = NULL;
+	int ret = resil_uffd_open();
 
-	if (!kernel_counts_changes())
-		return "it needs Linux 5.15";
-	uffd = (int) syscall(SYS_userfaultfd,
-			     O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY);
-	if (uffd < 0)
+	if (ret == -ENOTSUP)
+		return "this kernel's userfaultfd has no write protection";
+	if (ret < 0)
 		return "the userfaultfd call is refused, as by a container's "
 		       "seccomp profile";
 
-	if (ioctl(uffd, UFFDIO_API, &api) ||
-	    !(api.features & UFFD_FEATURE_PAGEFAULT_FLAG_WP) ||
-	    mappings_are_changing())
-		why = "this kernel's userfaultfd has no write protection";
+	uffd = ret;
+	if (!resil_kernel_counts_changes(uffd))
+		why = "it needs Linux 5.15, or that release's count of "
+		      "userfaultfd events, which a trial did not find here";
 	else if (access("/proc/self/maps", R_OK))
 		why = "/proc is not mounted";
 	else if (pthread_atfork(NULL, NULL, disown_in_child) ||

@@ -26,4 +26,12 @@ const char *resil_monitor_fault(void);
  */
 bool resil_widen_to_private_mappings(struct resil_range *range);
 
+/* kernel.c */
+/* A userfaultfd for the monitor; -ENOTSUP if it lacks a feature, or -EPERM. */
+int resil_uffd_open(void);
+bool resil_mappings_are_changing(int uffd);
+/* Whether that answer holds for changes that overlap.  Nobody may be reading.
+ */
+bool resil_kernel_counts_changes(int uffd);
+
 #endif

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <rdma/fi_rma.h>
 #include <string.h>
 
 #include "resil_backend.h"
@@ -22,6 +21,26 @@ const struct resil_transport *resil_transport_of(const char *backend)
 	return strcmp(backend, "gni") ? &unknown : &gni;
 }
 
+static int keep_supported(const char *backend, const struct fi_info *hints,
+			  struct fi_info **list)
+{
+	const struct resil_transport *transport = resil_transport_of(backend);
+	struct fi_info **link = list, *entry;
+
+	while ((entry = *link)) {
+		if (!strcasecmp(entry->fabric_attr->prov_name, backend) &&
+		    (!transport->supports ||
+		     transport->supports(entry, hints))) {
+			link = &entry->next;
+			continue;
+		}
+		*link = entry->next;
+		entry->next = NULL;
+		resil_freeinfo(entry);
+	}
+	return *list ? 0 : -FI_ENODATA;
+}
+
 int resil_backend_getinfo(const char *backend, uint32_t version,
 			  const char *node, const char *service, uint64_t flags,
 			  const struct fi_info *hints, struct fi_info **info)
@@ -35,17 +54,39 @@ int resil_backend_getinfo(const char *backend, uint32_t version,
 					  info);
 
 	lower_hints = resil_info_for_lower(hints, backend);
-
 	if (!lower_hints)
 		return -FI_ENOMEM;
 	if (!hints)
 		resil_info_allow_everything(lower_hints, version);
 
-	ret = resil_getinfo(version, node, service,
-			    flags | RESIL_GETINFO_HIDDEN | RESIL_CORE_PROV_ONLY,
-			    lower_hints, info);
+	ret = transport->narrow ? transport->narrow(node, flags, lower_hints) :
+				  0;
+	if (!ret)
+		ret = resil_getinfo(version, node, service,
+				    flags | RESIL_GETINFO_HIDDEN |
+					    RESIL_CORE_PROV_ONLY,
+				    lower_hints, info);
 	resil_freeinfo(lower_hints);
-	return ret;
+	return ret ? ret : keep_supported(backend, hints, info);
+}
+
+/*
+ * To empty hints cxi and efa promise no ordering, and efa no FI_HMEM.  Without
+ * hints no provider can be named, so all are asked; that is slow, and verbs and
+ * tcp do not need it.  efa does not answer RESIL_CORE_PROV_ONLY unless named.
+ */
+int resil_backend_getinfo_unhinted(const char *backend, uint32_t version,
+				   const char *node, const char *service,
+				   uint64_t flags, struct fi_info **info)
+{
+	int ret;
+
+	if (resil_transport_of(backend)->rdm_by_rxm)
+		return resil_backend_getinfo(backend, version, node, service,
+					     flags, NULL, info);
+	ret = resil_getinfo(version, node, service,
+			    flags | RESIL_GETINFO_HIDDEN, NULL, info);
+	return ret ? ret : keep_supported(backend, NULL, info);
 }
 
 int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
@@ -82,5 +123,6 @@ ssize_t resil_post_empty_write(struct fid_ep *ep, void *context)
 		.context = context,
 	};
 
+	resil_rma_make_empty(&msg);
 	return fi_writemsg(ep, &msg, FI_COMPLETION);
 }

@@ -5,6 +5,11 @@
 #include "resil_report.h"
 #include "resil_tap.h"
 
+int resil_no_such_call(void)
+{
+	return -FI_ENOSYS;
+}
+
 int resil_tap_close(struct fid *fid)
 {
 	struct resil_tap *tap = resil_tap_of(fid);
@@ -40,10 +45,10 @@ void resil_tap_install(struct resil_tap *tap, struct fid *fid)
 {
 	tap->lower = fid->ops;
 	RESIL_COPY_OPS(&tap->ops, tap->lower);
-	tap->ops.close = resil_tap_close;
-	tap->ops.bind = resil_tap_bind;
-	tap->ops.ops_open = tap_ops_open;
-	fid->ops = &tap->ops;
+	tap->ops.known.close = resil_tap_close;
+	tap->ops.known.bind = resil_tap_bind;
+	tap->ops.known.ops_open = tap_ops_open;
+	fid->ops = &tap->ops.known;
 }
 
 int resil_tap_or_close(struct fid *fid)

@@ -181,9 +181,6 @@ ssize_t resil_slots_send(struct resil_fit_conn *conn, const struct iovec *iov,
 			 size_t count, void *context);
 /* How many entries a read may take without running out of rxm's buffers. */
 size_t resil_slots_room(const struct resil_slots *slots);
-/* The context of one of those buffers, for a packet that we make up; or NULL.
- */
-void *resil_slots_take_buffer(struct resil_slots *slots);
 /* Makes a slot's completion into rxm's.  False if it is not for rxm. */
 bool resil_slots_sift(struct resil_cq *cq, struct fi_cq_data_entry *entry,
 		      bool failed);

@@ -29,7 +29,7 @@ struct rxm_buffer {
 /* A tap on the backend's shared receive context. */
 struct resil_slots {
 	struct resil_tap tap;
-	struct fi_ops_msg msg;
+	RESIL_TABLE(fi_ops_msg) msg;
 	struct fi_ops_msg *lower_msg;
 	struct fid_ep *srx;
 	struct resil_cq *cq;
@@ -72,13 +72,6 @@ static ssize_t keep_rxm_buffer(struct fid_ep *srx, void *buf, size_t len,
 size_t resil_slots_room(const struct resil_slots *slots)
 {
 	return slots->buffer_count;
-}
-
-void *resil_slots_take_buffer(struct resil_slots *slots)
-{
-	return slots->buffer_count ?
-		       slots->buffers[--slots->buffer_count].context :
-		       NULL;
 }
 
 static void release_memory(char *memory, struct resil_pin pin)
@@ -169,11 +162,11 @@ int resil_slots_open(struct resil_domain *domain, struct fi_rx_attr *attr,
 	}
 
 	resil_tap_install(&slots->tap, &slots->srx->fid);
-	slots->tap.ops.close = slots_close;
+	slots->tap.ops.known.close = slots_close;
 	slots->lower_msg = slots->srx->msg;
 	RESIL_COPY_OPS(&slots->msg, slots->lower_msg);
-	slots->msg.recv = keep_rxm_buffer;
-	slots->srx->msg = &slots->msg;
+	slots->msg.known.recv = keep_rxm_buffer;
+	slots->srx->msg = &slots->msg.known;
 
 	ret = lay_out(slots);
 	if (ret)

@@ -174,7 +174,9 @@ static ssize_t transfer(struct fid_ep *ep, const struct fi_msg_rma *msg,
 
 	direct.msg_iov = iov;
 	/* verbs follows the descriptors of a write even if it is inline. */
-	direct.desc = !writes || (len && pinned) ? desc : NULL;
+	direct.desc = !writes || pinned ? desc : NULL;
+	if (writes && !len)
+		resil_rma_make_empty(&direct);
 	if (flags & FI_COMPLETION)
 		return writes ? fi_writemsg(conn->ep->lower, &direct, flags) :
 				fi_readmsg(conn->ep->lower, &direct, flags);
@@ -204,7 +206,8 @@ static ssize_t fit_readv(struct fid_ep *ep, const struct iovec *iov,
 {
 	struct fi_rma_iov remote = {addr, 0, key};
 	struct fi_msg_rma msg = {iov, desc, count, peer, &remote, 1, context};
-	ssize_t ret = resil_rxm_before_read(resil_ep_of(ep), context);
+	ssize_t ret =
+		resil_rxm_before_read(resil_ep_of(ep), iov, count, context);
 
 	return ret <= 0 ? ret :
 			  resil_rxm_insist(resil_ep_of(ep),

@@ -9,9 +9,9 @@
 
 struct front_domain {
 	struct resil_tap tap;
-	struct fi_ops_domain ops;
+	RESIL_TABLE(fi_ops_domain) ops;
 	struct fi_ops_domain *lower_ops;
-	struct fi_ops_mr mr_ops;
+	RESIL_TABLE(fi_ops_mr) mr_ops;
 	struct fi_ops_mr *lower_mr_ops;
 	struct resil_handle handle;
 	struct resil_stack stack;
@@ -212,26 +212,26 @@ static void take_over_ops(struct front_domain *domain,
 {
 	domain->lower_ops = domain_fid->ops;
 	RESIL_COPY_OPS(&domain->ops, domain->lower_ops);
-	domain->ops.endpoint = front_endpoint;
-	domain->ops.endpoint2 = front_endpoint2;
-	domain->ops.scalable_ep = front_scalable_ep;
+	domain->ops.known.endpoint = front_endpoint;
+	domain->ops.known.endpoint2 = front_endpoint2;
+	domain->ops.known.scalable_ep = front_scalable_ep;
 	if (domain->stack.rxm) {
-		domain->ops.cq_open = rxm_cq_open;
-		domain->ops.av_open = rxm_av_open;
+		domain->ops.known.cq_open = rxm_cq_open;
+		domain->ops.known.av_open = rxm_av_open;
 	} else {
-		domain->ops.av_open = native_av_open;
-		domain->ops.cq_open = native_cq_open;
-		domain->ops.cntr_open = native_cntr_open;
+		domain->ops.known.av_open = native_av_open;
+		domain->ops.known.cq_open = native_cq_open;
+		domain->ops.known.cntr_open = native_cntr_open;
 	}
-	domain_fid->ops = &domain->ops;
+	domain_fid->ops = &domain->ops.known;
 
 	if (!resil_transport_of(domain->stack.backend)->uses_kdreg)
 		return;
 	domain->lower_mr_ops = domain_fid->mr;
 	RESIL_COPY_OPS(&domain->mr_ops, domain->lower_mr_ops);
-	domain->mr_ops.reg = gni_mr_reg;
-	domain->mr_ops.regattr = gni_mr_regattr;
-	domain_fid->mr = &domain->mr_ops;
+	domain->mr_ops.known.reg = gni_mr_reg;
+	domain->mr_ops.known.regattr = gni_mr_regattr;
+	domain_fid->mr = &domain->mr_ops.known;
 }
 
 int resil_front_adopt_domain(const struct resil_stack *stack,
@@ -253,7 +253,7 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 	if (resil_lower_fid(fid) == fid)
 		take_over_ops(domain, domain_fid);
 	resil_tap_install(&domain->tap, fid);
-	domain->tap.ops.close = domain_close;
+	domain->tap.ops.known.close = domain_close;
 	resil_handle_add(&domain->handle, fid);
 	return 0;
 }

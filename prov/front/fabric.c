@@ -4,7 +4,7 @@
 
 struct front_fabric {
 	struct resil_tap tap;
-	struct fi_ops_fabric ops;
+	RESIL_TABLE(fi_ops_fabric) ops;
 	struct fi_ops_fabric *lower_ops;
 	struct resil_handle handle;
 	struct resil_stack stack;
@@ -38,6 +38,23 @@ static int lacks_collectives(void)
 	return -FI_ENODATA;
 }
 
+/*
+ * The link copies a segmented message in place of a read, which neither device
+ * memory nor rendezvous by write allows.  There the senders do without
+ * segments, unless rendezvous would itself give wrong bytes.
+ */
+static bool may_join_segments(const struct fi_info *info)
+{
+	bool by_write = resil_env_flag("FI_OFI_RXM_USE_RNDV_WRITE");
+
+	if (!by_write && !(info->caps & FI_HMEM))
+		return true;
+	if (!by_write || fi_version() >= RESIL_RXM_WRITES_TO_LOCAL_MR ||
+	    (info->domain_attr && !(info->domain_attr->mr_mode & FI_MR_LOCAL)))
+		(void) setenv("FI_OFI_RXM_SAR_LIMIT", "0", 0);
+	return false;
+}
+
 static int open_inner_domain(struct fid_fabric *fabric_fid,
 			     struct fi_info *info, struct fid_domain **domain,
 			     uint64_t flags, void *context,
@@ -48,6 +65,7 @@ static int open_inner_domain(struct fid_fabric *fabric_fid,
 		.backend = fabric->stack.backend,
 		.framed = !info->ep_attr ||
 			  info->ep_attr->protocol != FI_PROTO_RXM_TCP,
+		.joins_segments = fabric->stack.rxm && may_join_segments(info),
 		.fit = plan->fit,
 	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
@@ -169,12 +187,12 @@ int resil_front_fabric(struct fi_fabric_attr *attr,
 	}
 
 	resil_tap_install(&fabric->tap, &(*fabric_fid)->fid);
-	fabric->tap.ops.close = fabric_close;
+	fabric->tap.ops.known.close = fabric_close;
 	fabric->lower_ops = (*fabric_fid)->ops;
 	RESIL_COPY_OPS(&fabric->ops, fabric->lower_ops);
-	fabric->ops.domain = front_domain;
-	fabric->ops.domain2 = front_domain2;
-	(*fabric_fid)->ops = &fabric->ops;
+	fabric->ops.known.domain = front_domain;
+	fabric->ops.known.domain2 = front_domain2;
+	(*fabric_fid)->ops = &fabric->ops.known;
 	resil_handle_add(&fabric->handle, &(*fabric_fid)->fid);
 	resil_unmet_forget(true);
 	return 0;

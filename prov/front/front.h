@@ -47,14 +47,20 @@ struct front_ep {
 	struct resil_eq *link_eq;
 	/* With failover: what has its whole name. */
 	struct paths_hub *hub;
-	struct fi_ops_cm cm, *lower_cm;
+	RESIL_TABLE(fi_ops_cm) cm;
+	struct fi_ops_cm *lower_cm;
 	/* Reading either drives rxm. */
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;
 
 	/* If its transmits are watched: its own tables, and ours. */
 	struct fid_ep lower;
-	struct resil_xfer_ops own;
+	struct {
+		RESIL_TABLE(fi_ops_msg) msg;
+		RESIL_TABLE(fi_ops_tagged) tagged;
+		RESIL_TABLE(fi_ops_rma) rma;
+		RESIL_TABLE(fi_ops_atomic) atomic;
+	} own;
 	_Atomic uint64_t starving_since;
 };
 
@@ -67,7 +73,7 @@ void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
 	do {                                                           \
 		if (ep_fid->table) {                                   \
 			RESIL_COPY_OPS(&ep->own.table, ep_fid->table); \
-			ep_fid->table = &ep->own.table;                \
+			ep_fid->table = &ep->own.table.known;          \
 		}                                                      \
 	} while (0)
 

@@ -36,7 +36,7 @@ static void describe_emptiness(const struct ports *ports,
 			       struct resil_finding *why_not)
 {
 	why_not->cause = RESIL_BACKEND_UNUSABLE;
-	if (!libfabric_has(ports->backend)) {
+	if (!ports->has_late && !libfabric_has(ports->backend)) {
 		why_not->cause = RESIL_PROVIDER_MISSING;
 		resil_text_add(&why_not->text,
 			       "libfabric %u.%u has no provider called %s",
@@ -181,6 +181,7 @@ static int list_first_usable(const struct query *query,
 
 		goes_on = i + 1 < backends->count;
 		resil_ports_init(&ports, query, backends->names[i], inventory);
+		ports.has_late = ports.hcas && resil_notice_late_ports(&ports);
 		ret = try_backend(query, &ports, !goes_on, info, &why_not);
 		if (!ret)
 			resil_unmet_forget(false);

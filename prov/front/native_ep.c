@@ -117,7 +117,7 @@ static ssize_t judge(struct native_ep *native, fi_addr_t peer, ssize_t ret)
 RESIL_TRANSMIT_CALLS(DEFINE)
 
 #define TAKE(table, call, ...) \
-	native->ep.own.table.call = watch_##table##_##call;
+	native->ep.own.table.known.call = watch_##table##_##call;
 
 /* A backend may choose its tables as the endpoint is enabled. */
 static int native_control(struct fid *fid, int command, void *arg)
@@ -150,6 +150,6 @@ int resil_front_adopt_native_ep(const struct resil_stack *stack,
 	}
 	memcpy(native->backend, stack->backend, sizeof(native->backend));
 	resil_tap_install(&native->ep.tap, &ep_fid->fid);
-	native->ep.tap.ops.control = native_control;
+	native->ep.tap.ops.known.control = native_control;
 	return 0;
 }

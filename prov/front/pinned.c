@@ -36,14 +36,16 @@ static struct fi_info *hints_with_source(const struct query *query,
 	return hints;
 }
 
-static int list_from(const struct query *query, const char *backend,
-		     struct resil_ip ip, struct fi_info **list)
+int resil_list_from(const struct query *query, const char *backend,
+		    struct resil_ip ip, struct fi_info **list)
 {
 	struct query bound = *query;
 	struct fi_info *hints = NULL;
 	RESIL_TEXT(node, INET6_ADDRSTRLEN);
 	int ret;
 
+	if (!format_allows(query->hints, ip.family))
+		return -FI_ENODATA;
 	if (query->flags & FI_SOURCE) {
 		ip.prefix = 128;
 		resil_text_ip(&node, &ip);
@@ -90,10 +92,10 @@ static int list_port(const struct query *query, const struct ports *ports,
 
 	for (; address < port->addresses + port->address_count; address++) {
 		if (!resil_address_works(port, address) ||
-		    resil_hca_pin_rank(&ports->pin, port, address) < 0 ||
-		    !format_allows(query->hints, address->ip.family))
+		    resil_hca_pin_rank(&ports->pin, port, address) < 0)
 			continue;
-		ret = list_from(query, ports->backend, address->ip, &found);
+		ret = resil_list_from(query, ports->backend, address->ip,
+				      &found);
 		if (ret == -FI_ENOMEM)
 			return ret;
 		if (ret)

@@ -125,7 +125,7 @@ bool resil_ports_check_pin(const struct ports *ports,
 	return works;
 }
 
-static bool specific_ip(const struct fi_info *info, struct resil_ip *ip)
+bool resil_specific_ip(const struct fi_info *info, struct resil_ip *ip)
 {
 	static const struct resil_ip any;
 	struct resil_addr source;
@@ -144,7 +144,7 @@ static bool names_source(const struct query *query)
 	if (query->flags & FI_SOURCE && query->node)
 		return strcmp(query->node, "0.0.0.0") != 0 &&
 		       strcmp(query->node, "::") != 0;
-	return specific_ip(query->hints, &ip);
+	return resil_specific_ip(query->hints, &ip);
 }
 
 static const char *named_domain(const struct query *query)
@@ -154,7 +154,7 @@ static const char *named_domain(const struct query *query)
 		       NULL;
 }
 
-/* verbs adds "-dgram" or "-xrc" to a device's name. */
+/* verbs adds "-dgram" to a device's name. */
 static bool is_device_of(const char *domain, const struct resil_port *port)
 {
 	size_t len = strlen(port->name);
@@ -236,6 +236,30 @@ standing_address(const struct ports *ports, const struct resil_port *port)
 	return usual;
 }
 
+/* Older verbs gives mlx5_10 the addresses of mlx5_1. */
+static bool has_anothers_address(const struct ports *ports,
+				 const struct fi_info *info,
+				 const struct resil_port *owner)
+{
+	const struct resil_port *port;
+	bool is_hca = false;
+	size_t i;
+
+	for (i = 0; ports->hcas && i < ports->inventory->count; i++) {
+		port = &ports->inventory->ports[i];
+		if (!resil_port_is_hca(port))
+			continue;
+		is_hca |= is_device_of(info->domain_attr->name, port);
+		if (info->addr_format == FI_SOCKADDR_IB &&
+		    has_gid(port, info) && !owner)
+			owner = port;
+	}
+	return is_hca && owner &&
+	       !is_device_of(info->domain_attr->name, owner) &&
+	       !strncmp(info->domain_attr->name, owner->name,
+			strlen(owner->name));
+}
+
 /* False if the entry cannot work. */
 static bool locate(const struct ports *ports, const struct query *query,
 		   struct resil_inventory *strangers, struct resil_rail *rail)
@@ -245,10 +269,12 @@ static bool locate(const struct ports *ports, const struct query *query,
 	struct resil_ip ip;
 	RESIL_TEXT(ignored, 1);
 
-	has_ip = specific_ip(info, &ip);
+	has_ip = resil_specific_ip(info, &ip);
 	if (has_ip)
 		rail->port = resil_inventory_find(ports->inventory, ports->hcas,
 						  &ip, &rail->address);
+	if (has_anothers_address(ports, info, rail->port))
+		return false;
 	if (rail->port)
 		return (names_source(query) || info->dest_addr ||
 			resil_address_works(rail->port, rail->address)) &&
@@ -410,5 +436,10 @@ int resil_list_ports(const struct query *query, const struct ports *ports,
 		ret = resil_list_from_pinned(query, ports, list);
 	else
 		ret = resil_list_stacks(query, ports->backend, list);
+	if (!ret && ports->hcas && ports->needs_ip && !has_address) {
+		ret = resil_list_shadowed(query, ports, list);
+		if (ret)
+			resil_freeinfo(*list);
+	}
 	return ret ? ret : arrange(ports, query, list, why_not);
 }

@@ -21,6 +21,8 @@ struct ports {
 	/* Its ports are HCAs', and not interfaces. */
 	bool hcas;
 	bool needs_ip;
+	/* One has come up too late for the backend to list it. */
+	bool has_late;
 	/* The part of FI_RESIL_HCA that applies to them. */
 	struct resil_hca_pin pin;
 };
@@ -42,7 +44,21 @@ bool resil_ports_check_pin(const struct ports *ports,
 int resil_list_ports(const struct query *query, const struct ports *ports,
 		     struct fi_info **list, struct resil_finding *why_not);
 
+/* False unless the entry, which may be NULL, has one host's IP as its source.
+ */
+bool resil_specific_ip(const struct fi_info *info, struct resil_ip *ip);
+
+/* unlisted.c, for a backend of HCAs. */
+/* Appends the entries that older verbs gives only when asked by address. */
+int resil_list_shadowed(const struct query *query, const struct ports *ports,
+			struct fi_info **list);
+/* Has verbs list ports that came up since the first call.  True if it cannot.
+ */
+bool resil_notice_late_ports(const struct ports *ports);
+
 /* pinned.c */
+int resil_list_from(const struct query *query, const char *backend,
+		    struct resil_ip ip, struct fi_info **list);
 int resil_list_from_pinned(const struct query *query, const struct ports *ports,
 			   struct fi_info **list);
 

@@ -7,7 +7,7 @@
 
 struct front_av {
 	struct resil_tap tap;
-	struct fi_ops_av ops;
+	RESIL_TABLE(fi_ops_av) ops;
 	struct fi_ops_av *lower_ops;
 	struct paths_domain *paths;
 };
@@ -147,11 +147,11 @@ int resil_front_adopt_rxm_av(struct fid_av *av_fid, struct paths_domain *paths)
 	av->paths = paths;
 	av->lower_ops = av_fid->ops;
 	RESIL_COPY_OPS(&av->ops, av->lower_ops);
-	av->ops.insert = paths ? av_insert : insert_without_failover;
+	av->ops.known.insert = paths ? av_insert : insert_without_failover;
 	if (paths) {
-		av->ops.remove = av_remove;
-		av->ops.lookup = av_lookup;
+		av->ops.known.remove = av_remove;
+		av->ops.known.lookup = av_lookup;
 	}
-	av_fid->ops = &av->ops;
+	av_fid->ops = &av->ops.known;
 	return 0;
 }

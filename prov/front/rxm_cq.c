@@ -4,7 +4,7 @@
 
 struct front_cq {
 	struct resil_tap tap;
-	struct fi_ops_cq ops;
+	RESIL_TABLE(fi_ops_cq) ops;
 	struct fi_ops_cq *lower_ops;
 };
 
@@ -33,7 +33,7 @@ int resil_front_adopt_rxm_cq(struct fid_cq *cq_fid)
 	resil_tap_install(&cq->tap, &cq_fid->fid);
 	cq->lower_ops = cq_fid->ops;
 	RESIL_COPY_OPS(&cq->ops, cq->lower_ops);
-	cq->ops.readerr = cq_readerr;
-	cq_fid->ops = &cq->ops;
+	cq->ops.known.readerr = cq_readerr;
+	cq_fid->ops = &cq->ops.known;
 	return 0;
 }

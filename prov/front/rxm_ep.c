@@ -80,13 +80,13 @@ void resil_front_adopt_rxm_ep(struct front_ep *ep, struct fid_ep *ep_fid,
 	if (ep->hub) {
 		ep->lower_cm = ep_fid->cm;
 		RESIL_COPY_OPS(&ep->cm, ep_fid->cm);
-		ep->cm.getname = ep_getname;
-		ep->cm.join = ep_join;
-		ep_fid->cm = &ep->cm;
+		ep->cm.known.getname = ep_getname;
+		ep->cm.known.join = ep_join;
+		ep_fid->cm = &ep->cm.known;
 	}
 	resil_tap_install(&ep->tap, &ep_fid->fid);
-	ep->tap.ops.bind = ep_bind;
-	ep->tap.ops.close = ep_close;
+	ep->tap.ops.known.bind = ep_bind;
+	ep->tap.ops.known.close = ep_close;
 	if (plan->limited && !plan->fit)
 		resil_front_watch_starving(ep, ep_fid);
 }

@@ -78,6 +78,10 @@ static int list_stack(const struct query *query,
 
 	if (stack->rxm)
 		ret = ask_rxm(query, stack, &list);
+	else if (!query->hints)
+		ret = resil_backend_getinfo_unhinted(
+			stack->backend, query->version, query->node,
+			query->service, query->flags, &list);
 	else
 		ret = resil_backend_getinfo(stack->backend, query->version,
 					    query->node, query->service,

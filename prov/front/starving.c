@@ -37,7 +37,8 @@ static ssize_t judge_send(struct front_ep *ep, ssize_t ret)
 
 RESIL_TRANSMIT_CALLS(DEFINE)
 
-#define TAKE(table, call, ...) ep->own.table.call = watch_##table##_##call;
+#define TAKE(table, call, ...) \
+	ep->own.table.known.call = watch_##table##_##call;
 
 void resil_front_watch_starving(struct front_ep *ep, struct fid_ep *ep_fid)
 {

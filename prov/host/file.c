@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* File access that cannot block or kill the process we run in. */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -84,4 +86,21 @@ int resil_write_quietly(int fd, const char *buf, size_t len)
 		discard_signal(ret == -EPIPE ? SIGPIPE : SIGXFSZ, &pending);
 	(void) pthread_sigmask(SIG_SETMASK, &before, NULL);
 	return ret;
+}
+
+int resil_find_fd(bool (*test)(int fd, const void *arg), const void *arg)
+{
+	DIR *dir = opendir("/proc/self/fd");
+	struct dirent *entry;
+	int fd, found = -1;
+
+	if (!dir)
+		return -1;
+	while (found < 0 && (entry = readdir(dir))) {
+		fd = (int) strtol(entry->d_name, NULL, 10);
+		if (entry->d_name[0] != '.' && test(fd, arg))
+			found = fd;
+	}
+	closedir(dir);
+	return found;
 }

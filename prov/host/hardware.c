@@ -6,7 +6,8 @@
 #include "resil_scif.h"
 #include "sysfs.h"
 
-#define PCI_DEVICES "/sys/bus/pci/devices"
+#define PCI_DEVICES  "/sys/bus/pci/devices"
+#define RDMA_DEVICES "/sys/class/infiniband"
 
 static const struct {
 	const char *backend;
@@ -14,7 +15,6 @@ static const struct {
 } hardware[] = {
 	{"cxi", "/sys/class/cxi/*"},
 	{"gni", "/sys/class/gni/*"},
-	{"verbs", "/sys/class/infiniband/*"},
 };
 
 static bool exists(const char *pattern)
@@ -39,6 +39,16 @@ static int is_infiniband(const char *device, void *arg)
 	return class == 0x0207 || class == 0x0c06;
 }
 
+static int add_rdma_backend(const char *device, void *list)
+{
+	bool is_efa =
+		resil_is_efa(resil_path_in(RDMA_DEVICES, "%s", device).text);
+
+	(void) resil_backend_list_add(list,
+				      resil_span_of(is_efa ? "efa" : "verbs"));
+	return 0;
+}
+
 /* The backends that a bare "resil" stands for on this host. */
 static void host_backends(struct resil_backend_list *list)
 {
@@ -50,6 +60,7 @@ static void host_backends(struct resil_backend_list *list)
 			(void) resil_backend_list_add(
 				list, resil_span_of(hardware[i].backend));
 	}
+	(void) resil_each_entry(RDMA_DEVICES, add_rdma_backend, list);
 	if (!list->count &&
 	    resil_each_entry(PCI_DEVICES, is_infiniband, PCI_DEVICES))
 		(void) resil_backend_list_add(list, resil_span_of("verbs"));

@@ -11,6 +11,7 @@
 #include "sysfs.h"
 
 #define NODE_TYPE_RNIC 4
+#define VENDOR_AMAZON  0x1d0f
 
 struct device {
 	struct resil_scan *scan;
@@ -257,6 +258,12 @@ static int add_port(const char *number, void *arg)
 	return 0;
 }
 
+bool resil_is_efa(const char *folder)
+{
+	return resil_attribute_number(folder, "device/vendor", 0) ==
+	       VENDOR_AMAZON;
+}
+
 static int add_device(const char *name, void *arg)
 {
 	struct resil_scan *scan = arg;
@@ -267,6 +274,10 @@ static int add_device(const char *name, void *arg)
 	struct resil_attribute parent =
 		resil_attribute(device.folder.text, "parent");
 
+	if (resil_is_efa(device.folder.text)) {
+		scan->inventory->has_efa = true;
+		return 0;
+	}
 	(void) snprintf(common->name, sizeof(common->name), "%s", name);
 	memcpy(common->interface, parent.text,
 	       strnlen(parent.text, IF_NAMESIZE - 1));

@@ -17,9 +17,9 @@ static uint64_t number(const char *name, uint64_t otherwise)
 	return value ? RESIL_MIN(value, LARGEST) : otherwise;
 }
 
-static bool shares_receives(void)
+bool resil_env_flag(const char *name)
 {
-	const char *text = getenv("FI_OFI_RXM_USE_SRX");
+	const char *text = getenv(name);
 	bool yes = false;
 
 	return text && resil_parse_flag(resil_span_of(text), &yes) && yes;
@@ -37,7 +37,7 @@ uint64_t resil_expected_connections(void)
 }
 
 /* Only Soft-RoCE and soft iWARP name a parent interface. */
-static bool is_software(const char *device)
+bool resil_is_soft_hca(const char *device)
 {
 	RESIL_TEXT(path, 256);
 
@@ -49,13 +49,13 @@ static bool is_software(const char *device)
 void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device)
 {
 	shape->buffer_size = number("FI_OFI_RXM_BUFFER_SIZE", 16384);
-	shape->shared_receives = shares_receives();
+	shape->shared_receives = resil_env_flag("FI_OFI_RXM_USE_SRX");
 	shape->receives = number("FI_OFI_RXM_MSG_RX_SIZE",
 				 shape->shared_receives ? 4096 : 128);
 	shape->sends = number("FI_OFI_RXM_MSG_TX_SIZE", 128);
 	shape->universe = number("FI_UNIVERSE_SIZE", 1024);
 	shape->connections = resil_expected_connections();
-	shape->pins_queues = !is_software(device);
+	shape->pins_queues = !resil_is_soft_hca(device);
 	shape->page = (uint64_t) getpagesize();
 	shape->store = 0;
 	if (!resil_settings()->failover)

@@ -26,6 +26,8 @@ long resil_attribute_number(const char *folder, const char *name,
 /* Calls back for each entry in natural order, until one returns an error. */
 int resil_each_entry(const char *folder,
 		     int (*visit)(const char *name, void *arg), void *arg);
+/* For a folder under /sys/class/infiniband. */
+bool resil_is_efa(const char *folder);
 /* From a device's local_cpulist. */
 void resil_read_locality(const char *folder, struct resil_port *port);
 

@@ -43,8 +43,10 @@ static void cq_free(struct resil_cq *cq)
 		free(comp);
 	LL_FOREACH_SAFE(cq->unused, comp, next)
 		free(comp);
-	DL_FOREACH_SAFE(cq->doomed, comp, next)
+	DL_FOREACH_SAFE(cq->doomed, comp, next) {
+		free(comp->note.joined);
 		free(comp);
+	}
 	DL_FOREACH_SAFE(cq->markers, marker, next_marker) {
 		free(marker->sequel);
 		free(marker);
@@ -124,7 +126,7 @@ static int open_once(struct fid_domain *domain_fid, struct fi_cq_attr *attr,
 	}
 
 	resil_fid_init(&cq->cq.fid, FI_CLASS_CQ, &cq_fi_ops, context);
-	cq->cq.ops = domain->framed ? resil_rxm_cq_ops(domain) : &resil_cq_ops;
+	cq->cq.ops = domain->framed ? resil_rxm_cq_ops(domain) : resil_cq_ops;
 	cq->domain = domain;
 	cq->attr = *attr;
 	if (domain->fit)

@@ -233,9 +233,6 @@ int resil_cq_fetch(struct resil_cq *cq, struct resil_shard *shard,
 	is_kept =
 		ret > 0 && resil_cq_sift(cq, &comp->entry,
 					 comp->entry.err ? &comp->entry : NULL);
-	if (cq->released)
-		resil_cq_push(cq, cq->released);
-	cq->released = NULL;
 	if (is_kept)
 		resil_cq_push(cq, comp);
 	else

@@ -8,36 +8,42 @@
 
 /* How often a thread that sleeps on completions looks after a connect. */
 #define DIAL_SLICE (50 * RESIL_MSEC)
-/* How often one looks for lost peers; and after how many reads one that polls
- * does. */
-#define LOSS_SLICE RESIL_SEC
+/* The longest time between two looks for lost peers. */
+#define LOSS_SLICE (500 * RESIL_MSEC)
+/* After how many empty reads one that polls looks at the clock. */
 #define IDLE_READS 16
 #define MARKER_NAP (200 * RESIL_USEC)
 
-/* A program may wait for its messages without ever reading events. */
-static void look_after_connections(struct resil_fabric *fabric, bool all)
+/*
+ * A program may wait for its messages without ever reading events.  Returns
+ * when a connection next needs a look.
+ */
+static uint64_t look_after_connections(struct resil_fabric *fabric, bool all)
 {
+	uint64_t due = RESIL_NEVER;
 	struct resil_eq *eq;
 
 	if (pthread_mutex_trylock(&fabric->lock))
-		return;
+		return due;
 	DL_FOREACH(fabric->eqs, eq) {
 		if (all || eq->dials)
 			(void) resil_eq_pump(eq);
+		due = RESIL_MIN(due, eq->watch_due);
 	}
 	resil_unlock(fabric);
+	return due;
 }
 
 /* rxm reads its events itself. */
 static RESIL_SLOW_PATH void look_for_losses(struct resil_cq *cq)
 {
-	uint64_t now = resil_now();
+	uint64_t now = resil_now(), due = RESIL_NEVER;
 
-	if (cq->domain->fabric->under_rxm ||
-	    now - cq->looked_at < LOSS_SLICE / 2)
+	if (now < cq->look_due)
 		return;
-	cq->looked_at = now;
-	look_after_connections(cq->domain->fabric, true);
+	if (!cq->domain->fabric->under_rxm)
+		due = look_after_connections(cq->domain->fabric, true);
+	cq->look_due = RESIL_MIN(due, now + LOSS_SLICE);
 }
 
 /* Threads may miscount between them; that costs less than an atomic add. */
@@ -75,7 +81,6 @@ static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
 			 char *buf, ssize_t ret)
 {
 	size_t size = cq->entry_size, kept = 0, i;
-	bool is_kept;
 	int fetched;
 
 	if (ret == -FI_EAVAIL) {
@@ -86,15 +91,7 @@ static ssize_t sift_read(struct resil_cq *cq, struct resil_shard *shard,
 		return ret ? ret : -FI_EAGAIN;
 
 	for (i = 0; i < (size_t) ret; i++) {
-		is_kept = resil_cq_sift(cq, buf + i * size, NULL);
-		/* It was held back from this same read, so its place is free.
-		 */
-		if (cq->released) {
-			memcpy(buf + kept++ * size, &cq->released->entry, size);
-			resil_comp_free(cq, cq->released);
-			cq->released = NULL;
-		}
-		if (is_kept)
+		if (resil_cq_sift(cq, buf + i * size, NULL))
 			memmove(buf + kept++ * size, buf + i * size, size);
 	}
 	return kept ? (ssize_t) kept : -FI_EAGAIN;
@@ -109,13 +106,6 @@ static ssize_t read_shards(struct resil_cq *cq, void *buf, size_t count)
 	do {
 		shard = cq->turn;
 		cq->turn = shard->next ? shard->next : &cq->first;
-		if (cq->held_count && count) {
-			/* One entry may then become two. */
-			ret = resil_cq_fetch(cq, shard, false);
-			cq->was_empty = ret;
-			ret = ret ? ret : -FI_EAGAIN;
-			continue;
-		}
 		ret = fi_cq_read(shard->lower, buf, count);
 		cq->was_empty = ret <= 0;
 		ret = sift_read(cq, shard, buf, ret);
@@ -128,7 +118,7 @@ ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count)
 	ssize_t ret = -FI_EAGAIN;
 
 	if (cq->dialing)
-		look_after_connections(cq->domain->fabric, false);
+		(void) look_after_connections(cq->domain->fabric, false);
 	if (cq->starved && atomic_exchange(&cq->starved, false)) {
 		cq->attention--;
 		return -FI_ENOMEM;
@@ -288,11 +278,11 @@ static ssize_t cq_sread(struct fid_cq *cq_fid, void *buf, size_t count,
 	/* We signal the lower queue too, so its -FI_EAGAIN may be ours. */
 	do {
 		ret = -FI_EAGAIN;
-		wake = RESIL_MIN(end, resil_now() + LOSS_SLICE);
 		look_for_losses(cq);
+		wake = RESIL_MIN(end, cq->look_due);
 		if (cq->attention) {
 			ret = resil_cq_read_slow(cq, buf, count);
-			wake = RESIL_MIN(end, resil_now() + DIAL_SLICE);
+			wake = RESIL_MIN(wake, resil_now() + DIAL_SLICE);
 		}
 		if (ret == -FI_EAGAIN)
 			ret = sleep_below(cq, buf, count, cond, wake);
@@ -325,13 +315,18 @@ static const char *cq_strerror(struct fid_cq *cq_fid, int prov_errno,
 				    prov_errno, err_data, buf, len);
 }
 
-struct fi_ops_cq resil_cq_ops = {
-	.size = sizeof(struct fi_ops_cq),
-	.read = cq_read,
-	.readfrom = cq_readfrom,
-	.readerr = cq_readerr,
-	.sread = cq_sread,
-	.sreadfrom = cq_sreadfrom,
-	.signal = cq_signal,
-	.strerror = cq_strerror,
-};
+static RESIL_TABLE(fi_ops_cq) ops = {
+	.known =
+		{
+			.size = sizeof(struct fi_ops_cq),
+			.read = cq_read,
+			.readfrom = cq_readfrom,
+			.readerr = cq_readerr,
+			.sread = cq_sread,
+			.sreadfrom = cq_sreadfrom,
+			.signal = cq_signal,
+			.strerror = cq_strerror,
+		},
+	.newer = RESIL_NO_NEWER_CALLS};
+
+struct fi_ops_cq *const resil_cq_ops = &ops.known;

@@ -397,6 +397,28 @@ static void note_alive(struct resil_dial *dial, uint64_t now)
 		abandon_attempt(dial, FI_ETIMEDOUT);
 }
 
+/* A full backlog clears when the peer accepts, but a firewall does not. */
+static void warn_if_long_dropped(struct resil_dial *dial, uint64_t now)
+{
+	uint64_t waited = now - dial->waiter->since;
+	RESIL_TEXT(text, 400);
+	RESIL_TEXT(peer, 160);
+
+	if (dial->told_dropped || waited < resil_settings()->retry.timeout)
+		return;
+	dial->told_dropped = true;
+	resil_text_addr(&peer, &dial->ep->peer);
+	resil_text_add(&text, "%s has taken no connection for ", peer.buf);
+	resil_text_duration(&text, waited);
+	resil_text_add(&text, ", but its host is up: its listen backlog is "
+			      "full, or a firewall drops that port; still "
+			      "waiting");
+	(void) resil_report_event(
+		&(struct resil_event){.cause = RESIL_CONNECT_DROPPED,
+				      .text = text.buf,
+				      .peer = peer.buf});
+}
+
 /* The attempt has gone unanswered: is the peer busy, or is nobody there? */
 static void watch(struct resil_dial *dial, uint64_t now)
 {
@@ -420,6 +442,10 @@ static void watch(struct resil_dial *dial, uint64_t now)
 	if (pulse == RESIL_PULSE_ASKED || !dial->asked_at)
 		dial->asked_at = now;
 
+	if (pulse == RESIL_PULSE_DROPPED) {
+		warn_if_long_dropped(dial, now);
+		pulse = RESIL_PULSE_ALIVE;
+	}
 	/* A live peer is no reason to wait if our request never left. */
 	if (pulse == RESIL_PULSE_ALIVE && !resil_is_at_cgroup_limit(ep->domain))
 		note_alive(dial, now);

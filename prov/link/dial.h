@@ -22,7 +22,7 @@ struct resil_dial {
 	int suspicion;
 	/* Unlikely to have been that one, but it cannot be ruled out. */
 	bool doubted;
-	bool told_busy;
+	bool told_busy, told_dropped;
 	/* Ready for the one event that the application must get. */
 	struct resil_eq_event *outcome;
 	void *param;

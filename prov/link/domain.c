@@ -142,20 +142,23 @@ static struct fi_ops domain_fi_ops = {
 	.ops_set = domain_ops_set,
 };
 
-static struct fi_ops_domain domain_ops = {
-	.size = sizeof(struct fi_ops_domain),
-	.av_open = domain_av_open,
-	.cq_open = resil_cq_open,
-	.endpoint = domain_endpoint,
-	.scalable_ep = domain_scalable_ep,
-	.cntr_open = domain_cntr_open,
-	.poll_open = resil_poll_open,
-	.stx_ctx = domain_stx_ctx,
-	.srx_ctx = domain_srx_ctx,
-	.query_atomic = domain_query_atomic,
-	.query_collective = domain_query_collective,
-	.endpoint2 = resil_ep_open,
-};
+static RESIL_TABLE(fi_ops_domain) domain_ops = {
+	.known =
+		{
+			.size = sizeof(struct fi_ops_domain),
+			.av_open = domain_av_open,
+			.cq_open = resil_cq_open,
+			.endpoint = domain_endpoint,
+			.scalable_ep = domain_scalable_ep,
+			.cntr_open = domain_cntr_open,
+			.poll_open = resil_poll_open,
+			.stx_ctx = domain_stx_ctx,
+			.srx_ctx = domain_srx_ctx,
+			.query_atomic = domain_query_atomic,
+			.query_collective = domain_query_collective,
+			.endpoint2 = resil_ep_open,
+		},
+	.newer = RESIL_NO_NEWER_CALLS};
 
 static bool is_connected_kind(const struct fi_info *info)
 {
@@ -215,6 +218,8 @@ static void describe(struct resil_domain *domain, const struct fi_info *info,
 				      info->src_addr, info->src_addrlen);
 	resil_addr_set_port(&domain->source, 0);
 	domain->has_hmem = info->caps & FI_HMEM;
+	domain->joins_segments = domain->framed && call->joins_segments;
+	domain->has_retry_limit = !resil_is_soft_hca(domain->name);
 	domain->device_limits[RESIL_SHORT_OF_REGIONS] = attr->mr_cnt;
 	domain->device_limits[RESIL_SHORT_OF_QUEUES] = attr->cq_cnt;
 	domain->device_limits[RESIL_SHORT_OF_QUEUE_PAIRS] = attr->ep_cnt;
@@ -250,7 +255,7 @@ int resil_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 	fabric->users++;
 	resil_fid_init(&domain->domain.fid, FI_CLASS_DOMAIN, &domain_fi_ops,
 		       context);
-	domain->domain.ops = &domain_ops;
+	domain->domain.ops = &domain_ops.known;
 	domain->domain.mr = domain->fit ? &resil_fit_mr_ops : &resil_mr_ops;
 	*domain_fid = &domain->domain;
 	return 0;

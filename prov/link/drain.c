@@ -1,32 +1,60 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Backends drop unsent data when an endpoint closes, even data whose send has
- * completed.  So wait until the peer's host has it, for as long as it moves.
+ * completed.  So wait until it is safe, for as long as it moves.
  */
 #include <sched.h>
 #include <time.h>
 
 #include "link.h"
 
-/* What each connection gets even after others have used up the timeout. */
-#define LEAST_WAIT (200 * RESIL_MSEC)
-#define SPIN_TIME  (200 * RESIL_USEC)
-#define NAP_TIME   (200 * RESIL_USEC)
+#define SHORT_WAIT    (200 * RESIL_MSEC)
+#define SHORTEST_WAIT RESIL_MSEC
+#define SPIN_TIME     (200 * RESIL_USEC)
+#define NAP_TIME      (200 * RESIL_USEC)
 
+/*
+ * The waits of a process do not add up.  After one has run out the next get
+ * only a short one, which halves each time, until a timeout passes with none.
+ */
+static _Atomic uint64_t timed_out_at, stalled_at;
+static atomic_uint stalls;
+
+/* How long nothing may move: if data would be lost, and if it would not. */
 struct patience {
 	uint64_t moved_at;
-	uint64_t end;
+	uint64_t long_wait, short_wait;
 };
+
+static bool is_recent(uint64_t time, uint64_t now)
+{
+	return time && now - time < resil_settings()->peer_timeout;
+}
 
 static void note_movement(struct patience *patience)
 {
 	patience->moved_at = resil_now();
-	patience->end =
-		resil_after(patience->moved_at, resil_settings()->peer_timeout);
+	patience->short_wait = SHORT_WAIT;
+	patience->long_wait = RESIL_MAX(patience->long_wait, SHORT_WAIT);
+}
+
+static struct patience new_patience(void)
+{
+	uint64_t now = resil_now(), wait;
+
+	if (!is_recent(stalled_at, now))
+		stalls = 0;
+	wait = RESIL_MAX(SHORT_WAIT >> RESIL_MIN(stalls, 32), SHORTEST_WAIT);
+	return (struct patience){
+		now,
+		is_recent(timed_out_at, now) ? wait :
+					       resil_settings()->peer_timeout,
+		wait,
+	};
 }
 
 /* False when it is time to give up. */
-static bool rest(const struct patience *patience)
+static bool rest_for(const struct patience *patience, uint64_t wait)
 {
 	uint64_t now = resil_now();
 
@@ -34,7 +62,19 @@ static bool rest(const struct patience *patience)
 		(void) sched_yield();
 	else
 		(void) nanosleep(&(struct timespec){.tv_nsec = NAP_TIME}, NULL);
-	return now < patience->end;
+	if (now - patience->moved_at < wait)
+		return true;
+	stalled_at = now;
+	stalls++;
+	return false;
+}
+
+static bool rest(const struct patience *patience)
+{
+	if (rest_for(patience, patience->long_wait))
+		return true;
+	timed_out_at = resil_now();
+	return false;
 }
 
 static bool still_connected(struct resil_ep *ep)
@@ -49,36 +89,39 @@ static bool still_connected(struct resil_ep *ep)
 }
 
 /*
- * The provider fills the socket whenever there is room.  So it has nothing
- * left if the socket stays empty, and nothing is acknowledged, while it runs.
+ * The provider fills the socket whenever there is room, so it has nothing left
+ * if it adds nothing then.  The kernel delivers the rest after the close,
+ * unless the peer sends to us first; so stay only while that rest is moving.
  */
 static bool drain_socket(struct resil_ep *ep, struct patience *patience)
 {
 	struct resil_sock_state before, after;
 	int quiet_rounds = 0;
+	bool had_room;
 
 	if (resil_sock_state(ep->wire.sock, &before))
 		return true;
 
-	while (quiet_rounds < 2) {
+	for (;; before = after) {
+		had_room = resil_sock_has_room(ep->wire.sock);
 		(void) fi_cq_read(ep->tx_cq->first.lower, NULL, 0);
 		if (resil_sock_state(ep->wire.sock, &after) ||
 		    !after.established)
 			return true;
 
-		if (!before.unacked && !after.unacked &&
-		    after.acked == before.acked) {
-			quiet_rounds++;
-		} else {
+		if (after.acked != before.acked) {
+			note_movement(patience);
 			quiet_rounds = 0;
-			if (after.acked != before.acked)
-				note_movement(patience);
-			else if (!rest(patience))
+		} else if (!had_room || after.unacked != before.unacked) {
+			quiet_rounds = 0;
+			if (!had_room && !rest(patience))
 				return false;
+		} else if (++quiet_rounds >= 2 &&
+			   (!after.unacked ||
+			    !rest_for(patience, patience->short_wait))) {
+			return true;
 		}
-		before = after;
 	}
-	return true;
 }
 
 static bool drain_by_backend(struct resil_ep *ep, struct patience *patience)
@@ -120,13 +163,13 @@ static bool drain_with_write(struct resil_ep *ep, struct patience *patience)
 	return in_time;
 }
 
-static void report_unsent(const char *peer)
+static void report_unsent(const char *peer, const struct patience *patience)
 {
 	RESIL_TEXT(text, 400);
 
 	resil_text_add(&text, "closing with sends that %s has not taken for ",
 		       peer ? peer : "a peer");
-	resil_text_duration(&text, resil_settings()->peer_timeout);
+	resil_text_duration(&text, patience->long_wait);
 	(void) resil_report_event(
 		&(struct resil_event){.cause = RESIL_CLOSE_UNSENT,
 				      .text = text.buf,
@@ -143,17 +186,14 @@ void resil_ep_drain(struct resil_ep *ep)
 	/* While rxm's endpoint stays open, it closes what is dead, or removed.
 	 */
 	if (!ep->eq || !ep->tx_cq ||
-	    (fabric->under_rxm && !ep->eq->drain_until &&
+	    (fabric->under_rxm && !ep->eq->is_closing &&
 	     !fabric->transport->flush) ||
 	    !still_connected(ep))
 		return;
 
-	note_movement(&patience);
-	if (ep->eq->drain_until) {
+	patience = new_patience();
+	if (ep->eq->is_closing)
 		ep->rx_cq->closing = true;
-		patience.end = RESIL_MAX(ep->eq->drain_until,
-					 patience.moved_at + LEAST_WAIT);
-	}
 
 	if (fabric->transport->flush)
 		drained = drain_by_backend(ep, &patience);
@@ -164,45 +204,41 @@ void resil_ep_drain(struct resil_ep *ep)
 
 	if (!drained) {
 		resil_text_addr(&peer, &ep->peer);
-		report_unsent(peer.buf);
-	} else if (ep->eq->drain_until) {
-		ep->eq->drain_until = patience.end;
+		report_unsent(peer.buf, &patience);
 	}
 }
 
-/* rxm cannot close a connection in the middle of a segmented message. */
+/* rxm cannot close a connection while it is reading a message. */
 static void end_receives(struct resil_eq *eq, void (*progress)(void *arg),
 			 void *arg)
 {
-	uint64_t end = resil_now() + LEAST_WAIT;
+	uint64_t end = resil_now() + SHORT_WAIT;
 	struct resil_cq *cq = eq->cq;
 
+	eq->is_closing = true;
 	if (!cq)
 		return;
-	eq->is_closing = true;
 	resil_cq_summon(cq);
 	do {
 		progress(arg);
-	} while ((cq->held_count || cq->has_backlog) && resil_now() < end);
+	} while (cq->has_backlog && resil_now() < end);
 }
 
 void resil_link_finish_sends(struct resil_eq *eq, void (*progress)(void *arg),
 			     void *arg)
 {
-	struct patience patience;
+	struct patience patience = new_patience();
 	size_t steps;
 
-	note_movement(&patience);
 	while (eq->open_sends) {
 		steps = eq->send_steps;
 		progress(arg);
 		if (steps != eq->send_steps) {
 			note_movement(&patience);
 		} else if (!rest(&patience)) {
-			report_unsent(NULL);
+			report_unsent(NULL, &patience);
 			break;
 		}
 	}
-	eq->drain_until = patience.end;
 	end_receives(eq, progress, arg);
 }

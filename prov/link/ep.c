@@ -321,7 +321,7 @@ int resil_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	if (!ep)
 		return -FI_ENOMEM;
 	resil_fid_init(&ep->ep.fid, FI_CLASS_EP, &ep_fi_ops, context);
-	ep->ep.ops = &resil_ep_option_ops;
+	ep->ep.ops = resil_ep_option_ops;
 	ep->ep.cm = &resil_ep_cm_ops;
 	ep->domain = domain;
 	ep->wire.sock = -1;

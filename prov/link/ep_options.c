@@ -129,13 +129,18 @@ static ssize_t ep_tx_size_left(struct fid_ep *ep)
 	return size_left(ep, false);
 }
 
-struct fi_ops_ep resil_ep_option_ops = {
-	.size = sizeof(struct fi_ops_ep),
-	.cancel = ep_cancel,
-	.getopt = ep_getopt,
-	.setopt = ep_setopt,
-	.tx_ctx = ep_tx_ctx,
-	.rx_ctx = ep_rx_ctx,
-	.rx_size_left = ep_rx_size_left,
-	.tx_size_left = ep_tx_size_left,
-};
+static RESIL_TABLE(fi_ops_ep) ops = {
+	.known =
+		{
+			.size = sizeof(struct fi_ops_ep),
+			.cancel = ep_cancel,
+			.getopt = ep_getopt,
+			.setopt = ep_setopt,
+			.tx_ctx = ep_tx_ctx,
+			.rx_ctx = ep_rx_ctx,
+			.rx_size_left = ep_rx_size_left,
+			.tx_size_left = ep_tx_size_left,
+		},
+	.newer = RESIL_NO_NEWER_CALLS};
+
+struct fi_ops_ep *const resil_ep_option_ops = &ops.known;

@@ -22,6 +22,7 @@
 #include "resil_link.h"
 #include "resil_paths.h"
 #include "resil_report.h"
+#include "resil_tap.h"
 #include "rxm_wire.h"
 
 #define RESIL_CM_DATA_MAX  1024
@@ -60,6 +61,11 @@ struct resil_domain {
 	/* What the backend can inject; rxm is told less. */
 	size_t inject_size;
 	bool has_hmem;
+	/* See rxm_segments.c. */
+	bool joins_segments;
+	/* An adapter gives up on a connection that does not answer in seconds.
+	 */
+	bool has_retry_limit;
 	char name[64];
 	/* With a pin: the address for endpoints that bring none. */
 	struct resil_addr source;
@@ -123,6 +129,8 @@ struct resil_eq {
 	uint64_t dials_due;
 	/* Nor does any connection; see watch.c. */
 	uint64_t watch_due;
+	/* When all connections were last looked at. */
+	uint64_t watched_at;
 
 	enum fi_wait_obj wait_obj;
 	struct resil_wait *wait_set;
@@ -136,9 +144,6 @@ struct resil_eq {
 	int reserve_fd;
 	bool overflowing;
 
-	/* Under rxm: when closing stops waiting for peers; 0 while it is open.
-	 */
-	uint64_t drain_until;
 	/* Under rxm: long messages that are partly sent, and steps they made.
 	 */
 	atomic_size_t open_sends;
@@ -149,6 +154,7 @@ struct resil_eq {
 	struct resil_counters counters;
 	/* Under rxm: the connections that it knows as made, by peer. */
 	struct resil_ep *by_peer;
+	/* Under rxm: its endpoint is being closed. */
 	atomic_bool is_closing;
 	/* epoll_fd has the lower queue's descriptor in it. */
 	atomic_bool watches_lower;
@@ -165,6 +171,10 @@ struct resil_rxm_note {
 	struct resil_ep *ep;
 	bool is_doomed;
 	bool is_spoilt;
+	/* Of an offer that stands for a segmented message: its data. */
+	struct resil_joined *joined;
+	/* When watch.c first saw it unanswered, or 0. */
+	uint64_t seen_at;
 };
 
 /* A completion that waits for the application. */
@@ -178,7 +188,6 @@ struct resil_comp {
 	union {
 		unsigned char err_data[RESIL_ERR_DATA_MAX];
 		struct resil_rxm_note note;
-		struct rxm_packet header;
 	};
 };
 
@@ -238,7 +247,7 @@ struct resil_cq {
 	int last_loss;
 	/* Reads that found nothing, on the application's own endpoints. */
 	atomic_uint idle_reads;
-	_Atomic uint64_t looked_at;
+	_Atomic uint64_t look_due;
 
 	/* The rest is for rxm.  Its next read has work to do beside reading. */
 	atomic_bool summoned;
@@ -252,8 +261,7 @@ struct resil_cq {
 	bool was_empty;
 	bool has_srx;
 	/* See rxm_inbound.c. */
-	struct resil_comp *doomed, *released;
-	atomic_size_t held_count;
+	struct resil_comp *doomed;
 	/* The endpoints by rxm's index, which its packets carry. */
 	struct resil_ep **conns;
 	size_t conn_count;
@@ -320,13 +328,15 @@ struct resil_ep {
 	struct {
 		bool followed;
 		/* It is in the middle of a segmented message. */
-		bool sends_segments, receives_segments;
+		bool sends_segments;
 		uint32_t index;
 		uint32_t open_sends;
 		uint32_t peer_pid;
 		/* Also links the retired ones. */
 		struct resil_ep *same_index;
-		struct resil_comp *requests, *offers, *held;
+		struct resil_comp *requests, *offers;
+		/* The one of the offers whose segments are still coming. */
+		struct resil_comp *joining;
 	} rxm;
 	UT_hash_handle hh;
 };
@@ -449,7 +459,7 @@ int resil_shard_reserve(struct resil_cq *cq, struct resil_ep *ep);
 void resil_shard_release(struct resil_ep *ep);
 
 /* cq_read.c */
-extern struct fi_ops_cq resil_cq_ops;
+extern struct fi_ops_cq *const resil_cq_ops;
 ssize_t resil_cq_read_slow(struct resil_cq *cq, void *buf, size_t count);
 /* Goes on with a read whose lower part has already returned "ret". */
 ssize_t resil_cq_read_rest(struct resil_cq *cq, void *buf, size_t count,
@@ -514,7 +524,7 @@ extern struct fi_ops_cm resil_ep_cm_ops;
 bool resil_ep_event(struct resil_ep *ep, struct resil_eq_event *event);
 
 /* ep_options.c */
-extern struct fi_ops_ep resil_ep_option_ops;
+extern struct fi_ops_ep *const resil_ep_option_ops;
 /* The most connect data that the endpoint takes; SIZE_MAX if unknown. */
 size_t resil_ep_cm_data_size(struct resil_ep *ep);
 

@@ -8,6 +8,8 @@
 #define BLAME_TIME (2 * RESIL_SEC)
 /* A broken queue pair fails a probe at once, so this is seldom used up. */
 #define PROBE_TIME (100 * RESIL_MSEC)
+/* tcp's own retries last longer than this, unless tcp_retries2 is tiny. */
+#define KERNELS_PATIENCE (10 * RESIL_SEC)
 /* IBV_WC_RETRY_EXC_ERR */
 #define VERBS_RETRIES_EXCEEDED 12
 
@@ -86,9 +88,8 @@ bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 					 CLOSED_BY_PEER))
 		return true;
 
-	if (resil_sock_went_silent(ep->wire.sock,
-				   resil_settings()->peer_timeout))
-		seen = "its host has stopped answering";
+	if (resil_sock_went_silent(ep->wire.sock, KERNELS_PATIENCE))
+		seen = RESIL_HOST_SILENT;
 	else if (event->is_error && ep->domain->fabric->transport->words_losses)
 		seen = (const char *) event->data;
 	if (seen) {

@@ -29,7 +29,7 @@ static int pep_getpeer(struct fid_ep *ep, void *addr, size_t *addrlen)
 
 static int pep_listen(struct fid_pep *pep)
 {
-	return fi_listen(pep_of(pep)->lower);
+	return resil_listen(pep_of(pep)->fabric->transport, pep_of(pep)->lower);
 }
 
 static int pep_reject(struct fid_pep *pep, fid_t handle, const void *param,

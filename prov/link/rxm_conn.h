@@ -80,17 +80,26 @@ bool resil_rxm_answered(struct resil_ep *ep,
 			const struct fi_cq_data_entry *entry);
 void resil_rxm_fail_requests(struct resil_ep *ep);
 
-/* rxm_inbound.c */
-/* False if it is held.  May leave the one before it in cq->released. */
-bool resil_rxm_segment_arrived(struct resil_ep *ep,
-			       const struct fi_cq_data_entry *entry);
+/* rxm_segments.c */
+/* Leaves in the buffer the packet that rxm is to see. */
+void resil_rxm_segment_arrived(struct resil_ep *ep, void *context);
+/* Whether all the data of that rendezvous request is here already. */
+bool resil_rxm_is_joined(const struct resil_comp *offer);
+ssize_t resil_rxm_read_joined(struct resil_cq *cq, struct resil_comp *offer,
+			      const struct iovec *iov, size_t count);
+/* Fails the message that is half here.  Call resil_rxm_doom_offers next. */
 void resil_rxm_end_segments(struct resil_ep *ep);
+
+/* rxm_inbound.c */
 struct resil_comp *resil_rxm_offer_arrived(struct resil_ep *ep, void *context);
 void resil_rxm_doom_offers(struct resil_ep *ep);
 /* Whether offers of a lost peer point to this endpoint, or its connection. */
 bool resil_rxm_has_doomed(const struct resil_ep *ep, bool own_only);
+/* Whether a message that has been announced still has data at its sender. */
+bool resil_rxm_needs_sender(const struct resil_ep *ep);
 /* Positive if the read is to be done; else what to tell rxm. */
-ssize_t resil_rxm_before_read(struct resil_ep *ep, void *context);
+ssize_t resil_rxm_before_read(struct resil_ep *ep, const struct iovec *iov,
+			      size_t count, void *context);
 ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 			     resil_rxm_post_fn *post);
 void resil_rxm_taken_failed(struct resil_cq *cq, struct resil_comp *offer);

@@ -70,7 +70,8 @@ static ssize_t take_readv(struct fid_ep *ep, const struct iovec *iov,
 			  void **desc, size_t count, fi_addr_t peer,
 			  uint64_t addr, uint64_t key, void *context)
 {
-	ssize_t ret = resil_rxm_before_read(resil_ep_of(ep), context);
+	ssize_t ret =
+		resil_rxm_before_read(resil_ep_of(ep), iov, count, context);
 
 	return ret > 0 ? -FI_ENOTCONN : ret;
 }

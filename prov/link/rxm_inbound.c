@@ -4,8 +4,8 @@
  * leaks.  But it can finish one that is too long for its buffer, so a broken
  * message is made to look like that, and the front corrects the error.
  */
-#include "../fit/fit.h"
 #include "loss.h"
+#include "rxm_conn.h"
 
 #define NOT_READ "a message from it could not be read"
 
@@ -17,88 +17,6 @@ static struct rxm_packet *packet_of(const struct resil_comp *comp)
 static int last_loss(const struct resil_ep *ep)
 {
 	return ep->loss ? ep->loss->prov_errno : 0;
-}
-
-/* It has no context if it stands for a segment that rxm has been given. */
-static struct resil_comp *let_go(struct resil_ep *ep)
-{
-	struct resil_comp *held = ep->rxm.held;
-
-	ep->rxm.held = NULL;
-	if (held && held->entry.op_context && !--ep->rx_cq->held_count)
-		ep->rx_cq->attention--;
-	return held;
-}
-
-/* Within a budget a buffer can be had at any time, so the header is enough. */
-static void remember_header(struct resil_ep *ep,
-			    const struct rxm_packet *packet)
-{
-	struct resil_comp *held = let_go(ep);
-
-	if (held)
-		resil_comp_free(ep->rx_cq, held);
-	if (ep->rxm.receives_segments)
-		ep->rxm.held = resil_comp_alloc(ep->rx_cq);
-	if (ep->rxm.held)
-		ep->rxm.held->header = *packet;
-}
-
-/* The newest segment waits for the next, so that there is one to end on. */
-bool resil_rxm_segment_arrived(struct resil_ep *ep,
-			       const struct fi_cq_data_entry *entry)
-{
-	struct rxm_packet *packet = resil_rxm_received(entry->op_context);
-	struct resil_cq *cq = ep->rx_cq;
-
-	if (cq->closing) {
-		rxm_void(packet);
-		return true;
-	}
-	ep->rxm.receives_segments = rxm_role_of(packet) != RXM_ROLE_LAST;
-	if (cq->slots) {
-		remember_header(ep, packet);
-		return true;
-	}
-
-	cq->released = let_go(ep);
-	/* Held buffers must never be all that there are to receive into. */
-	if (!ep->rxm.receives_segments ||
-	    (ep->srx ? cq->held_count : 0) + 1 > ep->rx_size * 7 / 8)
-		return true;
-	ep->rxm.held = resil_comp_of(cq, entry);
-	if (ep->rxm.held && !cq->held_count++)
-		cq->attention++;
-	return !ep->rxm.held;
-}
-
-static bool make_up_segment(struct resil_cq *cq, struct resil_comp *held)
-{
-	held->entry.op_context = resil_slots_take_buffer(cq->slots);
-	held->entry.flags = FI_MSG | FI_RECV;
-	if (held->entry.op_context)
-		rxm_make_empty_segment(packet_of(held), &held->header);
-	return held->entry.op_context;
-}
-
-void resil_rxm_end_segments(struct resil_ep *ep)
-{
-	struct resil_comp *held = let_go(ep);
-
-	if (!held)
-		return;
-	if (!held->entry.op_context && !make_up_segment(ep->rx_cq, held)) {
-		resil_comp_free(ep->rx_cq, held);
-		return;
-	}
-
-	/* Of a message with only one segment here, rxm has seen nothing. */
-	if (rxm_role_of(packet_of(held)) == RXM_ROLE_FIRST)
-		rxm_void(packet_of(held));
-	else
-		rxm_fail_receive(packet_of(held), last_loss(ep));
-	ep->rxm.receives_segments = false;
-	resil_cq_push(ep->rx_cq, held);
 }
 
 static struct resil_comp *find(struct resil_comp *list, const void *context)
@@ -134,6 +52,9 @@ static void forget(struct resil_cq *cq, struct resil_comp *offer)
 	} else {
 		DL_DELETE(ep->rxm.offers, offer);
 	}
+	if (ep->rxm.joining == offer)
+		ep->rxm.joining = NULL;
+	free(offer->note.joined);
 	resil_comp_free(cq, offer);
 }
 
@@ -179,7 +100,6 @@ static bool still_stands(const struct resil_comp *offer)
 
 void resil_rxm_doom_offers(struct resil_ep *ep)
 {
-
 	struct resil_comp *offer;
 
 	while ((offer = ep->rxm.offers)) {
@@ -202,16 +122,36 @@ bool resil_rxm_has_doomed(const struct resil_ep *ep, bool own_only)
 	return false;
 }
 
+static bool any_unread(const struct resil_comp *list, const struct resil_ep *ep)
+{
+	const struct resil_comp *offer;
+
+	DL_FOREACH(list, offer) {
+		if (offer->note.ep == ep && !resil_rxm_is_joined(offer))
+			return true;
+	}
+	return false;
+}
+
+bool resil_rxm_needs_sender(const struct resil_ep *ep)
+{
+	return any_unread(ep->rxm.offers, ep) ||
+	       any_unread(ep->rx_cq->doomed, ep);
+}
+
 static ssize_t pretend(struct resil_cq *cq, void *context, uint64_t flags)
 {
 	return resil_cq_make_up(cq, context, flags, 0);
 }
 
-ssize_t resil_rxm_before_read(struct resil_ep *ep, void *context)
+ssize_t resil_rxm_before_read(struct resil_ep *ep, const struct iovec *iov,
+			      size_t count, void *context)
 {
 	struct resil_comp *offer =
 		ep->rxm.followed ? find_offer(ep, context) : NULL;
 
+	if (offer && offer->note.joined)
+		return resil_rxm_read_joined(ep->rx_cq, offer, iov, count);
 	if (!offer || (!offer->note.is_doomed && ep->lower))
 		return 1;
 	doom(offer);
@@ -256,9 +196,10 @@ ssize_t resil_rxm_send_taken(struct resil_ep *ep, const struct fi_msg *msg,
 
 	if (!offer)
 		return post(ep, msg);
-	if (offer->note.is_doomed || !ep->lower) {
+	if (offer->note.joined || offer->note.is_doomed || !ep->lower) {
 		ret = pretend(cq, msg->context, FI_MSG | FI_SEND);
-		if (!ret && (offer->note.is_spoilt || doubts_reads(cq)))
+		if (!ret && !offer->note.joined &&
+		    (offer->note.is_spoilt || doubts_reads(cq)))
 			rxm_fail_receive(packet_of(offer),
 					 last_loss(offer->note.ep));
 		if (!ret)

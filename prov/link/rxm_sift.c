@@ -28,7 +28,11 @@ static bool sift_arrival(struct resil_cq *cq, struct fi_cq_data_entry *entry)
 	case RXM_ROLE_FIRST:
 	case RXM_ROLE_MIDDLE:
 	case RXM_ROLE_LAST:
-		return resil_rxm_segment_arrived(ep, entry);
+		if (cq->closing)
+			rxm_void(packet);
+		else
+			resil_rxm_segment_arrived(ep, entry->op_context);
+		return true;
 	case RXM_ROLE_OFFER:
 		/* rxm would register memory for it, and never release that. */
 		if (cq->closing)
@@ -89,8 +93,12 @@ void resil_rxm_attend(struct resil_cq *cq)
 
 	cq->closing |= cq->eq->is_closing;
 	for (i = 0; cq->closing && i < cq->conn_count; i++) {
-		LL_FOREACH2(cq->conns[i], ep, rxm.same_index)
+		LL_FOREACH2(cq->conns[i], ep, rxm.same_index) {
+			if (!ep->rxm.joining)
+				continue;
 			resil_rxm_end_segments(ep);
+			resil_rxm_doom_offers(ep);
+		}
 	}
 	if (atomic_exchange(&cq->probes_due, false)) {
 		(void) resil_cq_pump(cq);

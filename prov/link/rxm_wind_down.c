@@ -107,9 +107,8 @@ static void fail_the_rest(struct resil_ep *ep)
 	struct resil_cq *cq = ep->rx_cq;
 
 	/* A peer that finishes normally leaves nothing to fail. */
-	if (ep->rxm.requests || ep->rxm.offers || ep->rxm.receives_segments ||
-	    ep->rxm.sends_segments || resil_rxm_has_doomed(ep, true) ||
-	    cq->unblamed_failure) {
+	if (ep->rxm.requests || ep->rxm.sends_segments ||
+	    resil_rxm_needs_sender(ep) || cq->unblamed_failure) {
 		resil_lock(ep->domain->fabric);
 		resil_loss_report(ep);
 		resil_unlock(ep->domain->fabric);
@@ -124,7 +123,6 @@ static bool advance(struct resil_loss *loss)
 {
 	struct resil_ep *ep = loss->ep;
 	struct resil_cq *cq = ep->rx_cq;
-	bool may_go;
 
 	/* An adapter may purge the completions of a queue pair that is
 	 * destroyed. */
@@ -144,10 +142,7 @@ static bool advance(struct resil_loss *loss)
 
 	resil_lock(ep->domain->fabric);
 	loss->step = RESIL_WIND_LINGER;
-	/* With a message that could not be ended, rxm's close would crash. */
-	may_go = !ep->rxm.receives_segments &&
-		 (loss->request || !resil_rxm_has_doomed(ep, false));
-	if (may_go)
+	if (loss->request || !resil_rxm_has_doomed(ep, false))
 		tell_rxm(loss);
 	resil_unlock(ep->domain->fabric);
 	return true;

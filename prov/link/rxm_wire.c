@@ -83,8 +83,6 @@ void rxm_void(struct rxm_packet *packet)
 void rxm_fail_receive(struct rxm_packet *packet, int prov_errno)
 {
 	packet->size = FAILED_SIZE | (uint32_t) prov_errno;
-	if (packet->type == RXM_SEGMENT)
-		packet->control |= SEGMENT_LAST;
 }
 
 bool rxm_is_failed_size(uint64_t size, int *prov_errno)
@@ -101,12 +99,4 @@ void rxm_make_offer(struct rxm_packet *packet)
 
 	packet->type = RXM_RNDV_REQUEST;
 	memcpy(packet + 1, &header, sizeof(header));
-}
-
-void rxm_make_empty_segment(struct rxm_packet *packet,
-			    const struct rxm_packet *earlier)
-{
-	*packet = *earlier;
-	packet->segment_size = 0;
-	packet->control |= SEGMENT_LAST;
 }

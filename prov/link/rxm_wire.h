@@ -119,14 +119,11 @@ const struct rxm_rndv_header *rxm_offered(const struct rxm_packet *packet,
 
 /* These change a packet that has arrived.  This one is then just dropped. */
 void rxm_void(struct rxm_packet *packet);
-/* For an offer that has been read, or a segment, which becomes the last. */
+/* For an offer that has been read. */
 void rxm_fail_receive(struct rxm_packet *packet, int prov_errno);
 /* For the size that rxm then reports as truncated. */
 bool rxm_is_failed_size(uint64_t size, int *prov_errno);
-/* Another of the same message, and never its first. */
-void rxm_make_empty_segment(struct rxm_packet *packet,
-			    const struct rxm_packet *earlier);
-/* For a message of which only the header has come. */
+/* Keeps the header of a message, and drops its data. */
 void rxm_make_offer(struct rxm_packet *packet);
 
 #endif

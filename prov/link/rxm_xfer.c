@@ -74,7 +74,8 @@ static ssize_t rxm_readv(struct fid_ep *ep, const struct iovec *iov,
 			 void **desc, size_t count, fi_addr_t peer,
 			 uint64_t addr, uint64_t key, void *context)
 {
-	ssize_t ret = resil_rxm_before_read(resil_ep_of(ep), context);
+	ssize_t ret =
+		resil_rxm_before_read(resil_ep_of(ep), iov, count, context);
 
 	if (ret <= 0)
 		return ret;
@@ -132,7 +133,7 @@ static void fill_ops(void)
 	resil_rxm_msg_ops.sendmsg = rxm_sendmsg;
 	resil_rxm_rma_ops = resil_pass_ops.rma;
 	resil_rxm_rma_ops.readv = rxm_readv;
-	cq_ops = placing_cq_ops = resil_cq_ops;
+	cq_ops = placing_cq_ops = *resil_cq_ops;
 	cq_ops.read = rxm_cq_read;
 	placing_cq_ops.read = placing_cq_read;
 }
@@ -176,7 +177,7 @@ int resil_rxm_watch_placing(struct resil_domain *domain, uint64_t flags,
 
 struct srx_tap {
 	struct resil_tap tap;
-	struct fi_ops_msg msg;
+	RESIL_TABLE(fi_ops_msg) msg;
 	struct fi_ops_msg *lower_msg;
 };
 
@@ -202,7 +203,7 @@ int resil_rxm_tap_srx(struct fid_ep *srx)
 	resil_tap_install(&tap->tap, &srx->fid);
 	tap->lower_msg = srx->msg;
 	RESIL_COPY_OPS(&tap->msg, srx->msg);
-	tap->msg.recv = srx_first_recv;
-	srx->msg = &tap->msg;
+	tap->msg.known.recv = srx_first_recv;
+	srx->msg = &tap->msg.known;
 	return 0;
 }

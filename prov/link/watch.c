@@ -4,35 +4,37 @@
  * asked, so a process that is busy or stopped is never taken for dead.
  */
 #include "loss.h"
+#include "resil_silence.h"
 
-/* In parts of FI_RESIL_PEER_TIMEOUT. */
-#define TICKS 8
-/* Probes that one look sends, and the pause before the next look if more wait.
+/* Writes that one look sends, and the pause before the next look if more wait.
  */
 #define BATCH	    64
 #define BATCH_PAUSE (10 * RESIL_MSEC)
-#define KNOCK_POLL  (50 * RESIL_MSEC)
+#define KNOCK_POLL  (10 * RESIL_MSEC)
+/* Each knock takes a queue pair, and on InfiniBand asks the subnet manager. */
+#define KNOCKS_A_PERIOD 8
 
 /* Of a connection over verbs. */
 struct resil_probing {
 	/* An empty write, which the peer's adapter answers. */
 	struct resil_marker *marker;
-	/* When the peer last answered, and was first asked since; or 0. */
-	uint64_t heard_at, asked_at;
+	/* When the latest was posted. */
+	uint64_t written_at;
 	struct resil_wire knock;
-	/* How long its host has been knocked at, while we looked. */
-	uint64_t knocked_for, looked_at;
+	struct resil_silence silence;
+	/* When its host last answered a knock, or 0. */
+	uint64_t heard_at;
 };
 
-static uint64_t tick(void)
+static uint64_t period(void)
 {
-	return resil_settings()->peer_timeout / TICKS;
+	return resil_watch_period(resil_settings()->peer_timeout);
 }
 
-static void look_again(struct resil_eq *eq, uint64_t pause)
+static void look_at(struct resil_eq *eq, uint64_t time)
 {
 	if (resil_settings()->peer_timeout != RESIL_NEVER)
-		eq->watch_due = RESIL_MIN(eq->watch_due, resil_now() + pause);
+		eq->watch_due = RESIL_MIN(eq->watch_due, time);
 }
 
 static bool is_probed(const struct resil_ep *ep)
@@ -43,27 +45,32 @@ static bool is_probed(const struct resil_ep *ep)
 void resil_watch_start(struct resil_ep *ep)
 {
 	if (ep->wire.sock >= 0)
-		resil_sock_keep_alive(ep->wire.sock,
-				      resil_settings()->peer_timeout);
+		resil_sock_watch_start(&ep->wire,
+				       resil_settings()->peer_timeout);
 	if (ep->wire.sock >= 0 || is_probed(ep))
-		look_again(ep->eq, tick());
-}
-
-static void condemn_silent(struct resil_ep *ep)
-{
-	resil_loss_condemn(ep, "its host has stopped answering");
+		look_at(ep->eq, resil_now() + period());
 }
 
 void resil_watch_run(struct resil_eq *eq)
 {
 	struct resil_member *member;
+	struct resil_look look;
 	struct resil_ep *ep;
+	const char *seen;
 	bool any = false;
 
 	if (eq->watch_due == RESIL_NEVER || resil_now() < eq->watch_due)
 		return;
 
+	look = (struct resil_look){.timeout = resil_settings()->peer_timeout,
+				   .now = resil_now(),
+				   .previous = eq->watched_at,
+				   .due = RESIL_NEVER};
+	look.is_periodic = look.now - eq->watched_at >= period();
+	if (look.is_periodic)
+		eq->watched_at = look.now;
 	eq->watch_due = RESIL_NEVER;
+
 	RESIL_EACH_EP(eq, ep, member) {
 		if (ep->state != RESIL_EP_CONNECTED)
 			continue;
@@ -74,12 +81,14 @@ void resil_watch_run(struct resil_eq *eq)
 			resil_cq_summon(ep->tx_cq);
 			break;
 		}
-		if (resil_sock_went_silent(ep->wire.sock,
-					   resil_settings()->peer_timeout))
-			condemn_silent(ep);
+		seen = ep->wire.sock >= 0 && !ep->loss ?
+			       resil_sock_watch(&ep->wire, &ep->peer, &look) :
+			       NULL;
+		if (seen)
+			resil_loss_condemn(ep, seen);
 	}
 	if (any)
-		look_again(eq, tick());
+		look_at(eq, RESIL_MIN(look.due, eq->watched_at + period()));
 }
 
 static void stop_knocking(struct resil_ep *ep)
@@ -92,6 +101,8 @@ static void stop_knocking(struct resil_ep *ep)
 
 void resil_watch_stop(struct resil_ep *ep)
 {
+	if (!ep->domain->fabric->transport->uses_hcas)
+		resil_sock_watch_stop(&ep->wire);
 	if (!ep->wire.probing)
 		return;
 	if (ep->wire.probing->marker)
@@ -101,44 +112,58 @@ void resil_watch_stop(struct resil_ep *ep)
 	ep->wire.probing = NULL;
 }
 
-/*
- * A probe also waits behind sends for which the peer has no receive.  A knock
- * does not, but costs more.  Time counts only while the application lets us
- * look, since a knock takes several steps.
- */
-static void knock(struct resil_ep *ep, uint64_t now)
+static void end_silence(struct resil_ep *ep)
 {
-	const struct resil_transport *transport = ep->domain->fabric->transport;
+	stop_knocking(ep);
+	ep->wire.probing->silence = (struct resil_silence){0};
+}
+
+/* Takes the knock one step on.  False if that has ended the silence. */
+static bool goes_unanswered(struct resil_ep *ep, uint64_t now)
+{
 	struct resil_probing *probing = ep->wire.probing;
 	struct resil_route route = {.dest = ep->peer};
-	uint64_t before = probing->knocked_for;
 	size_t len = sizeof(route.source.bytes);
 	char own[sizeof(route.source.bytes)];
 	enum resil_pulse pulse;
 
-	if (!transport->pulse)
-		return;
 	if (!fi_getname(&ep->lower->fid, own, &len))
 		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
-	pulse = transport->pulse(&probing->knock, ep->lower, &route);
-	if (pulse == RESIL_PULSE_ALIVE || pulse == RESIL_PULSE_UNASKED) {
-		probing->asked_at = now;
-		probing->knocked_for = 0;
-		return;
-	}
-
-	probing->knocked_for +=
-		RESIL_MIN(now - probing->looked_at, 2 * KNOCK_POLL);
-	probing->looked_at = now;
-	if (probing->knocked_for >= RESIL_MAX(3 * tick(), RESIL_ANSWER_TIME))
-		condemn_silent(ep);
-	else if (before / RESIL_ANSWER_TIME !=
-		 probing->knocked_for / RESIL_ANSWER_TIME)
-		stop_knocking(ep);
-	look_again(ep->eq, KNOCK_POLL);
+	pulse = ep->domain->fabric->transport->pulse(&probing->knock, ep->lower,
+						     &route);
+	if (pulse == RESIL_PULSE_ASKED)
+		probing->silence.asked_at = now;
+	if (pulse == RESIL_PULSE_ASKED || pulse == RESIL_PULSE_SILENT)
+		return true;
+	end_silence(ep);
+	probing->heard_at = now;
+	return false;
 }
 
-/* False if the probe failed. */
+/* A request to a closed port, which leaves the connection itself alone. */
+static void knock(struct resil_ep *ep, uint64_t now)
+{
+	struct resil_probing *probing = ep->wire.probing;
+	uint64_t due = now + KNOCK_POLL;
+
+	if (probing->knock.probe && !goes_unanswered(ep, now))
+		return;
+	switch (resil_silence_step(&probing->silence,
+				   resil_settings()->peer_timeout, now, &due)) {
+	case RESIL_SILENCE_ASK:
+		stop_knocking(ep);
+		(void) goes_unanswered(ep, now);
+		break;
+	case RESIL_SILENCE_EXPIRED:
+		resil_loss_condemn(ep, RESIL_HOST_SILENT);
+		break;
+	default:
+		break;
+	}
+	look_at(ep->eq, due);
+}
+
+/* False if the write failed. */
 static bool collect(struct resil_ep *ep)
 {
 	struct resil_probing *probing = ep->wire.probing;
@@ -148,34 +173,82 @@ static bool collect(struct resil_ep *ep)
 		return true;
 	err = probing->marker->err;
 	resil_marker_drop(ep->tx_cq, probing->marker, false);
-	stop_knocking(ep);
-	*probing = (struct resil_probing){.heard_at = probing->asked_at};
+	probing->marker = NULL;
+	end_silence(ep);
 	return !err;
 }
 
-static void ask(struct resil_ep *ep, uint64_t now)
+/* A queue that is too full for it counts as no answer. */
+static void write_to(struct resil_ep *ep, uint64_t now)
 {
 	struct resil_probing *probing = ep->wire.probing;
 
-	if (!probing->asked_at)
-		probing->asked_at = now;
 	probing->marker = resil_marker_add(ep->tx_cq);
 	if (!probing->marker)
 		return;
+	probing->written_at = now;
 	probing->marker->is_probe = true;
-	if (resil_post_empty_write(ep->lower, &probing->marker->context)) {
-		resil_marker_drop(ep->tx_cq, probing->marker, false);
-		probing->marker = NULL;
+	if (!resil_post_empty_write(ep->lower, &probing->marker->context))
+		return;
+	resil_marker_drop(ep->tx_cq, probing->marker, false);
+	probing->marker = NULL;
+	if (!probing->silence.looked_at && !ep->domain->has_retry_limit &&
+	    now - probing->heard_at >= period())
+		resil_silence_begin(&probing->silence, now);
+}
+
+/*
+ * An adapter fails what is in flight by itself, and within seconds.  A write
+ * would let a short outage end a connection, so it gets none, and we see only
+ * to what waits for the peer's process.  Soft-RoCE retries for ever.
+ */
+static uint64_t waiting_since(const struct resil_ep *ep, uint64_t now)
+{
+	struct resil_comp *oldest =
+		ep->rxm.requests ? ep->rxm.requests : ep->rxm.joining;
+
+	if (!ep->domain->has_retry_limit && ep->wire.probing->marker)
+		return ep->wire.probing->written_at;
+	if (!ep->domain->has_retry_limit)
+		return ep->wire.probing->silence.looked_at ? 0 : now;
+	if (oldest && !oldest->note.seen_at)
+		oldest->note.seen_at = now;
+	return oldest ? oldest->note.seen_at : now;
+}
+
+/* "overdue" and "knocking" count the connections that came before this one. */
+static void knock_if_overdue(struct resil_ep *ep, uint64_t now, size_t *overdue,
+			     size_t *knocking)
+{
+	struct resil_probing *probing = ep->wire.probing;
+	uint64_t since = waiting_since(ep, now);
+	uint64_t rest = period() * (1 + *overdue / KNOCKS_A_PERIOD);
+
+	if (now - since < period() / 2 ||
+	    !ep->domain->fabric->transport->pulse) {
+		end_silence(ep);
+		return;
 	}
+	++*overdue;
+	if (!probing->silence.looked_at) {
+		if (*knocking >= KNOCKS_A_PERIOD ||
+		    now - probing->heard_at < rest - period() / 2)
+			return;
+		if (!ep->domain->has_retry_limit && since > probing->heard_at)
+			resil_silence_begin(&probing->silence, since);
+	}
+	++*knocking;
+	knock(ep, now);
 }
 
 void resil_watch_probe(struct resil_cq *cq, bool at_once)
 {
-	uint64_t now = resil_now();
+	uint64_t now = resil_now(),
+		 pause = at_once ? BATCH_PAUSE : period() / 2;
+	size_t written = 0, overdue = 0, knocking = 0;
 	struct resil_member *member;
 	struct resil_probing *probing;
 	struct resil_ep *ep;
-	int asked = 0;
 
 	RESIL_EACH_EP(cq->eq, ep, member) {
 		if (ep->state != RESIL_EP_CONNECTED || !is_probed(ep))
@@ -188,20 +261,16 @@ void resil_watch_probe(struct resil_cq *cq, bool at_once)
 
 		if (!collect(ep)) {
 			resil_loss_broke(ep);
-		} else if (probing->asked_at &&
-			   now - probing->asked_at >= tick()) {
-			if (!probing->marker)
-				ask(ep, now);
-			knock(ep, now);
-		} else if (probing->marker ||
-			   now - probing->heard_at <
-				   (at_once ? BATCH_PAUSE : 2 * tick())) {
 			continue;
-		} else if (asked++ < BATCH || at_once) {
-			ask(ep, now);
 		}
+		if ((at_once || !ep->domain->has_retry_limit) &&
+		    !probing->marker && now - probing->written_at >= pause &&
+		    (at_once || written++ < BATCH))
+			write_to(ep, now);
+		if (resil_settings()->peer_timeout != RESIL_NEVER)
+			knock_if_overdue(ep, now, &overdue, &knocking);
 	}
-	if (asked > BATCH)
-		look_again(cq->eq, BATCH_PAUSE);
+	if (written > BATCH)
+		look_at(cq->eq, now + BATCH_PAUSE);
 	resil_eq_arm(cq->eq);
 }

@@ -44,8 +44,7 @@ static bool make_uniform(uint32_t version, const struct fi_info *hints,
 	info->domain_attr->cq_data_size = sizeof(uint64_t);
 	info->domain_attr->mr_key_size = sizeof(uint64_t);
 	return set_mr_mode(version, hints, info) &&
-	       info->addr_format != FI_SOCKADDR_IB &&
-	       info->ep_attr->protocol != FI_PROTO_RDMA_CM_IB_XRC;
+	       info->addr_format != FI_SOCKADDR_IB;
 }
 
 int resil_paths_getinfo(const char *backend, uint32_t version, const char *node,
@@ -113,12 +112,15 @@ static enum resil_pulse pulse(struct resil_wire *wire, struct fid_ep *lower,
 			      const struct resil_route *route)
 {
 	struct paths_conn *conn = paths_conn_of(lower);
-	bool is_alive;
+	enum resil_pulse result = RESIL_PULSE_ASKED;
 
 	paths_lock(conn->domain);
-	is_alive = conn->leg || (conn->dial && conn->dial->heard_at);
+	if (conn->leg || (conn->dial && conn->dial->heard_at))
+		result = RESIL_PULSE_ALIVE;
+	else if (conn->was_dropped || conn->was_dropped_before)
+		result = RESIL_PULSE_DROPPED;
 	paths_unlock(conn->domain);
-	return is_alive ? RESIL_PULSE_ALIVE : RESIL_PULSE_ASKED;
+	return result;
 }
 
 static bool name_path(struct fid_ep *lower, struct resil_text *text)

@@ -120,9 +120,6 @@ static int connect_ep(struct paths_leg *leg)
 		return ret;
 
 	find_socket(leg);
-	/* Nothing else would notice a cut after the kernel's own handshake. */
-	if (leg->wire.sock >= 0)
-		resil_sock_keep_alive(leg->wire.sock, 2 * RESIL_SEC);
 	return 0;
 }
 
@@ -176,15 +173,19 @@ bool paths_leg_nurse(struct paths_leg *leg, uint64_t now)
 {
 	const struct resil_transport *transport = leg->lane->path->transport;
 	uint64_t quiet = now - RESIL_MAX(leg->began, leg->heard_at);
+	enum resil_pulse pulse = RESIL_PULSE_UNASKED;
 
-	if (!leg->ep) {
+	if (!leg->ep)
 		start_when_resolved(leg);
-	} else if (quiet >= KNOCK_TIME && transport->pulse &&
-		   transport->pulse(&leg->wire, leg->ep, &leg->route) ==
-			   RESIL_PULSE_ALIVE) {
+	else if (quiet >= KNOCK_TIME && transport->pulse && !leg->is_dropped)
+		pulse = transport->pulse(&leg->wire, leg->ep, &leg->route);
+	if (pulse == RESIL_PULSE_ALIVE) {
 		leg->heard_at = now;
 		return true;
 	}
+	/* It may be a firewall, so the other ways get their turns. */
+	if (pulse == RESIL_PULSE_DROPPED)
+		leg->is_dropped = leg->conn->was_dropped = true;
 	if (quiet >= patience(leg))
 		paths_leg_fail(leg, FI_ETIMEDOUT);
 	return false;

@@ -123,6 +123,11 @@ static void open_others(struct paths_hub *hub)
 	}
 }
 
+static int listen_on(const struct paths_lane *lane)
+{
+	return resil_listen(lane->path->transport, lane->pep);
+}
+
 static int pep_listen(struct fid_pep *pep)
 {
 	struct paths_hub *hub = hub_of(pep);
@@ -130,10 +135,10 @@ static int pep_listen(struct fid_pep *pep)
 	unsigned i;
 
 	paths_lock(hub->domain);
-	ret = hub->has_cq && hub->lanes->pep ? fi_listen(hub->lanes->pep) :
+	ret = hub->has_cq && hub->lanes->pep ? listen_on(hub->lanes) :
 					       -FI_EOPBADSTATE;
 	for (i = 1; !ret && i < RESIL_MAX_PATHS; i++) {
-		other = hub->lanes[i].pep ? fi_listen(hub->lanes[i].pep) : 0;
+		other = hub->lanes[i].pep ? listen_on(&hub->lanes[i]) : 0;
 		if (other)
 			do_without(&hub->lanes[i], other);
 	}

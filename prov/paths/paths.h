@@ -228,6 +228,8 @@ struct paths_leg {
 	/* Why it has failed, or 0. */
 	int err;
 	bool is_rejected;
+	/* The peer's host is up, but does not take the dial. */
+	bool is_dropped;
 	uint64_t began;
 
 	/* See watch.c. */
@@ -292,6 +294,8 @@ struct paths_conn {
 	struct fid request;
 	/* We have said goodbye; the peer has. */
 	bool is_closing, is_dismissed;
+	/* A dial was dropped: in this round of ways, and in the one before. */
+	bool was_dropped, was_dropped_before;
 	unsigned calm;
 	/* What rxm knows the peer by, and all its paths. */
 	struct resil_path_end addr;
@@ -363,6 +367,17 @@ static inline struct paths_op *paths_op_of(const struct resil_item *item)
 static inline bool paths_is_verbs(const struct paths_path *path)
 {
 	return path->end.kind == RESIL_PATH_VERBS;
+}
+
+/* What goes to the path's own address never reaches the cable. */
+static inline bool paths_leg_is_down(const struct paths_leg *leg)
+{
+	const struct paths_lane *lane = leg->lane;
+	struct resil_ip dest;
+
+	return !(lane->hub->domain->paths_up >> lane->number & 1) &&
+	       !(resil_ip_of(&leg->route.dest.sa, &dest) &&
+		 resil_ip_equal(&dest, &lane->path->end.ip));
 }
 
 /* pick.c, domain.c: no lock. */

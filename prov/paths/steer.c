@@ -61,7 +61,7 @@ void paths_leave_leg(struct paths_conn *conn, const char *why, uint64_t since)
 
 static const char *why_failed(const struct paths_leg *leg)
 {
-	if (!(leg->lane->hub->domain->paths_up >> leg->lane->number & 1))
+	if (paths_leg_is_down(leg))
 		return "the port went down";
 	if (leg->err == FI_ETIMEDOUT)
 		return "the peer's host stopped answering there";
@@ -125,10 +125,15 @@ static void find_leg(struct paths_conn *conn, uint64_t now)
 	int way = resil_course_next(&conn->course, conn->domain->paths_up, now,
 				    resil_random());
 
+	if (way == RESIL_COURSE_ROUND_OVER) {
+		conn->was_dropped_before = conn->was_dropped;
+		conn->was_dropped = false;
+	}
 	if (way >= 0)
 		conn->dial = paths_leg_dial(conn, way);
 	/* The link's backoff decides about another call. */
-	else if (conn->state == PATHS_CALLING && way != RESIL_COURSE_WAIT)
+	else if (conn->state == PATHS_CALLING && way != RESIL_COURSE_WAIT &&
+		 !conn->was_dropped_before)
 		paths_conn_end(conn, conn->err, NULL);
 	else if (way == RESIL_COURSE_GONE ||
 		 (conn->is_closing && conn->course.refused))

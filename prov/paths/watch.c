@@ -95,7 +95,7 @@ static void watch_conn(struct paths_conn *conn, uint64_t idle_pause,
 
 	if (!leg || leg->err || conn->resume.phase == RESIL_ADRIFT)
 		return;
-	if (!(paths_up >> leg->lane->number & 1)) {
+	if (paths_leg_is_down(leg)) {
 		paths_leg_fail(leg, FI_ENETDOWN);
 		return;
 	}

@@ -112,13 +112,28 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "run again with FI_LOG_LEVEL=warn to see the "
 			       "backend's own account",
 		},
+	[RESIL_CONNECT_DROPPED] =
+		{
+			.id = "connect-dropped",
+			.level = RESIL_WARN,
+			.meaning =
+				"The peer's host is up, but has dropped every "
+				"request for the peer's port since before the "
+				"deadline. resil goes on waiting, as a busy "
+				"peer's full listen backlog looks just so.",
+			.fix = "run \"nstat -az TcpExtListenOverflows\" on "
+			       "that host; if the count rises, wait or raise "
+			       "net.core.somaxconn, and if not, open the port "
+			       "in the firewall",
+		},
 	[RESIL_CLOSE_UNSENT] =
 		{
 			.id = "close-unsent",
 			.level = RESIL_WARN,
 			.meaning = "An endpoint was closed with sends that the "
-				   "peer had not taken after "
-				   "FI_RESIL_PEER_TIMEOUT. They may be lost.",
+				   "peer had not taken, after the process had "
+				   "waited FI_RESIL_PEER_TIMEOUT for it or "
+				   "another. They may be lost.",
 			.fix = "have the peer receive everything before this "
 			       "side closes, or raise FI_RESIL_PEER_TIMEOUT",
 		},
@@ -346,6 +361,37 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				   "but the port has no GID for it.",
 			.fix = "remove and add the address again, and check "
 			       "that RoCE is enabled on the adapter",
+		},
+	[RESIL_PORT_LATE] =
+		{
+			.id = "port-late",
+			.level = RESIL_WARN,
+			.meaning = "A port came up after libfabric had listed "
+				   "its devices, and this libfabric does not "
+				   "list them again. The port is not offered.",
+			.fix = "start the program again, or use libfabric 2.2 "
+			       "or later",
+		},
+	[RESIL_EFA_ONLY] =
+		{
+			.id = "efa-only",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "The host's only RDMA adapters are Amazon's "
+				   "EFA, which verbs cannot use.",
+			.fix = "use FI_PROVIDER=\"resil;efa\"",
+		},
+	[RESIL_XRC_UNUSED] =
+		{
+			.id = "xrc-unused",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning =
+				"The program or FI_VERBS_PREFER_XRC asks for "
+				"XRC, which resil does not offer. Connections "
+				"use RC, with a queue pair for each peer.",
+			.fix = "stop asking for XRC; if the adapter then runs "
+			       "out of queue pairs, run this job without resil",
 		},
 	[RESIL_PIN_UNMATCHED] =
 		{

@@ -84,7 +84,10 @@ static void add_ways(struct resil_course *course,
 		    find(course, from, to) == course->count &&
 		    (may_share || !shares_a_port(course, from, to)))
 			course->ways[course->count++] = (struct resil_way){
-				(uint8_t) from, (uint8_t) to};
+				(uint8_t) from, (uint8_t) to,
+				.is_local =
+					resil_ip_equal(&own->ends[from].ip,
+						       &peers->ends[to].ip)};
 	}
 }
 
@@ -110,6 +113,11 @@ void resil_course_plan(struct resil_course *course,
 	}
 }
 
+static bool is_up(const struct resil_way *way, unsigned paths_up)
+{
+	return way->is_local || paths_up >> way->own & 1;
+}
+
 static int best_untried(const struct resil_course *course, unsigned paths_up,
 			bool suspects)
 {
@@ -117,7 +125,7 @@ static int best_untried(const struct resil_course *course, unsigned paths_up,
 
 	for (way = 0; way < course->count; way++) {
 		if (!(course->tried >> way & 1) &&
-		    paths_up >> course->ways[way].own & 1 &&
+		    is_up(&course->ways[way], paths_up) &&
 		    (suspects || !course->ways[way].is_suspect))
 			return way;
 	}
@@ -205,7 +213,7 @@ int resil_course_trial(struct resil_course *course, unsigned paths_up,
 
 	for (i = course->current; i > 0; i--) {
 		way = (course->last_trial + i) % course->current;
-		if (paths_up >> course->ways[way].own & 1)
+		if (is_up(&course->ways[way], paths_up))
 			found = way;
 		else
 			course->ways[way].passed = 0;

@@ -140,6 +140,10 @@ enum resil_cause resil_hca_problem(const struct resil_inventory *inventory,
 			hca = &inventory->ports[i];
 	}
 
+	if (!hca && inventory->has_efa) {
+		resil_text_add(text, "the only RDMA adapters here are EFA");
+		return RESIL_EFA_ONLY;
+	}
 	if (hca && hca->node[0] && !inventory->has_device_folder) {
 		resil_text_add(
 			text,

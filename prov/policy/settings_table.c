@@ -132,13 +132,12 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.type = &resil_type_patience,
 			.offset = FIELD(peer_timeout),
 			.initial = "30s",
-			.help = "Within this time a connected peer whose host "
-				"has vanished is taken for lost; with "
-				"failover, "
-				"so is one that no path has reached for this "
-				"time and a second. Also how long "
-				"closing an endpoint waits for a peer that "
-				"takes none of the sends still under way.",
+			.help = "A connected peer whose host has answered "
+				"nothing for this time is taken for lost; with "
+				"failover, so is one that no path has reached "
+				"for this time and a second. Also how long "
+				"closing waits for peers that take none of the "
+				"sends still under way.",
 		},
 	[RESIL_SET_LOG] =
 		{

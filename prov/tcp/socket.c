@@ -3,20 +3,17 @@
  * The socket under a tcp endpoint.  libfabric's interface does not tell a
  * reject from a closed port, nor when the last byte has left; the kernel does.
  */
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <linux/tcp.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "resil_backend.h"
-
-/* The kernel's TCP_ESTABLISHED, which <linux/tcp.h> does not export. */
-#define STATE_ESTABLISHED 1
+#include "tcp.h"
 
 /* In each pass, older tcp serves 1,024 of the sockets that are ready. */
 #define QUIET_PASSES 4
@@ -40,8 +37,9 @@ static bool is_wildcard(const struct resil_addr *addr)
 }
 
 /* SO_PEERNAME, unlike getpeername, answers while and after a connect fails. */
-static bool carries(int fd, const struct resil_route *route)
+static bool carries(int fd, const void *arg)
 {
+	const struct resil_route *route = arg;
 	struct resil_addr end = {0};
 	socklen_t len = sizeof(end.bytes);
 
@@ -59,35 +57,48 @@ static bool carries(int fd, const struct resil_route *route)
 	return same_end(&end, &route->dest);
 }
 
+static bool listens_on(int fd, const void *arg)
+{
+	socklen_t len = sizeof(int);
+	struct resil_addr own = {0};
+	int listens = 0;
+
+	if (getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &len) ||
+	    !listens)
+		return false;
+	len = sizeof(own.bytes);
+	return !getsockname(fd, &own.sa, &len) && same_end(&own, arg);
+}
+
 /* A new socket took the lowest free number, so it is seldom far below it. */
-static int search_recent(const struct resil_route *route)
+static int find_socket(bool (*test)(int fd, const void *arg), const void *arg)
 {
 	int fd = open("/", O_PATH | O_CLOEXEC);
 
-	if (fd < 0)
-		return -1;
-	close(fd);
-
-	while (--fd >= 0 && !carries(fd, route))
+	if (fd >= 0)
+		close(fd);
+	while (--fd >= 0 && !test(fd, arg))
 		;
-	return fd;
+	return fd >= 0 ? fd : resil_find_fd(test, arg);
 }
 
-static int search_all(const struct resil_route *route)
+/* A child that had it would keep a dead process's connections up. */
+static void keep_from_children(int sock, bool is_connection)
 {
-	DIR *dir = opendir("/proc/self/fd");
-	struct dirent *entry;
-	int fd, found = -1;
+	if (sock < 0)
+		return;
+	(void) fcntl(sock, F_SETFD, FD_CLOEXEC);
+	resil_tcp_mark(sock);
+	resil_close_after_fork(resil_tcp_is_ours, is_connection);
+}
 
-	if (!dir)
-		return -1;
-	while (found < 0 && (entry = readdir(dir))) {
-		fd = (int) strtol(entry->d_name, NULL, 10);
-		if (carries(fd, route))
-			found = fd;
-	}
-	closedir(dir);
-	return found;
+static void tcp_listening(struct fid_pep *lower)
+{
+	struct resil_addr own = {0};
+	size_t len = sizeof(own.bytes);
+
+	if (!fi_getname(&lower->fid, own.bytes, &len))
+		keep_from_children(find_socket(listens_on, &own), false);
 }
 
 static void tcp_attach(struct resil_wire *wire, struct fid_ep *lower,
@@ -100,9 +111,8 @@ static void tcp_attach(struct resil_wire *wire, struct fid_ep *lower,
 	    fi_getname(&lower->fid, route.source.bytes, &len))
 		return;
 
-	wire->sock = search_recent(&route);
-	if (wire->sock < 0)
-		wire->sock = search_all(&route);
+	wire->sock = find_socket(carries, &route);
+	keep_from_children(wire->sock, true);
 }
 
 int resil_sock_state(int sock, struct resil_sock_state *state)
@@ -116,7 +126,7 @@ int resil_sock_state(int sock, struct resil_sock_state *state)
 		return -errno;
 
 	*state = (struct resil_sock_state){
-		.established = info.tcpi_state == STATE_ESTABLISHED,
+		.established = info.tcpi_state == RESIL_TCP_ESTABLISHED,
 		.unacked = (uint64_t) unacked,
 		.acked = info.tcpi_bytes_acked,
 		.received = info.tcpi_bytes_received,
@@ -124,7 +134,21 @@ int resil_sock_state(int sock, struct resil_sock_state *state)
 	return 0;
 }
 
-static int unread_in(int sock)
+bool resil_sock_has_room(int sock)
+{
+	struct pollfd room = {sock, POLLOUT};
+
+	return poll(&room, 1, 0) > 0;
+}
+
+void resil_sock_abandon(int sock)
+{
+	(void) setsockopt(sock, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+			  sizeof(struct linger));
+	(void) shutdown(sock, SHUT_RDWR);
+}
+
+int resil_sock_unread(int sock)
 {
 	int unread;
 
@@ -144,9 +168,9 @@ void resil_sock_end_reads(int sock, struct fid_cq *lower)
 		return;
 	(void) shutdown(sock, SHUT_RD);
 	while (quiet < QUIET_PASSES && passes--) {
-		before = unread_in(sock);
+		before = resil_sock_unread(sock);
 		(void) fi_cq_read(lower, NULL, 0);
-		quiet = unread_in(sock) == before ? quiet + 1 : 0;
+		quiet = resil_sock_unread(sock) == before ? quiet + 1 : 0;
 	}
 }
 
@@ -163,7 +187,7 @@ int resil_sock_close_gently(int sock, struct fid_ep *lower)
 
 	if (copy < 0)
 		return ret;
-	unread = ret ? 0 : unread_in(copy);
+	unread = ret ? 0 : resil_sock_unread(copy);
 	if (unread > 0)
 		(void) recv(copy, NULL, (size_t) unread,
 			    MSG_TRUNC | MSG_DONTWAIT);
@@ -203,6 +227,7 @@ const struct resil_transport resil_tcp_transport = {
 	.uses_interfaces = true,
 	.attach = tcp_attach,
 	.judge = tcp_judge,
-	/* The kernel completes the handshake for a listener that is busy. */
-	.pulse = resil_pulse_by_getpeer,
+	.listening = tcp_listening,
+	.pulse = resil_tcp_pulse,
+	.probe_free = resil_tcp_probe_free,
 };

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The verbs provider's connect errors, and its leak in a reject. */
+/* The verbs provider's connect errors, its leak in a reject, and its channels.
+ */
+#include <sys/stat.h>
+
 #include "probe.h"
+#include "query.h"
 
 #if HAVE_RDMACM
 #include <rdma/rdma_cma.h>
@@ -38,6 +42,27 @@ static void verbs_judge(const struct resil_wire *wire,
 		failure->passing = false;
 }
 
+/* The kernel tells peers of our death when the last of these is closed. */
+static bool is_cm_channel(int fd)
+{
+	struct stat file, node;
+
+	return !fstat(fd, &file) && S_ISCHR(file.st_mode) &&
+	       !stat("/dev/infiniband/rdma_cm", &node) &&
+	       file.st_rdev == node.st_rdev;
+}
+
+static void verbs_attach(struct resil_wire *wire, struct fid_ep *lower,
+			 const struct resil_addr *peer)
+{
+	resil_close_after_fork(is_cm_channel, true);
+}
+
+static void verbs_listening(struct fid_pep *lower)
+{
+	resil_close_after_fork(is_cm_channel, false);
+}
+
 #if HAVE_RDMACM
 /* rxm rejects one of each two requests that cross. */
 static int verbs_reject(struct fid_pep *pep, fid_t handle, const void *param,
@@ -69,6 +94,10 @@ const struct resil_transport resil_verbs_transport = {
 	.uses_hcas = true,
 	.fixed_size_cq = true,
 	.empty_write_flushes = true,
+	.narrow = resil_verbs_narrow,
+	.supports = resil_verbs_supports,
+	.attach = verbs_attach,
+	.listening = verbs_listening,
 	.judge = verbs_judge,
 #if HAVE_RDMACM
 	.reject = verbs_reject,

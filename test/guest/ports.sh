@@ -63,6 +63,29 @@ refuses_another_source() {
 	contains out '\[pin-conflict\].*rxe0:1 \(10.0.0.1/24\), which the program asks for'
 }
 
+# offers_address PIN DOMAIN ADDRESS: that pair, and nothing else.
+offers_address() {
+	offers "$1" "$2"
+	FI_RESIL_HCA=$1 fi_info -v -t FI_EP_RDM >out 2>&1
+	[ "$(grep -o 'fi_sockaddr_in://[0-9.]*' out | sort -u)" = "fi_sockaddr_in://$3" ] || die "not $3"
+}
+
+silent_host_does_not_block_a_query() {
+	timeout 20 fi_info -n 10.0.0.99 >out 2>&1
+	contains out FI_EP_RDM
+	FI_RESIL_CONNECT_TIMEOUT=1 fails timeout 20 fi_info -n 10.0.0.99 -t FI_EP_DGRAM >out 2>&1
+	contains out 'error \[connect-no-answer\].*name server'
+}
+
+efa_sysfs='mount -t tmpfs none /sys/class/infiniband && mkdir -p /sys/class/infiniband/rdmap0/{device,ports/1} &&
+	cd /sys/class/infiniband/rdmap0 && echo 0x1d0f >device/vendor && echo "4: ACTIVE" >ports/1/state'
+
+efa_is_not_taken_for_verbs() {
+	FI_PROVIDER=resil explains '.* efa' after "$efa_sysfs"
+	lacks out 'verbs'
+	explains '\[efa-only\]' after "$efa_sysfs"
+}
+
 runs_with_no_setting() {
 	record_events
 	mpi "$1" -n 2 "$BUILD/test/mpi/exercise-$1" 100000 >out 2>&1
@@ -135,6 +158,8 @@ check "no /dev/infiniband" explains '\[device-node-missing\].*container' after '
 check "no rdma_cm" explains '\[no-rdma-cm\]' after \
 	'mkdir nodes && mount -t tmpfs none nodes && cp -a /dev/infiniband/uverbs* nodes && mount --bind nodes /dev/infiniband'
 check "no user-space driver" explains '\[no-user-driver\].*rxe0' after 'mount -t tmpfs none /etc/libibverbs.d'
+check "an EFA adapter" efa_is_not_taken_for_verbs
+check "a query about a silent host" silent_host_does_not_block_a_query
 check "an unmet hint" names_the_unmet_hint
 chmod 600 /dev/infiniband/uverbs*
 check "an unreadable node" explains '\[device-node-denied\].*uverbs0' setpriv --reuid=65534 --regid=65534 --clear-groups
@@ -160,6 +185,11 @@ check "a default route does not join two subnets" offers '' rxe0
 ip route del default
 check "a pin that matches nothing" explains '\[pin-unmatched\].*rxe0:1 \(d0, 10.0.0.1/24\), rxe1:1' env FI_RESIL_HCA=rxe
 check "a pin against the program's source" refuses_another_source
+add_hca 10
+check "rxe1 is not rxe10" offers_address rxe1 rxe1 10.1.0.1
+check "rxe10 is not rxe1" offers_address rxe10 rxe10 10.10.0.1
+check "nor with a source address" offers '' rxe1 -s 10.1.0.1
+ip link del d10
 check "Open MPI runs on two subnets" runs_with_no_setting openmpi
 check_with "$mpich" "MPICH runs on two subnets" runs_with_no_setting mpich
 check "Open MPI ends and names a rank that fell back" odd_rank_is_named openmpi

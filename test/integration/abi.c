@@ -79,6 +79,53 @@ START_TEST(program_for_api_1_4_gets_the_short_error)
 }
 END_TEST
 
+static void tell_table_sizes(struct peer parent, int through_resil)
+{
+	struct node node = {FI_EP_RDM};
+
+	(through_resil ? use_resil : use_plain)();
+	node_open(&node);
+	tell(parent, node.av->ops->size);
+	tell(parent, node.cq->ops->size);
+	tell(parent, node.domain->ops->size);
+}
+
+START_TEST(calls_of_a_newer_library_are_kept)
+{
+	struct peer plain = peer_start(tell_table_sizes, false);
+	struct peer resil = peer_start(tell_table_sizes, true);
+	int i;
+
+	for (i = 0; i < 3; i++)
+		MUST_BE(hear(resil), hear(plain));
+}
+END_TEST
+
+static int call_past(const void *table, size_t size, void *object)
+{
+	int (*call)(void *object);
+
+	memcpy(&call, (const char *) table + size, sizeof(call));
+	return call(object);
+}
+
+/* As fi_cq_export_xpu and its like do, which check no size. */
+START_TEST(calls_that_resil_does_not_know_are_refused)
+{
+	struct node node = {.port = unused_port(), .client = true};
+
+	use_resil();
+	node_open(&node);
+	MUST_BE(call_past(node.cq->ops, node.cq->ops->size, node.cq),
+		-FI_ENOSYS);
+	MUST_BE(call_past(node.ep->ops, node.ep->ops->size, node.ep),
+		-FI_ENOSYS);
+	MUST_BE(call_past(node.domain->ops, node.domain->ops->size,
+			  node.domain),
+		-FI_ENOSYS);
+}
+END_TEST
+
 TEST_CASES(suite)
 {
 	TCase *tcase = add_case(suite, "abi");
@@ -89,4 +136,6 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, front_declines_the_search_for_collectives);
 	if (on_tcp())
 		tcase_add_test(tcase, program_for_api_1_4_gets_the_short_error);
+	tcase_add_test(tcase, calls_of_a_newer_library_are_kept);
+	tcase_add_test(tcase, calls_that_resil_does_not_know_are_refused);
 }

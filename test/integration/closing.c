@@ -95,6 +95,58 @@ START_TEST(peer_that_takes_nothing_cannot_hang_a_close)
 }
 END_TEST
 
+#define STALLED 4
+
+static void accept_and_stall(struct peer client, int port)
+{
+	struct node node = {.port = (uint16_t) port};
+	int i;
+
+	use_resil();
+	node.address = go_far();
+	node_open(&node);
+	tell(client, 0);
+	for (i = 0; i < STALLED; i++)
+		node_accept(&node);
+	pause();
+}
+
+/* First with more than the sockets hold, and then with less. */
+START_TEST(stalled_endpoints_share_one_wait)
+{
+	struct node node = {.port = unused_port(), .client = true};
+	struct peer server = peer_start(accept_and_stall, node.port);
+	struct fid_ep *eps[STALLED];
+	double start;
+	int i, j;
+
+	use_resil();
+	capture_messages();
+	setenv("FI_RESIL_PEER_TIMEOUT", "2", 1);
+	(void) hear(server);
+	node.address = far_address();
+	node_open(&node);
+	for (i = 0; i < STALLED; i++) {
+		if (i) {
+			node.ep = node_endpoint(&node, node.info);
+			OK(fi_enable(node.ep));
+		}
+		node_connect(&node);
+		eps[i] = node.ep;
+		for (j = 0; j < (_i ? 1 : 30); j++)
+			OK(fi_send(node.ep, node.buf, _i ? MIB / 2 : MIB,
+				   node.desc, 0, NULL));
+	}
+
+	start = seconds();
+	for (i = 0; i < STALLED; i++)
+		OK(fi_close(&eps[i]->fid));
+	ck_assert_double_lt(seconds() - start, _i ? 2 : 4);
+	MUST_BE(occurrences(messages(), "[close-unsent]"), !_i);
+	peer_kill(server);
+}
+END_TEST
+
 static void send_unasked(struct side *side)
 {
 	struct node *node = &side->node;
@@ -136,4 +188,7 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, messages_may_arrive_during_close);
 	tcase_add_loop_test(tcase, peer_that_takes_nothing_cannot_hang_a_close,
 			    0, 2);
+	/* Only tcp's kernel delivers after the close. */
+	tcase_add_loop_test(tcase, stalled_endpoints_share_one_wait, 0,
+			    1 + on_tcp());
 }

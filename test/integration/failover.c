@@ -213,6 +213,52 @@ START_TEST(one_path_rides_out_a_flap)
 }
 END_TEST
 
+static void receive_three(struct side *side)
+{
+	int i;
+
+	for (i = 0; i < 3; i++)
+		receive_pattern(&side->node, 100, (uint64_t) i);
+}
+
+/* The connection is made before the cables are pulled, or afterwards. */
+START_TEST(one_host_needs_no_carrier)
+{
+	struct side side;
+
+	shorten_timeout();
+	setenv("TEST_FAR_ADDRESS", test_address(), 1);
+	setenv("TEST_FAR_PORTS", getenv("TEST_PORTS"), 1);
+	rails_pair(&side, (struct node){FI_EP_RDM}, receive_three);
+	if (_i)
+		fault(NULL, "down 0 1");
+	progress_for(&side.node, 0.5);
+	send_pattern(&side.node, side.peer, 100, 0);
+	fault(NULL, "down 0 1");
+	send_pattern(&side.node, side.peer, 100, 1);
+	progress_for(&side.node, TIMEOUT + 2);
+	send_pattern(&side.node, side.peer, 100, 2);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+START_TEST(outage_of_nearly_the_timeout_is_survived)
+{
+	struct stream stream;
+
+	shorten_timeout();
+	rails_start(&stream);
+	await_traffic_on(&stream, 0);
+	fault(&stream, "drop 0 1");
+	stream_for(&stream, TIMEOUT - 0.5);
+	fault(&stream, _i ? "mend 1" : "mend 0");
+	await_traffic_on(&stream, _i);
+	rails_finish(&stream);
+	MUST(!strstr(messages(), "resil: error"));
+}
+END_TEST
+
 /* While it computes, or is stopped; with a fault meanwhile, or with none. */
 START_TEST(busy_peer_is_not_taken_for_dead)
 {
@@ -480,6 +526,11 @@ TEST_CASES(suite)
 
 	tcase = add_rails_case(suite, "patience");
 	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);
+	if (on_tcp()) {
+		tcase_add_loop_test(tcase, one_host_needs_no_carrier, 0, 2);
+		tcase_add_loop_test(
+			tcase, outage_of_nearly_the_timeout_is_survived, 0, 2);
+	}
 	tcase_add_loop_test(tcase, busy_peer_is_not_taken_for_dead, 0, 4);
 	tcase_add_test(tcase, completed_send_arrives_while_its_sender_computes);
 	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);

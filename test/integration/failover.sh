@@ -99,6 +99,16 @@ one_rank_without_failover() {
 	contains out 'error \[failover-mismatch\]'
 }
 
+all_sizes_are_right() {
+	"$TEST_FAULT" mend 0 1
+	sleep 1.1
+	touch stop
+	largest=$((8 << 20)) ranks "$1" "$near" "$far" >out 2>&1
+	contains out '^right'
+}
+
+check "Open MPI gives right answers up to 8 MiB" all_sizes_are_right openmpi
+check_with "$RESIL_CACHE/mpich" "MPICH gives right answers up to 8 MiB" all_sizes_are_right mpich
 check "Open MPI survives a link going down, and silent loss" survives_faults openmpi
 check_with "$RESIL_CACHE/mpich" "MPICH survives a link going down, and silent loss" survives_faults mpich
 case $TEST_RAILS in

@@ -274,6 +274,17 @@ START_TEST(scalable_endpoints_pass_through)
 }
 END_TEST
 
+/* MPICH takes what a provider can do from a query without hints. */
+START_TEST(no_hints_stay_no_hints)
+{
+	struct fi_info *list;
+
+	OK(fi_getinfo(TEST_API, NULL, NULL, 0, NULL, &list));
+	MUST_CONTAIN(list->fabric_attr->prov_name, "resil;gni;");
+	MUST(list->tx_attr->msg_order & FI_ORDER_SAS);
+}
+END_TEST
+
 TEST_CASES(suite)
 {
 	TCase *tcase = add_case(suite, "gni");
@@ -285,6 +296,7 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, late_lack_of_room_is_explained, 0, 2);
 	tcase_add_loop_test(tcase, next_backend_is_taken_at_getinfo, 0, 2);
 	tcase_add_loop_test(tcase, failure_names_the_holder_and_the_fix, 0, 2);
+	tcase_add_test(tcase, no_hints_stay_no_hints);
 	tcase_add_test(tcase, silent_peer_fails_and_back_pressure_does_not);
 	tcase_add_test(tcase, scalable_endpoints_pass_through);
 	tcase_add_test(tcase, missing_device_rules_out_udreg_too);

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Single ways of losing a peer, and peers that only look lost. */
-#include <sched.h>
 #include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
 
+#include "../stand-ins/adapter.h"
 #include "pair.h"
 
 #define TIMEOUT	     4.0
@@ -243,37 +245,108 @@ START_TEST(stopped_peer_is_not_taken_for_dead)
 END_TEST
 
 /* Over verbs it needs the guest's rails, and over tcp a network of its own. */
-static void enter_own_network(void)
-{
-	MUST(!unshare(CLONE_NEWNET) || !unshare(CLONE_NEWUSER | CLONE_NEWNET));
-	run_shell("ip link set lo up");
-}
-
 START_TEST(vanished_host_is_noticed)
 {
-	bool sends_after_cut = _i != 2;
+	bool sends_after_cut = _i < 2;
 	struct side side;
 	double cut_at;
 
 	if (on_tcp())
 		enter_own_network();
+	if (_i == 3)
+		adapter_hide_parent("ra0");
 	start(&side, (struct node){types[!!_i], .size = 8 * MIB}, stand_still);
 	if (!sends_after_cut) {
 		post_send(&side, MIB);
 		nap(0.3);
 	}
-	run_shell("nft 'add table inet cut; add chain inet cut in "
-		  "{ type filter hook input priority 0; policy drop; }'");
+	drop_packets("");
 	cut_at = seconds();
 	if (sends_after_cut)
 		post_send(&side, 8 * MIB);
 
 	MUST(first_error(&side.node).op_context == &side);
 	cut_at = seconds() - cut_at;
-	run_shell("nft delete table inet cut");
+	pass_packets();
+	ck_assert_double_gt(cut_at, TIMEOUT - 0.5);
 	ck_assert_double_lt(cut_at, TIMEOUT + 1);
 	MUST_CONTAIN(messages(), "its host has stopped answering");
 	peer_kill(side.other);
+}
+END_TEST
+
+static void start_helper(struct side *side, bool executes)
+{
+	pid_t helper = 0;
+
+	greet(side);
+	if (executes) {
+		OK(posix_spawnp(&helper, "sleep", NULL, NULL,
+				(char *[]){"sleep", "100", NULL}, environ));
+	} else if (!(helper = fork())) {
+		nap(100);
+		_exit(0);
+	}
+	/* Its start is no harm to the connection. */
+	receive_pattern(&side->node, 100, 1);
+	tell(side->other, (uint64_t) helper);
+	pause();
+}
+
+static void fork_helper(struct side *side)
+{
+	start_helper(side, false);
+}
+
+static void spawn_helper(struct side *side)
+{
+	start_helper(side, true);
+}
+
+START_TEST(child_does_not_hide_its_parents_death)
+{
+	struct side side;
+	struct node *node = &side.node;
+	pid_t helper;
+	ssize_t ret;
+
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "1", 1);
+	start(&side, (struct node){FI_EP_RDM}, _i ? fork_helper : spawn_helper);
+	send_pattern(node, side.peer, 100, 1);
+	progress_for(node, 0.1);
+	helper = (pid_t) hear(side.other);
+	post_send(&side, MIB);
+	peer_kill(side.other);
+	MUST(first_error(node).op_context == &side);
+
+	/* Nor does it keep listening. */
+	ret = SETTLED(node, fi_inject(node->ep, "x", 1, side.peer));
+	OK(kill(helper, SIGKILL));
+	MUST_BE(ret, -FI_ECONNREFUSED);
+}
+END_TEST
+
+static void listen_and_become_a_daemon(struct peer client, int port)
+{
+	struct node node = {FI_EP_RDM, .port = (uint16_t) port};
+
+	node_open(&node);
+	if (fork())
+		_exit(0);
+	receive_pattern(&node, 100, 1);
+	tell(client, 0);
+}
+
+START_TEST(daemon_keeps_what_its_parent_opened)
+{
+	uint16_t port = unused_port();
+	struct peer server = peer_start(listen_and_become_a_daemon, port);
+	struct node node = {FI_EP_RDM};
+
+	MUST_BE(waitpid(server.pid, NULL, 0), server.pid);
+	node_open(&node);
+	send_pattern(&node, node_insert(&node, port), 100, 1);
+	progress_until_told(&node, server);
 }
 END_TEST
 
@@ -320,10 +393,7 @@ START_TEST(host_restarts_in_the_middle_of_a_read)
 	tell(side.other, 0);
 	port = hear(side.other);
 	progress_for(node, 0.3);
-	run_shell(format("nft 'add table inet cut; add chain inet cut in "
-			 "{ type filter hook input priority 0; }; "
-			 "add rule inet cut in tcp sport %lu drop'",
-			 port));
+	drop_packets(format("tcp sport %lu", port));
 	peer_kill(side.other);
 
 	side.other = successor;
@@ -351,13 +421,19 @@ TEST_CASES(suite)
 	tcase_add_test(tcase, long_message_to_oneself_leaves_nothing_behind);
 	tcase_add_loop_test(tcase, peer_that_finishes_causes_no_message, 0, 2);
 	tcase_add_loop_test(tcase, stopped_peer_is_not_taken_for_dead, 0, 2);
+	if (!on_scif())
+		tcase_add_loop_test(
+			tcase, child_does_not_hide_its_parents_death, 0, 2);
+	if (on_tcp())
+		tcase_add_test(tcase, daemon_keeps_what_its_parent_opened);
 
 	/* On its own endpoints, verbs is left to its retry limit. */
 	if (!on_tcp() && !(on_verbs() && getenv("TEST_FAR_ADDRESS")))
 		return;
 	tcase = add_case(suite, "vanished_host");
 	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, vanished_host_is_noticed, on_verbs(), 3);
+	tcase_add_loop_test(tcase, vanished_host_is_noticed, on_verbs(),
+			    3 + on_verbs());
 	if (on_tcp())
 		tcase_add_test(tcase, host_restarts_in_the_middle_of_a_read);
 }

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* verbs' cache of registrations, for a user whose monitor will not start.  In
  * the guest. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <stdarg.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
@@ -139,6 +144,37 @@ START_TEST(required_cache_is_an_error)
 	MUST_CONTAIN(messages(), "error [cache-required]");
 	MUST_BE(occurrences(messages(), "] "), 1);
 	OK(fi_close(&node.fabric->fid));
+}
+END_TEST
+
+/* Before Linux 5.15, the end of one change of mappings hides all others. */
+static bool forgets_changes;
+
+__attribute__((visibility("default"))) int ioctl(int fd, unsigned long request,
+						 ...)
+{
+	va_list args;
+	void *arg;
+
+	va_start(args, request);
+	arg = va_arg(args, void *);
+	va_end(args);
+	if (forgets_changes && request == UFFDIO_WRITEPROTECT) {
+		errno = EFAULT;
+		return -1;
+	}
+	return ((__typeof__(ioctl) *) dlsym(RTLD_NEXT, "ioctl"))(fd, request,
+								 arg);
+}
+
+/* As on RHEL, whose kernels have old numbers and many newer fixes. */
+START_TEST(old_kernel_gets_a_trial)
+{
+	MUST(personality(UNAME26) >= 0);
+	forgets_changes = _i;
+	MUST_BE(caches(FI_EP_MSG), !forgets_changes);
+	MUST_CONTAIN(messages(), forgets_changes ? "a trial did not find" :
+						   "[cache-fallback]");
 }
 END_TEST
 
@@ -313,6 +349,7 @@ TEST_CASES(suite)
 	tcase_add_loop_test(tcase, user_is_obeyed_in_silence, 0, 4);
 	tcase_add_test(tcase, misspelt_monitor_gets_a_warning);
 	tcase_add_test(tcase, without_any_monitor_the_cost_is_said);
+	tcase_add_loop_test(tcase, old_kernel_gets_a_trial, 0, 2);
 	tcase_add_test(tcase, required_cache_is_an_error);
 	tcase_add_test(tcase, monitor_of_another_library_is_left_alone);
 	tcase_add_test(tcase, only_watched_memory_is_cached);

@@ -411,22 +411,90 @@ START_TEST(busy_listener_outlasts_the_deadline)
 }
 END_TEST
 
+static void accept_when_told(struct peer clients, int count)
+{
+	struct node node = {.port = port};
+	struct cm_event event;
+
+	node_open(&node);
+	tell(clients, 0);
+	(void) hear(clients);
+	while (!has_spoken(clients)) {
+		if (!poll_event(&node, &event) || event.type != FI_CONNREQ) {
+			nap(0.001);
+			continue;
+		}
+		node.ep = node_endpoint(&node, event.entry.info);
+		OK(fi_enable(node.ep));
+		OK(fi_accept(node.ep, NULL, 0));
+	}
+}
+
 /* The kernel drops the SYNs of a listener whose backlog is full. */
+START_TEST(full_backlog_outlasts_the_deadline)
+{
+	struct node node = {.port = port, .client = true};
+	struct cm_event event;
+	struct peer server;
+	double end;
+	int i;
+
+	enter_own_network();
+	run_shell("sysctl -qw net.core.somaxconn=1");
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "1s", 1);
+	server = peer_start(accept_when_told, 0);
+	(void) hear(server);
+	node_open(&node);
+	for (i = 0; i < 4; i++) {
+		node.ep = node_endpoint(&node, node.info);
+		OK(fi_enable(node.ep));
+		OK(fi_connect(node.ep, node.info->dest_addr, NULL, 0));
+	}
+	for (end = seconds() + 3.5; seconds() < end; nap(0.001))
+		MUST(!poll_event(&node, &event));
+	MUST_CONTAIN(messages(), "warning [connect-dropped]");
+	MUST_CONTAIN(messages(), "listen backlog is full");
+
+	tell(server, 0);
+	for (i = 0; i < 4; i++)
+		await_event(&node, &event, FI_CONNECTED);
+	tell(server, 0);
+	peer_join(server);
+}
+END_TEST
+
+START_TEST(host_of_a_busy_listener_vanishes)
+{
+	struct node node = {.port = port, .client = true};
+	struct cm_event event;
+	struct peer server;
+
+	enter_own_network();
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "1s", 1);
+	server = peer_start(accept_when_told, 0);
+	(void) hear(server);
+	node_open(&node);
+	OK(fi_connect(node.ep, node.info->dest_addr, NULL, 0));
+	MUST(!poll_event(&node, &event));
+	nap(0.1);
+	MUST(!poll_event(&node, &event));
+	drop_packets("");
+	await_event(&node, &event, 0);
+	MUST_CONTAIN(messages(), "[connect-no-answer]");
+	peer_kill(server);
+}
+END_TEST
+
 START_TEST(silence_ends_at_the_deadline)
 {
-	struct sockaddr_in address = address_of(test_address(), port);
-	int listener = socket(AF_INET, SOCK_STREAM, 0);
-	int filler = socket(AF_INET, SOCK_STREAM, 0);
 	struct node node = {.port = port,
 			    .client = true,
 			    .wait = FI_WAIT_UNSPEC};
 	struct cm_event event;
 	double start;
 
-	OK(bind(listener, (struct sockaddr *) &address, sizeof(address)));
-	OK(listen(listener, 0));
-	OK(connect(filler, (struct sockaddr *) &address, sizeof(address)));
-
+	enter_own_network();
+	drop_packets("");
 	setenv("FI_RESIL_CONNECT_TIMEOUT", "1s", 1);
 	node_open(&node);
 	start = seconds();
@@ -459,10 +527,12 @@ TEST_CASES(suite)
 	if (on_verbs())
 		tcase_add_loop_test(tcase, rejected_requests_leave_nothing, 0,
 				    2);
-	/* These two are about sockets. */
+	/* These are about sockets. */
 	if (on_tcp()) {
 		tcase_add_test(tcase,
 			       running_out_of_descriptors_ends_the_retries);
 		tcase_add_test(tcase, silence_ends_at_the_deadline);
+		tcase_add_test(tcase, full_backlog_outlasts_the_deadline);
+		tcase_add_test(tcase, host_of_a_busy_listener_vanishes);
 	}
 }

@@ -6,15 +6,17 @@
 #include "resil_tap.h"
 
 bool (*on_tcp_call)(const char *name);
+void (*on_backend_write)(const struct fi_msg_rma *msg);
 
 /* tcp's tables are the same for all its objects of one kind. */
-#define TABLE(type, name) static struct type tcp_##name, own_##name
+#define TABLE(type, name) static RESIL_TABLE(type) tcp_##name, own_##name
 
 TABLE(fi_ops_fabric, fabric);
 TABLE(fi_ops_domain, domain);
 TABLE(fi_ops_mr, mr);
 TABLE(fi_ops, ep);
 TABLE(fi_ops_cm, ep_cm);
+TABLE(fi_ops_rma, rma);
 TABLE(fi_ops, pep);
 TABLE(fi_ops_cm, pep_cm);
 
@@ -22,12 +24,13 @@ TABLE(fi_ops_cm, pep_cm);
 	do {                                        \
 		RESIL_COPY_OPS(&tcp_##name, table); \
 		own_##name = tcp_##name;            \
-		(table) = &own_##name;              \
+		(table) = &own_##name.known;        \
 	} while (0)
 
-#define PASS(table, call, ...)                        \
-	(on_tcp_call(#table "." #call) ? -FI_ENOMEM : \
-					 tcp_##table.call(__VA_ARGS__))
+#define PASS(table, call, ...)                          \
+	(on_tcp_call && on_tcp_call(#table "." #call) ? \
+		 -FI_ENOMEM :                           \
+		 tcp_##table.known.call(__VA_ARGS__))
 
 static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 {
@@ -45,6 +48,14 @@ static int ep_connect(struct fid_ep *ep, const void *addr, const void *param,
 	return PASS(ep_cm, connect, ep, addr, param, len);
 }
 
+static ssize_t ep_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			   uint64_t flags)
+{
+	if (on_backend_write)
+		on_backend_write(msg);
+	return tcp_rma.known.writemsg(ep, msg, flags);
+}
+
 static int open_ep(struct fid_domain *domain, struct fi_info *info,
 		   struct fid_ep **ep, void *context)
 {
@@ -54,9 +65,11 @@ static int open_ep(struct fid_domain *domain, struct fi_info *info,
 		return ret;
 	TAKE_OVER(ep, (*ep)->fid.ops);
 	TAKE_OVER(ep_cm, (*ep)->cm);
-	own_ep.bind = ep_bind;
-	own_ep.control = ep_control;
-	own_ep_cm.connect = ep_connect;
+	TAKE_OVER(rma, (*ep)->rma);
+	own_rma.known.writemsg = ep_writemsg;
+	own_ep.known.bind = ep_bind;
+	own_ep.known.control = ep_control;
+	own_ep_cm.known.connect = ep_connect;
 	return 0;
 }
 
@@ -89,10 +102,10 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info,
 		return ret;
 	TAKE_OVER(domain, (*domain)->ops);
 	TAKE_OVER(mr, (*domain)->mr);
-	own_domain.endpoint = open_ep;
-	own_domain.cq_open = open_cq;
-	own_domain.srx_ctx = open_srx;
-	own_mr.reg = open_mr;
+	own_domain.known.endpoint = open_ep;
+	own_domain.known.cq_open = open_cq;
+	own_domain.known.srx_ctx = open_srx;
+	own_mr.known.reg = open_mr;
 	return 0;
 }
 
@@ -115,8 +128,8 @@ static int open_pep(struct fid_fabric *fabric, struct fi_info *info,
 		return ret;
 	TAKE_OVER(pep, (*pep)->fid.ops);
 	TAKE_OVER(pep_cm, (*pep)->cm);
-	own_pep.bind = pep_bind;
-	own_pep_cm.listen = pep_listen;
+	own_pep.known.bind = pep_bind;
+	own_pep_cm.known.listen = pep_listen;
 	return 0;
 }
 
@@ -130,19 +143,20 @@ __attribute__((visibility("default"))) int
 fi_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	  void *context)
 {
-	bool is_watched = on_tcp_call && !strcmp(attr->prov_name, "tcp");
+	bool is_watched = (on_tcp_call || on_backend_write) &&
+			  !strcmp(attr->prov_name, backend());
 	__typeof__(fi_fabric) *next;
 	int ret;
 
 	*(void **) &next = dlsym(RTLD_NEXT, "fi_fabric");
-	ret = is_watched && on_tcp_call("fi_fabric") ?
+	ret = is_watched && on_tcp_call && on_tcp_call("fi_fabric") ?
 		      -FI_ENOMEM :
 		      next(attr, fabric, context);
 	if (ret || !is_watched)
 		return ret;
 	TAKE_OVER(fabric, (*fabric)->ops);
-	own_fabric.domain = open_domain;
-	own_fabric.passive_ep = open_pep;
-	own_fabric.eq_open = open_eq;
+	own_fabric.known.domain = open_domain;
+	own_fabric.known.passive_ep = open_pep;
+	own_fabric.known.eq_open = open_eq;
 	return 0;
 }

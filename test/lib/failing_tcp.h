@@ -8,4 +8,9 @@
 /* Set it before the fabric opens.  True fails the call with -FI_ENOMEM. */
 extern bool (*on_tcp_call)(const char *name);
 
+struct fi_msg_rma;
+
+/* Sees each fi_writemsg that reaches the backend, be that tcp or verbs. */
+extern void (*on_backend_write)(const struct fi_msg_rma *msg);
+
 #endif

@@ -4,6 +4,7 @@
 #include <grp.h>
 #include <malloc.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -243,4 +244,23 @@ void run_shell(const char *command)
 	/* NOLINTNEXTLINE(cert-env33-c): the commands are ours. */
 	if (system(command))
 		ck_abort_msg("failed: %s", command);
+}
+
+void enter_own_network(void)
+{
+	MUST(!unshare(CLONE_NEWNET) || !unshare(CLONE_NEWUSER | CLONE_NEWNET));
+	run_shell("ip link set lo up");
+}
+
+void drop_packets(const char *match)
+{
+	run_shell(format("nft 'add table inet cut; add chain inet cut in "
+			 "{ type filter hook input priority 0; }; "
+			 "add rule inet cut in %s drop'",
+			 match));
+}
+
+void pass_packets(void)
+{
+	run_shell("nft flush table inet cut");
 }

@@ -69,6 +69,13 @@ long number_from(const char *name, long otherwise);
 /* By the shell; it must succeed. */
 void run_shell(const char *command);
 
+/* With only loopback in it. */
+void enter_own_network(void);
+/* Those that match the words of an nft rule; "" for all.  Needs such a network.
+ */
+void drop_packets(const char *match);
+void pass_packets(void);
+
 /* What this process holds; "pinned" is in KiB. */
 struct usage {
 	size_t heap;

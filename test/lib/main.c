@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include "harness.h"
 
-static void (*files[32])(Suite *suite);
+static void (*files[64])(Suite *suite);
 static int file_count;
 
 void register_cases(void (*add)(Suite *suite))

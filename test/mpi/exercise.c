@@ -56,6 +56,33 @@ static void point_to_point(int size)
 	verify("issend", in, size, right + size);
 }
 
+/* Two messages wait, and are received in the other order. */
+static void matched_probes(int size)
+{
+	MPI_Request requests[2];
+	MPI_Message messages[2];
+	int half = size / 2, arrived;
+
+	fill(out, size, rank + 9);
+	MPI_Isend(out, size, MPI_BYTE, right, 3, MPI_COMM_WORLD, &requests[0]);
+	MPI_Isend(out, half, MPI_BYTE, right, 3, MPI_COMM_WORLD, &requests[1]);
+	MPI_Barrier(MPI_COMM_WORLD);
+	MPI_Mprobe(left, 3, MPI_COMM_WORLD, &messages[0], MPI_STATUS_IGNORE);
+	do {
+		MPI_Improbe(MPI_ANY_SOURCE, 3, MPI_COMM_WORLD, &arrived,
+			    &messages[1], MPI_STATUS_IGNORE);
+	} while (!arrived);
+
+	memset(in, 0, size);
+	MPI_Mrecv(in, half, MPI_BYTE, &messages[1], MPI_STATUS_IGNORE);
+	verify("second mrecv", in, half, left + 9);
+	memset(in, 0, size);
+	MPI_Mrecv(in, size, MPI_BYTE, &messages[0], MPI_STATUS_IGNORE);
+	verify("first mrecv", in, size, left + 9);
+	MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+	MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+}
+
 static void collectives(int size)
 {
 	int share = size / ranks;
@@ -141,10 +168,14 @@ int main(int argc, char **argv)
 		     i < sizeof(sizes) / sizeof(*sizes) && sizes[i] <= largest;
 		     i++) {
 			point_to_point(sizes[i]);
+			matched_probes(sizes[i]);
 			collectives(sizes[i]);
 			one_sided(sizes[i], window, exposed);
 		}
 	} while (argc > 2 && !exists(argv[2]));
+	/* Just past each power of two, where protocols change. */
+	for (int size = 2; size <= largest; size *= 2)
+		matched_probes(size + 2 <= largest ? size + 2 : size);
 	count_atomically(window, exposed);
 
 	MPI_Win_free(&window);

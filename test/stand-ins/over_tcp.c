@@ -116,12 +116,14 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 	struct fi_info *tcp_hints, *info;
 	int ret;
 
-	if (!hints || !hints->fabric_attr ||
-	    (!stand_in.has_rdm && hints->ep_attr &&
-	     hints->ep_attr->type > FI_EP_MSG))
+	if (hints &&
+	    (!hints->fabric_attr || (!stand_in.has_rdm && hints->ep_attr &&
+				     hints->ep_attr->type > FI_EP_MSG)))
 		return -FI_ENODATA;
 
 	tcp_hints = for_tcp(hints);
+	if (!hints)
+		tcp_hints->mode = ~UINT64_C(0);
 	if (!stand_in.has_rdm && tcp_hints->ep_attr)
 		tcp_hints->ep_attr->type = FI_EP_MSG;
 	ret = resil_getinfo(version, node, service,
@@ -133,6 +135,9 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 		free(info->fabric_attr->prov_name);
 		info->fabric_attr->prov_name = NULL;
 		change_caps(info, stand_in.extra_caps, 0);
+		/* As cxi and efa do. */
+		if (stand_in.has_rdm && hints && hints->tx_attr)
+			info->tx_attr->msg_order &= hints->tx_attr->msg_order;
 	}
 	return ret;
 }

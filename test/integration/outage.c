@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* tcp connections in an outage, and after one end has closed. */
+#include "pair.h"
+
+#define TIMEOUT	 4.0
+#define MESSAGES 100
+#define SIZE	 10000
+
+static void setup(void)
+{
+	enter_own_network();
+	use_resil();
+	capture_messages();
+	setenv("FI_RESIL_PEER_TIMEOUT", format("%g", TIMEOUT), 1);
+}
+
+static void answer_greeting(struct side *side)
+{
+	receive_pattern(&side->node, 1, 0);
+	pair_meet(side);
+}
+
+static void greet(struct side *side, enum fi_ep_type type,
+		  void (*far)(struct side *side))
+{
+	pair_start(&(struct pair){{type, .size = 32 * MIB}, .far = far}, side);
+	send_pattern(&side->node, side->peer, 1, 0);
+	pair_meet(side);
+}
+
+static void post_send(struct side *side, size_t len)
+{
+	OK(SETTLED(&side->node, fi_send(side->node.ep, side->node.buf, len,
+					side->node.desc, side->peer, side)));
+}
+
+static void receive_one(struct side *side)
+{
+	answer_greeting(side);
+	receive_pattern(&side->node, MIB, 1);
+}
+
+static void idle_for(struct node *node, double duration)
+{
+	double end = seconds() + duration;
+
+	for (; seconds() < end; nap(0.002))
+		progress(node);
+}
+
+/* With data in flight, the kernel's next try comes well after the timeout. */
+START_TEST(shorter_outage_is_survived)
+{
+	bool has_traffic = _i & 1;
+	struct side side;
+	struct node *node = &side.node;
+
+	greet(&side, _i & 2 ? FI_EP_MSG : FI_EP_RDM, receive_one);
+	fill(node->buf, MIB, 1);
+	/* The longest silence: the outage begins just before a keepalive. */
+	idle_for(node, has_traffic ? 0 : 0.8);
+	drop_packets("");
+	if (has_traffic)
+		post_send(&side, MIB);
+	idle_for(node, TIMEOUT - 0.5);
+	pass_packets();
+	idle_for(node, 1.5);
+	if (!has_traffic)
+		post_send(&side, MIB);
+	await_successes(node, 1);
+	MUST_BE(node_counters(node).connections, 1);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+static void stand_still(struct side *side)
+{
+	answer_greeting(side);
+	pause();
+}
+
+static void await_loss(struct side *side, const char *reason)
+{
+	double cut_at = seconds();
+	struct fi_cq_err_entry entry;
+
+	while (!poll_completion(&side->node, &entry)) {
+		MUST(seconds() < cut_at + PATIENCE);
+		nap(0.002);
+	}
+	MUST(entry.err && entry.op_context == side);
+	ck_assert_double_gt(seconds() - cut_at, TIMEOUT - 0.1);
+	MUST_CONTAIN(messages(), reason);
+	peer_kill(side->other);
+}
+
+/* By then the kernel asks about the window only every few seconds. */
+START_TEST(host_vanishes_behind_a_closed_window)
+{
+	struct side side;
+	double cut_at;
+
+	greet(&side, FI_EP_MSG, stand_still);
+	post_send(&side, side.node.size);
+	idle_for(&side.node, 7);
+	drop_packets("");
+	cut_at = seconds();
+	await_loss(&side, "its host has stopped answering");
+	ck_assert_double_lt(seconds() - cut_at, TIMEOUT + 1.5);
+}
+END_TEST
+
+START_TEST(connection_is_blocked_though_its_host_answers)
+{
+	struct side side;
+
+	greet(&side, FI_EP_MSG, stand_still);
+	drop_packets(format("tcp dport %u", side.node.port));
+	post_send(&side, side.node.size);
+	await_loss(&side, "its host answers, but acknowledges nothing");
+}
+END_TEST
+
+static int message_count;
+
+static void send_and_end(struct side *side, bool closes)
+{
+	int i;
+
+	answer_greeting(side);
+	(void) hear(side->other);
+	for (i = 0; i < message_count; i++)
+		send_pattern(&side->node, side->peer, SIZE, (uint64_t) i);
+	if (closes)
+		node_close(&side->node);
+	_exit(0);
+}
+
+static void send_and_close(struct side *side)
+{
+	send_and_end(side, true);
+}
+
+static void send_and_exit(struct side *side)
+{
+	send_and_end(side, false);
+}
+
+/* Many stay with the sender's kernel; a few reach ours, which it then forgets.
+ */
+START_TEST(completed_sends_wait_for_a_late_receiver)
+{
+	struct side side;
+	int i;
+
+	message_count = _i & 2 ? 4 : MESSAGES;
+	run_shell("sysctl -qw net.ipv4.tcp_fin_timeout=1");
+	greet(&side, FI_EP_RDM, _i & 1 ? send_and_exit : send_and_close);
+	tell(side.other, 0);
+	peer_join(side.other);
+	nap(TIMEOUT + 1);
+	for (i = 0; i < message_count; i++)
+		receive_pattern(&side.node, SIZE, (uint64_t) i);
+	node_close(&side.node);
+	ck_assert_str_eq(messages(), "");
+}
+END_TEST
+
+TEST_CASES(suite)
+{
+	TCase *tcase;
+
+	if (!on_tcp())
+		return;
+	tcase = add_case(suite, "outage");
+	tcase_add_checked_fixture(tcase, setup, NULL);
+	tcase_add_loop_test(tcase, shorter_outage_is_survived, 0, 4);
+	tcase_add_test(tcase, host_vanishes_behind_a_closed_window);
+	tcase_add_test(tcase, connection_is_blocked_though_its_host_answers);
+	tcase_add_loop_test(tcase, completed_sends_wait_for_a_late_receiver, 0,
+			    4);
+}
