@@ -135,3 +135,4 @@ check "a control group at its limit" group_is_full
 check "a link that flaps" link_flaps
 check "two ports on one subnet" two_ports_on_one_subnet
 check "a device's name stays text" device_name_stays_text
+done_testing

@@ -63,3 +63,4 @@ check "a soft limit of 64 KiB costs nothing" soft_limit_costs_nothing
 for limit in 0 4 268 272 512 2048 16384 20000 33612 34636 50176 65536; do
 	check "sweep, $limit KiB" ends_well openmpi $limit
 done
+done_testing

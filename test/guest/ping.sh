@@ -89,3 +89,4 @@ check "data that is spoilt on the way" spoilt_data
 check "a cut rail" cut_rail
 "$here/rails" one-subnet
 check "two ports on one subnet" one_subnet
+done_testing

@@ -202,3 +202,4 @@ check_rails "two subnets" 1
 "$here/rails" one-subnet
 check_rails "one subnet" 1
 check "unsafe ARP settings get a warning" warns_of_arp
+done_testing

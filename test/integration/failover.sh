@@ -125,3 +125,4 @@ mixed)
 	check "a rank with hopeless memlock joins over tcp" with_hopeless_memlock openmpi
 	;;
 esac
+done_testing

@@ -199,3 +199,4 @@ check "an install works when it is bind-mounted" works_when_bound
 check "the modulefile loads and unloads" modulefile_loads_and_unloads
 check "bash completes commands and options" completion_knows_the_command
 check "make uninstall leaves nothing" uninstall_leaves_nothing
+done_testing

@@ -58,3 +58,4 @@ check_mpi "Open MPI 5" open_mpi_5 openmpi5
 check_mpi "MPICH" mpich mpich
 check_mpi "MVAPICH 4" mpich mvapich
 check_mpi "Intel MPI" intel_mpi intelmpi
+done_testing

@@ -88,3 +88,4 @@ check "make distcheck passes" distcheck_passes
 check "an install from a fresh clone runs a linked MPI job" clone_installs
 check_as_root "the .deb installs, runs an MPI job and is removed" deb_installs
 check "the RPM builds, and its provider loads" rpm_builds
+done_testing

@@ -116,3 +116,4 @@ if [ "$TEST_BACKEND" != verbs ]; then
 	check_with "$mpich" "MPICH gives right answers on 4 ranks" mpi_is_right mpich 4
 	check "hpcc passes its own checks on 4 ranks" hpcc_passes
 fi
+done_testing

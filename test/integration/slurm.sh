@@ -7,8 +7,8 @@
 # shellcheck source=test/lib/slurm.sh
 . "$(dirname "$0")/../lib/slurm.sh"
 if ((TEST_ISOLATED != 0)) || [ ! -e "$RESIL_CACHE/slurm/ready" ]; then
-	skip all "needs root, and the Slurm that test/run unpacks"
-	exit
+	missing all "needs root, and the Slurm that test/run unpacks"
+	done_testing
 fi
 unset FI_PROVIDER FI_PROVIDER_PATH FI_RESIL_CONFIG
 site_check=/usr/local/sbin/site-health
@@ -159,3 +159,4 @@ check "it keeps an administrator's reason" with_bad node3 keeps_another_reason
 check "the reason stays text" with_bad "" reason_stays_text
 check "a broken check drains nothing" with_bad node3 broken_check_drains_nothing
 check "run by slurmd, it drains the one bad node" with_bad node3 slurmd_drains_it
+done_testing

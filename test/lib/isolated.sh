@@ -18,7 +18,7 @@ check_as_root() {
 	if ((TEST_ISOLATED == 0)); then
 		check "$@"
 	else
-		skip "$1" "needs root"
+		missing "$1" "needs root"
 	fi
 }
 

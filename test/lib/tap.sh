@@ -1,6 +1,7 @@
 # shellcheck shell=bash
-# What the shell tests share.  They print TAP, and expect BUILD to name the
-# build folder.  TEST_BACKEND and TEST_ADDRESS are as for the C tests.
+# What the shell tests share.  They print TAP, end with done_testing, and expect
+# BUILD to name the build folder.  TEST_BACKEND and TEST_ADDRESS are as for the C
+# tests.  "SCRIPT --list" names the tests, and "SCRIPT NAME" runs one.
 
 : "${BUILD:?names the build folder}"
 : "${TEST_BACKEND:=tcp}" "${TEST_ADDRESS:=127.0.0.1}"
@@ -12,42 +13,97 @@ scratch=$(mktemp -d)
 chmod 777 "$scratch"
 trap 'rm -rf "$scratch"' EXIT
 
+tap_selection=${1:-} tap_count=0 tap_failed=0
+
+tap_selected() {
+	[[ $1 =~ ${TEST_ONLY:-.} ]] && [[ $tap_selection == @(""|--list|"$1") ]]
+}
+
+# tap_result ok|"not ok" TEXT
+tap_result() {
+	tap_count=$((tap_count + 1))
+	[ "$1" = ok ] || tap_failed=1
+	echo "$1 $tap_count - $2"
+}
+
 # check NAME COMMAND...: the command's first failing step fails the test.
 check() {
-	local name=$1 status began=$SECONDS
+	local name=$1 status began=${EPOCHREALTIME/[.,]/}
 	shift
-	[[ $name =~ ${TEST_ONLY:-.} ]] || return 0
+	tap_selected "$name" || return 0
+	if [ "$tap_selection" = --list ]; then
+		echo "$name"
+		return
+	fi
 	rm -rf "${scratch:?}"/*
 	(
 		set -e
+		shopt -s inherit_errexit
+		# bash ignores set -e under a condition, as in "check ... || true".
+		(
+			false
+			true
+		) &
+		! wait $! || die "set -e has no effect here"
 		cd "$scratch"
-		"$@"
+		"${1:?names no command}" "${@:2}"
 	) >"$scratch/.log" 2>&1
 	status=$?
 	if ((status == 0)); then
-		echo "ok - $name ($((SECONDS - began)) s)"
+		tap_result ok "$name ($(((${EPOCHREALTIME/[.,]/} - began) / 1000)) ms)"
 	else
-		echo "not ok - $name"
+		tap_result "not ok" "$name"
 		tail -n 30 "$scratch/.log" "$scratch"/out* 2>/dev/null | sed 's/^/#   /'
 	fi
 }
 
-# CI installs everything, so there a missing part is a failure.
+# skip NAME REASON
 skip() {
-	if [ -n "${CI:-}" ]; then
-		echo "not ok - $1: $2"
+	tap_selected "$1" || return 0
+	if [ "$tap_selection" = --list ]; then
+		echo "$1 # SKIP $2"
 	else
-		echo "ok - $1 # SKIP $2"
+		tap_result ok "$1 # SKIP $2"
 	fi
 }
 
-# check_with PATH NAME COMMAND...: skips if an optional part is not installed.
+# missing NAME REASON: CI installs everything, so there this is a failure.
+missing() {
+	if [ -n "${CI:-}" ]; then
+		check "$1" die "$2"
+	else
+		skip "$@"
+	fi
+}
+
+# check_with PATH NAME COMMAND...: for what needs an optional package.
 check_with() {
 	if [ -e "$1" ]; then
 		check "${@:2}"
 	else
-		skip "$2" "$1 is missing; micromamba would install it"
+		missing "$2" "$1 is missing; micromamba would install it"
 	fi
+}
+
+# only_on "PLACE..." check|check_with ARGUMENT...: a place is a backend, or a word
+# of TEST_PLACES.
+only_on() {
+	local place name=$3
+	[ "$2" != check_with ] || name=$4
+	for place in $1; do
+		if [[ " $TEST_BACKEND ${TEST_PLACES:-} " == *" $place "* ]]; then
+			"${@:2}"
+			return
+		fi
+	done
+	skip "$name" "needs ${1// / or }"
+}
+
+# The plan comes last, so that a script that ends early has none.
+done_testing() {
+	[ "$tap_selection" != --list ] || exit 0
+	echo "1..$tap_count"
+	exit $((tap_failed || !tap_count))
 }
 
 die() {
@@ -56,19 +112,22 @@ die() {
 }
 
 contains() {
-	grep -qE -- "$2" "$1" || die "no \"$2\" in $1"
+	grep -qE -- "${2:?}" "$1" || die "no \"$2\" in $1"
 }
 
 lacks() {
-	! grep -E -- "$2" "$1" || die "\"$2\" in $1"
+	local status=0
+	grep -E -- "${2:?}" "$1" || status=$?
+	((status != 0)) || die "\"$2\" in $1"
+	((status == 1)) || die "cannot search $1 for \"$2\""
 }
 
-# Runs a command that must fail by itself; a time limit or a signal is no pass.
+# The command must fail by itself.  The statuses from 124 up are those of a time
+# limit, a command that could not start, and a signal.
 fails() {
 	local status=0
 	"$@" || status=$?
-	((status != 0 && status != 124 && status != 137 && status != 139)) ||
-		die "status $status from $*"
+	((status > 0 && status < 124)) || die "status $status from $*" >&2
 }
 
 # Has each process record its connections in its own file.

@@ -328,3 +328,4 @@ check "names and skips cut-off and foreign reports" cut_off_and_foreign
 check "refuses what is past a limit" limits
 check "foreign text stays text" text_stays_text
 check "prints JSON" as_json
+done_testing

@@ -302,3 +302,4 @@ check_with "$RESIL_CACHE/mpich" "--for MPICH, with its own libfabric" for_mpich
 for version in 1.15.2 2.6.0; do
 	check_with "$RESIL_CACHE/libfabric-$version" "libfabric $version" other_libfabric $version
 done
+done_testing

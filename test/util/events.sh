@@ -180,3 +180,4 @@ check "reads syslog, labels and later fields" wrapped
 check "names and skips what is damaged" damaged
 check "event text stays text" text_stays_text
 check "reads what the provider writes" real_provider
+done_testing

@@ -243,3 +243,4 @@ check "reads what the provider writes" real_provider
 check "reads logs as people save them" saved_logs
 check "quotes lines that have holes" holes
 check "log text stays text" text_stays_text
+done_testing

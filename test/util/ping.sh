@@ -277,3 +277,4 @@ case $1 in
 	check "srun: all ranks go by --listen" meets_where_it_listens
 	;;
 esac
+done_testing

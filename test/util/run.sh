@@ -100,3 +100,4 @@ check "finds the modules of a moved install" finds_a_moved_install lib64
 check "finds the modules in a multiarch folder" finds_a_moved_install lib/x86_64-linux-gnu
 check "raises the soft limit" raises_the_soft_limit
 check "Open MPI goes through resil" mpi_needs_no_options
+done_testing

@@ -44,3 +44,4 @@ problems_set_the_status() {
 check "each value has its origin" tells_the_origin
 check "the values can be given back" values_can_be_given_back
 check "problems set the status, and stay text" problems_set_the_status
+done_testing
