@@ -107,8 +107,8 @@ sent() {
 	cat /sys/class/net/[ab]"$1"/statistics/tx_bytes | awk '{ sum += $1 } END { print sum }'
 }
 
-# only_on RAIL COMMAND...: neighbour discovery aside, the other rail is idle.
-only_on() {
+# keeps_to RAIL COMMAND...: neighbour discovery aside, the other rail is idle.
+keeps_to() {
 	local rail=$1 used idle
 	used=$(sent "$rail") idle=$(sent $((1 - rail)))
 	"${@:2}" "$rail"
@@ -135,9 +135,9 @@ pinned_mpi() {
 }
 
 check_rails() {
-	check "$1: MSG keeps to the pinned rail" only_on "$2" pinned_pingpong msg
-	check "$1: RDM keeps to the pinned rail" only_on "$2" pinned_pingpong rdm
-	check "$1: MPI keeps to the pinned rail" only_on "$2" pinned_mpi
+	check "$1: MSG keeps to the pinned rail" keeps_to "$2" pinned_pingpong msg
+	check "$1: RDM keeps to the pinned rail" keeps_to "$2" pinned_pingpong rdm
+	check "$1: MPI keeps to the pinned rail" keeps_to "$2" pinned_mpi
 }
 
 warns_of_arp() {

@@ -15,41 +15,37 @@ static int entries(uint64_t flags, const char *name)
 	return count;
 }
 
-START_TEST(hidden_flag_shows_a_filtered_provider)
+TEST(hidden_flag_shows_a_filtered_provider)
 {
 	setenv("FI_PROVIDER", "udp", 1);
 	MUST(!entries(RESIL_CORE_PROV_ONLY, "tcp"));
 	MUST(entries(RESIL_CORE_PROV_ONLY | RESIL_GETINFO_HIDDEN, "tcp"));
 }
-END_TEST
 
-START_TEST(core_flag_leaves_out_utility_providers)
+TEST(core_flag_leaves_out_utility_providers)
 {
 	setenv("FI_PROVIDER", "tcp", 1);
 	MUST(entries(0, "tcp;ofi_rxm"));
 	MUST(!entries(RESIL_CORE_PROV_ONLY, "tcp;ofi_rxm"));
 }
-END_TEST
 
-START_TEST(internal_flag_skips_the_filter_on_results)
+TEST(internal_flag_skips_the_filter_on_results)
 {
 	setenv("FI_PROVIDER", "tcp;ofi_rxm", 1);
 	MUST(!entries(0, "tcp"));
 	MUST(entries(RESIL_GETINFO_INTERNAL, "tcp"));
 }
-END_TEST
 
-START_TEST(front_declines_the_search_for_collectives)
+TEST(front_declines_the_search_for_collectives)
 {
 	use_resil();
 	MUST(entries(0, format("resil;%s;ofi_resil", backend())));
 	MUST(!entries(RESIL_OFFLOAD_PROV_ONLY,
 		      format("resil;%s;ofi_resil", backend())));
 }
-END_TEST
 
 /* Its error entry ends before err_data_size. */
-START_TEST(program_for_api_1_4_gets_the_short_error)
+TEST(program_for_api_1_4_gets_the_short_error, .on = "tcp")
 {
 	struct fi_eq_err_entry error = {.err_data_size = 77};
 	struct node node = {FI_EP_MSG};
@@ -77,7 +73,6 @@ START_TEST(program_for_api_1_4_gets_the_short_error)
 	MUST_BE(error.err, FI_ECONNREFUSED);
 	MUST_BE(error.err_data_size, 77);
 }
-END_TEST
 
 static void tell_table_sizes(struct peer parent, int through_resil)
 {
@@ -90,7 +85,7 @@ static void tell_table_sizes(struct peer parent, int through_resil)
 	tell(parent, node.domain->ops->size);
 }
 
-START_TEST(calls_of_a_newer_library_are_kept)
+TEST(calls_of_a_newer_library_are_kept)
 {
 	struct peer plain = peer_start(tell_table_sizes, false);
 	struct peer resil = peer_start(tell_table_sizes, true);
@@ -99,7 +94,6 @@ START_TEST(calls_of_a_newer_library_are_kept)
 	for (i = 0; i < 3; i++)
 		MUST_BE(hear(resil), hear(plain));
 }
-END_TEST
 
 static int call_past(const void *table, size_t size, void *object)
 {
@@ -110,7 +104,7 @@ static int call_past(const void *table, size_t size, void *object)
 }
 
 /* As fi_cq_export_xpu and its like do, which check no size. */
-START_TEST(calls_that_resil_does_not_know_are_refused)
+TEST(calls_that_resil_does_not_know_are_refused)
 {
 	struct node node = {.port = unused_port(), .client = true};
 
@@ -123,19 +117,4 @@ START_TEST(calls_that_resil_does_not_know_are_refused)
 	MUST_BE(call_past(node.domain->ops, node.domain->ops->size,
 			  node.domain),
 		-FI_ENOSYS);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "abi");
-
-	tcase_add_test(tcase, hidden_flag_shows_a_filtered_provider);
-	tcase_add_test(tcase, core_flag_leaves_out_utility_providers);
-	tcase_add_test(tcase, internal_flag_skips_the_filter_on_results);
-	tcase_add_test(tcase, front_declines_the_search_for_collectives);
-	if (on_tcp())
-		tcase_add_test(tcase, program_for_api_1_4_gets_the_short_error);
-	tcase_add_test(tcase, calls_of_a_newer_library_are_kept);
-	tcase_add_test(tcase, calls_that_resil_does_not_know_are_refused);
 }

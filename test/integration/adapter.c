@@ -27,13 +27,15 @@ static void setup(void)
 	on_backend_write = check_write;
 }
 
+TEST_FILE(.on = "verbs", .setup = setup)
+
 static void receive_one(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
 }
 
 /* Closing makes one of resil's own; within a budget, so does the program. */
-START_TEST(empty_write_has_an_iovec)
+TEST(empty_write_has_an_iovec, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -55,7 +57,6 @@ START_TEST(empty_write_has_an_iovec)
 	MUST(empty_writes);
 	pair_finish(&side);
 }
-END_TEST
 
 static void compute_and_receive(struct side *side)
 {
@@ -63,7 +64,7 @@ static void compute_and_receive(struct side *side)
 	receive_one(side);
 }
 
-START_TEST(probe_has_its_own_queue_pair)
+TEST(probe_has_its_own_queue_pair)
 {
 	struct side side;
 
@@ -75,9 +76,8 @@ START_TEST(probe_has_its_own_queue_pair)
 	MUST_BE(adapter.borrowed_numbers, 0);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(probe_reaches_an_infiniband_address)
+TEST(probe_reaches_an_infiniband_address)
 {
 	struct sockaddr_ib ib = {AF_IB, 0xffff,
 				 .sib_sid = htobe64(0x13f0000 | 4711)};
@@ -94,7 +94,6 @@ START_TEST(probe_reaches_an_infiniband_address)
 		MUST(pulse != RESIL_PULSE_UNASKED && seconds() < end);
 	MUST_BE(adapter.probes, 1);
 }
-END_TEST
 
 static void receive_when_told(struct side *side)
 {
@@ -104,7 +103,7 @@ static void receive_when_told(struct side *side)
 }
 
 /* An adapter would give up on a write within seconds of an outage. */
-START_TEST(waiting_connection_carries_no_probe)
+TEST(waiting_connection_carries_no_probe)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -127,7 +126,6 @@ START_TEST(waiting_connection_carries_no_probe)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void count_xrc_entries(struct peer parent, int through_resil)
 {
@@ -142,7 +140,7 @@ static void count_xrc_entries(struct peer parent, int through_resil)
 	tell(parent, count);
 }
 
-START_TEST(xrc_is_not_offered)
+TEST(xrc_is_not_offered)
 {
 	adapter.has_xrc = true;
 	setenv("FI_VERBS_PREFER_XRC", "1", 1);
@@ -150,7 +148,6 @@ START_TEST(xrc_is_not_offered)
 	MUST_BE(hear(peer_start(count_xrc_entries, true)), 0);
 	MUST_CONTAIN(messages(), "warning [xrc-unused]");
 }
-END_TEST
 
 static bool is_offered(const char *device)
 {
@@ -174,7 +171,7 @@ static void look_before_and_after(struct peer parent, int unused)
 	tell(parent, is_offered("late"));
 }
 
-START_TEST(late_port_is_offered_or_named)
+TEST(late_port_is_offered_or_named, .tags = "alone")
 {
 	struct peer program;
 	bool offered;
@@ -186,21 +183,4 @@ START_TEST(late_port_is_offered_or_named)
 	run_shell("rdma link del late && ip link del late0");
 	MUST_BE(offered, fi_version() >= FI_VERSION(2, 2));
 	MUST_BE(occurrences(messages(), "[port-late]"), !offered);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_verbs())
-		return;
-	tcase = add_case(suite, "adapter");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, empty_write_has_an_iovec, 0, 2);
-	tcase_add_test(tcase, probe_has_its_own_queue_pair);
-	tcase_add_test(tcase, probe_reaches_an_infiniband_address);
-	tcase_add_test(tcase, waiting_connection_carries_no_probe);
-	tcase_add_test(tcase, xrc_is_not_offered);
-	tcase_add_test(tcase, late_port_is_offered_or_named);
 }

@@ -4,6 +4,8 @@
 
 #include "pair.h"
 
+TEST_FILE(.on = ANY_BACKEND)
+
 static const struct {
 	enum fi_ep_type type;
 	size_t size;
@@ -44,7 +46,7 @@ static void close_early(struct side *side)
 	side->node.ep = NULL;
 }
 
-START_TEST(sends_arrive_after_close)
+TEST(sends_arrive_after_close, .variants = COUNT(floods))
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -67,14 +69,13 @@ START_TEST(sends_arrive_after_close)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void receive_only_one(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
 }
 
-START_TEST(peer_that_takes_nothing_cannot_hang_a_close)
+TEST(peer_that_takes_nothing_cannot_hang_a_close, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -93,7 +94,6 @@ START_TEST(peer_that_takes_nothing_cannot_hang_a_close)
 	MUST_CONTAIN(messages(), "resil: warning [close-unsent]");
 	peer_kill(side.other);
 }
-END_TEST
 
 #define STALLED 4
 
@@ -112,7 +112,7 @@ static void accept_and_stall(struct peer client, int port)
 }
 
 /* First with more than the sockets hold, and then with less. */
-START_TEST(stalled_endpoints_share_one_wait)
+TEST(stalled_endpoints_share_one_wait, .variants = 2)
 {
 	struct node node = {.port = unused_port(), .client = true};
 	struct peer server = peer_start(accept_and_stall, node.port);
@@ -120,6 +120,8 @@ START_TEST(stalled_endpoints_share_one_wait)
 	double start;
 	int i, j;
 
+	skip_unless(!_i || on_tcp(),
+		    "only tcp's kernel delivers after a close");
 	use_resil();
 	capture_messages();
 	setenv("FI_RESIL_PEER_TIMEOUT", "2", 1);
@@ -145,7 +147,6 @@ START_TEST(stalled_endpoints_share_one_wait)
 	MUST_BE(occurrences(messages(), "[close-unsent]"), !_i);
 	peer_kill(server);
 }
-END_TEST
 
 static void send_unasked(struct side *side)
 {
@@ -160,7 +161,7 @@ static void send_unasked(struct side *side)
 }
 
 /* rxm then answers those messages on a connection that it has just closed. */
-START_TEST(messages_may_arrive_during_close)
+TEST(messages_may_arrive_during_close)
 {
 	struct side side;
 	int i;
@@ -177,18 +178,4 @@ START_TEST(messages_may_arrive_during_close)
 	(void) mallopt(M_PERTURB, 165);
 	node_close(&side.node);
 	peer_kill(side.other);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "closing");
-
-	tcase_add_loop_test(tcase, sends_arrive_after_close, 0, COUNT(floods));
-	tcase_add_test(tcase, messages_may_arrive_during_close);
-	tcase_add_loop_test(tcase, peer_that_takes_nothing_cannot_hang_a_close,
-			    0, 2);
-	/* Only tcp's kernel delivers after the close. */
-	tcase_add_loop_test(tcase, stalled_endpoints_share_one_wait, 0,
-			    1 + on_tcp());
 }

@@ -58,7 +58,7 @@ static void be_second(struct side *side)
 	sum_as(side, 1);
 }
 
-START_TEST(two_ranks_add_up)
+TEST(two_ranks_add_up, .variants = 2)
 {
 	struct side side;
 
@@ -71,14 +71,15 @@ START_TEST(two_ranks_add_up)
 	sum_as(&side, 0);
 	pair_finish(&side);
 }
-END_TEST
 
 /* rxm then reports success, and gives no domain. */
-START_TEST(hidden_helper_is_a_clear_error)
+TEST(hidden_helper_is_a_clear_error)
 {
 	struct node node = {FI_EP_RDM, FI_MSG | FI_COLLECTIVE};
 	struct fi_info *hints = node_hints(&node);
 
+	skip_unless(FI_VERSION_GE(fi_version(), FI_VERSION(1, 22)),
+		    "needs libfabric 1.22");
 	use_resil();
 	capture_messages();
 	OK(fi_getinfo(TEST_API, test_address(), NULL, FI_SOURCE, hints,
@@ -89,14 +90,4 @@ START_TEST(hidden_helper_is_a_clear_error)
 	MUST_CONTAIN(messages(), "add \",off_coll\" to FI_PROVIDER");
 	fi_freeinfo(hints);
 	node_close(&node);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "collectives");
-
-	if (FI_VERSION_GE(fi_version(), FI_VERSION(1, 22)))
-		tcase_add_test(tcase, hidden_helper_is_a_clear_error);
-	tcase_add_loop_test(tcase, two_ranks_add_up, 0, 2);
 }

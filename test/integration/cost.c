@@ -39,7 +39,7 @@ static void use_resil_undisturbed(void)
 	setenv("FI_OFI_RXM_CM_PROGRESS_INTERVAL", "2000000000", 1);
 }
 
-START_TEST(operations_take_no_lock_and_allocate_nothing)
+TEST(operations_take_no_lock_and_allocate_nothing, .variants = 2)
 {
 	struct side side;
 	int i;
@@ -61,7 +61,6 @@ START_TEST(operations_take_no_lock_and_allocate_nothing)
 	MUST_BE(calls_from_resil, 0);
 	pair_finish(&side);
 }
-END_TEST
 
 static uint16_t ports[CONNECTIONS + 1];
 
@@ -106,7 +105,7 @@ static void measure_connections(struct peer parent, int through_resil)
 }
 
 /* Without shared receive buffers it would be 2 MiB more. */
-START_TEST(connection_costs_what_a_plain_one_does)
+TEST(connection_costs_what_a_plain_one_does, .on = "tcp")
 {
 	struct peer listeners, measurer;
 	uint64_t bytes[2];
@@ -126,15 +125,4 @@ START_TEST(connection_costs_what_a_plain_one_does)
 	       bytes[1]);
 	OK(fflush(stdout));
 	ck_assert_uint_le(bytes[1], bytes[0] + 512);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "cost");
-
-	tcase_add_loop_test(tcase, operations_take_no_lock_and_allocate_nothing,
-			    0, 2);
-	if (!on_verbs())
-		tcase_add_test(tcase, connection_costs_what_a_plain_one_does);
 }

@@ -18,6 +18,8 @@ static void setup(void)
 	port = unused_port();
 }
 
+TEST_FILE(.on = "tcp", .setup = setup)
+
 static void limit_files(rlim_t hard)
 {
 	OK(setrlimit(RLIMIT_NOFILE, &(struct rlimit){SOFT, hard}));
@@ -58,7 +60,7 @@ static ssize_t send_to(struct node *node, struct peer peer)
 	return SETTLED(node, fi_inject(node->ep, "x", 1, address));
 }
 
-START_TEST(soft_limit_is_raised_only_when_reached)
+TEST(soft_limit_is_raised_only_when_reached, .variants = 2)
 {
 	struct peer peer = peer_start(receiver, 0);
 	struct node node = {FI_EP_RDM};
@@ -81,9 +83,8 @@ START_TEST(soft_limit_is_raised_only_when_reached)
 	MUST_CONTAIN(messages(), "select()");
 	peer_kill(peer);
 }
-END_TEST
 
-START_TEST(hard_limit_is_named)
+TEST(hard_limit_is_named)
 {
 	struct peer peer = peer_start(receiver, 0);
 	struct node node = {FI_EP_RDM};
@@ -97,9 +98,8 @@ START_TEST(hard_limit_is_named)
 	MUST_CONTAIN(messages(), "the limit is 64 (soft), 64 (hard)");
 	peer_kill(peer);
 }
-END_TEST
 
-START_TEST(listener_at_its_limit_raises_it_or_says_no)
+TEST(listener_at_its_limit_raises_it_or_says_no, .variants = 2)
 {
 	struct peer peer = peer_start(receiver, _i ? SOFT : HARD);
 	struct node node = {FI_EP_RDM};
@@ -108,21 +108,4 @@ START_TEST(listener_at_its_limit_raises_it_or_says_no)
 	MUST_BE(send_to(&node, peer), _i ? -FI_ECONNREFUSED : 0);
 	MUST_CONTAIN(messages(), _i ? "[files-exhausted]" : "[files-raised]");
 	peer_kill(peer);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	/* A connection takes a descriptor only over tcp. */
-	if (on_verbs())
-		return;
-	tcase = add_case(suite, "descriptors");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, soft_limit_is_raised_only_when_reached, 0,
-			    2);
-	tcase_add_test(tcase, hard_limit_is_named);
-	tcase_add_loop_test(tcase, listener_at_its_limit_raises_it_or_says_no,
-			    0, 2);
 }

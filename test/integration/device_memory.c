@@ -5,6 +5,8 @@
 #include "../stand-ins/device_memory.h"
 #include "pair.h"
 
+TEST_FILE(.on = "tcp")
+
 static void use_device(void)
 {
 	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
@@ -56,7 +58,7 @@ static void receive_on_device(struct side *side)
 	OK(fi_close(&mr->fid));
 }
 
-START_TEST(device_memory_is_never_touched)
+TEST(device_memory_is_never_touched, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -88,12 +90,4 @@ START_TEST(device_memory_is_never_touched)
 	pair_meet(&side);
 	OK(fi_close(&mr->fid));
 	pair_finish(&side);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	if (!on_verbs())
-		tcase_add_loop_test(add_case(suite, "device_memory"),
-				    device_memory_is_never_touched, 0, 2);
 }

@@ -11,6 +11,8 @@
 #include "interpose.h"
 #include "node.h"
 
+TEST_FILE(.on = "tcp", .tags = "long", .timeout = 400)
+
 /* Longer than the deadline and its slack. */
 #define HANG 8.0
 
@@ -227,7 +229,7 @@ static int run_and_close(int failing)
 }
 
 /* Connected endpoints, RDM, and RDM with failover. */
-START_TEST(each_call_may_fail)
+TEST(each_call_may_fail, .variants = 3)
 {
 	int failing = 0, errors = 0, blocks, files, misses = 0, ret;
 
@@ -264,17 +266,4 @@ START_TEST(each_call_may_fail)
 	       failing - misses, errors);
 	MUST(errors > 20);
 	OK(run_and_close(0));
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_tcp())
-		return;
-	tcase = add_case(suite, "failing_calls");
-	tcase_set_tags(tcase, "long");
-	tcase_set_timeout(tcase, 400);
-	tcase_add_loop_test(tcase, each_call_may_fail, 0, 3);
 }

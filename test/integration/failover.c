@@ -15,6 +15,8 @@ static void setup(void)
 	setenv("FI_RESIL_EVENTS", format("%s/events.%%p", scratch_folder()), 1);
 }
 
+TEST_FILE(.needs = "rails", .timeout = 240, .setup = setup)
+
 static int events(const char *cause)
 {
 	const char *path = format("%s/events.%d", scratch_folder(), getpid());
@@ -29,7 +31,7 @@ static void shorten_timeout(void)
 	setenv("FI_RESIL_PEER_TIMEOUT", format("%d", TIMEOUT), 1);
 }
 
-START_TEST(healthy_stream_stays_and_says_nothing)
+TEST(healthy_stream_stays_and_says_nothing, .tags = "moves")
 {
 	struct stream stream;
 
@@ -39,9 +41,8 @@ START_TEST(healthy_stream_stays_and_says_nothing)
 	rails_finish(&stream);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(stream_moves_and_returns)
+TEST(stream_moves_and_returns, .variants = COUNT(faults), .tags = "moves")
 {
 	struct stream stream;
 
@@ -60,11 +61,10 @@ START_TEST(stream_moves_and_returns)
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
 /* Legs end at every kind of moment, and each shares a queue with earlier ones.
  */
-START_TEST(stream_survives_many_resets)
+TEST(stream_survives_many_resets, .on = "tcp", .tags = "moves")
 {
 	double end = seconds() + 4 * PATIENCE;
 	struct stream stream;
@@ -82,9 +82,9 @@ START_TEST(stream_survives_many_resets)
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
-START_TEST(read_that_the_adapter_only_claims_is_repeated)
+TEST(read_that_the_adapter_only_claims_is_repeated, .on = "verbs",
+     .tags = "moves")
 {
 	struct stream stream;
 	double end;
@@ -100,7 +100,6 @@ START_TEST(read_that_the_adapter_only_claims_is_repeated)
 	fault(&stream, "mend 0 1");
 	rails_finish(&stream);
 }
-END_TEST
 
 static void offer_when_told(struct side *side)
 {
@@ -114,7 +113,8 @@ static void offer_when_told(struct side *side)
 		progress(node);
 }
 
-START_TEST(without_failover_such_a_read_fails_the_receive)
+TEST(without_failover_such_a_read_fails_the_receive, .on = "verbs",
+     .tags = "moves")
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -129,7 +129,6 @@ START_TEST(without_failover_such_a_read_fails_the_receive)
 	MUST_CONTAIN(messages(), "[peer-lost]");
 	peer_kill(side.other);
 }
-END_TEST
 
 /* The names are known, but no connection has been made. */
 static void begin_when_told(struct side *side)
@@ -152,7 +151,7 @@ static void finish_with_one_who_was_told(struct stream *stream)
 	MUST(!strstr(messages(), "resil: error"));
 }
 
-START_TEST(fault_before_first_contact)
+TEST(fault_before_first_contact, .variants = 2, .tags = "moves")
 {
 	struct stream stream;
 
@@ -164,10 +163,9 @@ START_TEST(fault_before_first_contact)
 	MUST_CONTAIN(messages(), "[path-moved]");
 	finish_with_one_who_was_told(&stream);
 }
-END_TEST
 
 /* The offer has arrived, and the far side's rxm has yet to accept it. */
-START_TEST(fault_during_set_up)
+TEST(fault_during_set_up, .variants = 2, .tags = "moves")
 {
 	struct stream stream;
 
@@ -179,9 +177,8 @@ START_TEST(fault_during_set_up)
 	await_traffic_on(&stream, 1);
 	finish_with_one_who_was_told(&stream);
 }
-END_TEST
 
-START_TEST(fault_during_another_failover)
+TEST(fault_during_another_failover, .tags = "moves")
 {
 	struct stream stream;
 
@@ -195,9 +192,8 @@ START_TEST(fault_during_another_failover)
 	await_traffic_on(&stream, 0);
 	rails_finish(&stream);
 }
-END_TEST
 
-START_TEST(one_path_rides_out_a_flap)
+TEST(one_path_rides_out_a_flap, .variants = 2)
 {
 	struct stream stream;
 
@@ -211,7 +207,6 @@ START_TEST(one_path_rides_out_a_flap)
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
 static void receive_three(struct side *side)
 {
@@ -222,7 +217,7 @@ static void receive_three(struct side *side)
 }
 
 /* The connection is made before the cables are pulled, or afterwards. */
-START_TEST(one_host_needs_no_carrier)
+TEST(one_host_needs_no_carrier, .variants = 2, .on = "tcp")
 {
 	struct side side;
 
@@ -241,9 +236,8 @@ START_TEST(one_host_needs_no_carrier)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(outage_of_nearly_the_timeout_is_survived)
+TEST(outage_of_nearly_the_timeout_is_survived, .variants = 2, .on = "tcp")
 {
 	struct stream stream;
 
@@ -257,10 +251,9 @@ START_TEST(outage_of_nearly_the_timeout_is_survived)
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
 /* While it computes, or is stopped; with a fault meanwhile, or with none. */
-START_TEST(busy_peer_is_not_taken_for_dead)
+TEST(busy_peer_is_not_taken_for_dead, .variants = 4)
 {
 	bool is_stopped = _i & 1, has_fault = _i & 2;
 	struct stream stream;
@@ -281,7 +274,6 @@ START_TEST(busy_peer_is_not_taken_for_dead)
 	rails_finish(&stream);
 	MUST(!strstr(messages(), has_fault ? "resil: error" : "resil:"));
 }
-END_TEST
 
 static void take_two_and_tell(struct side *side)
 {
@@ -290,7 +282,7 @@ static void take_two_and_tell(struct side *side)
 	tell(side->other, 0);
 }
 
-START_TEST(completed_send_arrives_while_its_sender_computes)
+TEST(completed_send_arrives_while_its_sender_computes)
 {
 	struct side side;
 
@@ -301,7 +293,6 @@ START_TEST(completed_send_arrives_while_its_sender_computes)
 	(void) hear(side.other);
 	pair_finish(&side);
 }
-END_TEST
 
 static void take_two(struct side *side)
 {
@@ -309,7 +300,7 @@ static void take_two(struct side *side)
 	_exit(0);
 }
 
-START_TEST(closing_moves_what_is_not_there_yet)
+TEST(closing_moves_what_is_not_there_yet)
 {
 	struct side side;
 
@@ -320,7 +311,6 @@ START_TEST(closing_moves_what_is_not_there_yet)
 	node_close(&side.node);
 	peer_join(side.other);
 }
-END_TEST
 
 static void take_one_and_idle(struct side *side)
 {
@@ -339,7 +329,7 @@ static void start_with_short_timeout(struct side *side)
 }
 
 /* A long send that waits for its receive, and then a read and a write. */
-START_TEST(all_fails_when_no_path_is_left)
+TEST(all_fails_when_no_path_is_left, .variants = 3)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -377,10 +367,9 @@ START_TEST(all_fails_when_no_path_is_left)
 	if (_i != 2)
 		peer_kill(side.other);
 }
-END_TEST
 
 /* It would otherwise go on over a new connection, with a hole in its stream. */
-START_TEST(sender_of_lost_injects_gets_an_error)
+TEST(sender_of_lost_injects_gets_an_error)
 {
 	double end = 0;
 	struct side side;
@@ -396,7 +385,6 @@ START_TEST(sender_of_lost_injects_gets_an_error)
 	MUST_CONTAIN(messages(), "[peer-lost]");
 	peer_kill(side.other);
 }
-END_TEST
 
 static void call_again_when_told(struct side *side)
 {
@@ -408,7 +396,7 @@ static void call_again_when_told(struct side *side)
 		progress(&side->node);
 }
 
-START_TEST(lost_inject_is_reported_though_the_peer_calls_first)
+TEST(lost_inject_is_reported_though_the_peer_calls_first)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -427,7 +415,6 @@ START_TEST(lost_inject_is_reported_though_the_peer_calls_first)
 		-FI_ECONNRESET);
 	peer_kill(side.other);
 }
-END_TEST
 
 static void must_not_grow(const char *side, struct usage warm,
 			  struct usage last)
@@ -468,7 +455,7 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 }
 
 /* TEST_ROUNDS sets the number of cuts, and TEST_SEED their kinds and times. */
-START_TEST(stream_survives_random_cuts)
+TEST(stream_survives_random_cuts)
 {
 	uint64_t random = (uint64_t) number_from("TEST_SEED", 1);
 	long rounds = number_from("TEST_ROUNDS", 6);
@@ -490,55 +477,4 @@ START_TEST(stream_survives_random_cuts)
 	must_not_grow("near", near, usage_now());
 	must_not_grow("far", far, rails_far_usage(&stream));
 	rails_finish(&stream);
-}
-END_TEST
-
-static TCase *add_rails_case(Suite *suite, const char *name)
-{
-	TCase *tcase = add_case(suite, name);
-
-	tcase_set_tags(tcase, "rails");
-	tcase_set_timeout(tcase, getenv("TEST_ROUNDS") ? 0 : 240);
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	return tcase;
-}
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!getenv("TEST_RAILS"))
-		return;
-	tcase = add_rails_case(suite, "moves");
-	tcase_add_test(tcase, healthy_stream_stays_and_says_nothing);
-	tcase_add_loop_test(tcase, stream_moves_and_returns, 0, COUNT(faults));
-	tcase_add_loop_test(tcase, fault_before_first_contact, 0, 2);
-	tcase_add_loop_test(tcase, fault_during_set_up, 0, 2);
-	tcase_add_test(tcase, fault_during_another_failover);
-	if (on_tcp())
-		tcase_add_test(tcase, stream_survives_many_resets);
-	if (on_verbs()) {
-		tcase_add_test(tcase,
-			       read_that_the_adapter_only_claims_is_repeated);
-		tcase_add_test(tcase,
-			       without_failover_such_a_read_fails_the_receive);
-	}
-
-	tcase = add_rails_case(suite, "patience");
-	tcase_add_loop_test(tcase, one_path_rides_out_a_flap, 0, 2);
-	if (on_tcp()) {
-		tcase_add_loop_test(tcase, one_host_needs_no_carrier, 0, 2);
-		tcase_add_loop_test(
-			tcase, outage_of_nearly_the_timeout_is_survived, 0, 2);
-	}
-	tcase_add_loop_test(tcase, busy_peer_is_not_taken_for_dead, 0, 4);
-	tcase_add_test(tcase, completed_send_arrives_while_its_sender_computes);
-	tcase_add_test(tcase, closing_moves_what_is_not_there_yet);
-	tcase_add_loop_test(tcase, all_fails_when_no_path_is_left, 0, 3);
-	tcase_add_test(tcase, sender_of_lost_injects_gets_an_error);
-	tcase_add_test(tcase,
-		       lost_inject_is_reported_though_the_peer_calls_first);
-
-	tcase = add_rails_case(suite, "soak");
-	tcase_add_test(tcase, stream_survives_random_cuts);
 }

@@ -111,18 +111,13 @@ check "Open MPI gives right answers up to 8 MiB" all_sizes_are_right openmpi
 check_with "$RESIL_CACHE/mpich" "MPICH gives right answers up to 8 MiB" all_sizes_are_right mpich
 check "Open MPI survives a link going down, and silent loss" survives_faults openmpi
 check_with "$RESIL_CACHE/mpich" "MPICH survives a link going down, and silent loss" survives_faults mpich
-case $TEST_RAILS in
-tcp)
-	check "Open MPI: a rank without failover stops the job" one_rank_without_failover openmpi
-	check_with "$RESIL_CACHE/mpich" "MPICH: a rank without failover stops the job" \
-		one_rank_without_failover mpich
-	;;
-mixed)
-	check "Open MPI: a rank without an HCA joins over tcp" \
-		joins_over_tcp openmpi "unshare -m bash no-hca"
-	check_with "$RESIL_CACHE/mpich" "MPICH: a rank without an HCA joins over tcp" \
-		joins_over_tcp mpich "unshare -m bash no-hca"
-	check "a rank with hopeless memlock joins over tcp" with_hopeless_memlock openmpi
-	;;
-esac
+only_on tcp-rails check "Open MPI: a rank without failover stops the job" \
+	one_rank_without_failover openmpi
+only_on tcp-rails check_with "$RESIL_CACHE/mpich" "MPICH: a rank without failover stops the job" \
+	one_rank_without_failover mpich
+only_on mixed-rails check "Open MPI: a rank without an HCA joins over tcp" \
+	joins_over_tcp openmpi "unshare -m bash no-hca"
+only_on mixed-rails check_with "$RESIL_CACHE/mpich" "MPICH: a rank without an HCA joins over tcp" \
+	joins_over_tcp mpich "unshare -m bash no-hca"
+only_on mixed-rails check "a rank with hopeless memlock joins over tcp" with_hopeless_memlock openmpi
 done_testing

@@ -5,6 +5,8 @@
 #include "resil_resume.h"
 #include "stream.h"
 
+TEST_FILE(.tags = "threads")
+
 static void with_failover(void)
 {
 	setenv("FI_RESIL_FAILOVER", "yes", 1);
@@ -42,7 +44,7 @@ static void finish_stream(struct stream *stream)
 }
 
 /* Also with rxm's own thread, and with buffers that rxm has to register. */
-START_TEST(plain_addresses_are_enough)
+TEST(plain_addresses_are_enough, .variants = 3)
 {
 	struct node model = stream_model();
 	struct stream stream;
@@ -52,9 +54,8 @@ START_TEST(plain_addresses_are_enough)
 	start_stream(&stream, model);
 	finish_stream(&stream);
 }
-END_TEST
 
-START_TEST(name_has_one_length_and_can_be_looked_up)
+TEST(name_has_one_length_and_can_be_looked_up)
 {
 	unsigned char names[3][FI_NAME_MAX], found[FI_NAME_MAX];
 	struct node node = {FI_EP_RDM};
@@ -83,9 +84,8 @@ START_TEST(name_has_one_length_and_can_be_looked_up)
 	OK(fi_av_remove(node.av, addrs, 2, 0));
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(asynchronous_insert_gives_one_event)
+TEST(asynchronous_insert_gives_one_event)
 {
 	struct fi_av_attr attr = {FI_AV_TABLE, .flags = FI_EVENT};
 	struct fi_eq_attr eq_attr = {.wait_obj = FI_WAIT_UNSPEC};
@@ -96,6 +96,8 @@ START_TEST(asynchronous_insert_gives_one_event)
 	struct fid_av *av;
 	uint32_t type;
 
+	skip_unless(fi_version() < FI_VERSION(1, 22),
+		    "libfabric 1.22 has no asynchronous insert");
 	with_failover();
 	node_open(&node);
 	OK(fi_eq_open(node.fabric, &eq_attr, &node.eq, NULL));
@@ -107,9 +109,8 @@ START_TEST(asynchronous_insert_gives_one_event)
 	OK(fi_close(&av->fid));
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(name_of_another_version_is_refused)
+TEST(name_of_another_version_is_refused)
 {
 	struct node node = {FI_EP_RDM};
 	unsigned char name[FI_NAME_MAX];
@@ -123,14 +124,13 @@ START_TEST(name_of_another_version_is_refused)
 	MUST_BE(fi_av_insert(node.av, name, 1, NULL, 0, NULL), 0);
 	MUST_CONTAIN(messages(), "[failover-mismatch]");
 }
-END_TEST
 
 static void do_nothing(struct side *side)
 {
 }
 
 /* Either may be the one that calls, and the one without may be plain. */
-START_TEST(peer_without_failover_is_a_clear_error)
+TEST(peer_without_failover_is_a_clear_error, .variants = 3)
 {
 	void (*const stacks[][2])(void) = {{with_failover, use_resil},
 					   {with_failover, use_plain},
@@ -158,9 +158,8 @@ START_TEST(peer_without_failover_is_a_clear_error)
 	}
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(connected_endpoint_says_that_it_has_one_path)
+TEST(connected_endpoint_says_that_it_has_one_path)
 {
 	struct node node = {FI_EP_MSG};
 
@@ -170,7 +169,6 @@ START_TEST(connected_endpoint_says_that_it_has_one_path)
 	MUST_CONTAIN(messages(), "[failover-limited]");
 	node_close(&node);
 }
-END_TEST
 
 /* A plain connected endpoint, which knows the protocol but not the token. */
 static void pose_as_the_peer(struct peer test, int unused)
@@ -193,7 +191,7 @@ static void pose_as_the_peer(struct peer test, int unused)
 	tell(test, greetings[1].kind);
 }
 
-START_TEST(only_the_token_resumes_a_connection)
+TEST(only_the_token_resumes_a_connection)
 {
 	struct peer stranger = peer_start(pose_as_the_peer, 0);
 	struct stream stream;
@@ -207,9 +205,8 @@ START_TEST(only_the_token_resumes_a_connection)
 	MUST_BE(node_counters(&stream.side.node).moves, 0);
 	finish_stream(&stream);
 }
-END_TEST
 
-START_TEST(wrong_key_fails_and_is_not_posted_for_ever)
+TEST(wrong_key_fails_and_is_not_posted_for_ever, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -230,9 +227,8 @@ START_TEST(wrong_key_fails_and_is_not_posted_for_ever)
 					      "wrong key or address");
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(empty_write_completes)
+TEST(empty_write_completes)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -250,7 +246,6 @@ START_TEST(empty_write_completes)
 	await_successes(node, 1);
 	pair_finish(&side);
 }
-END_TEST
 
 #define FLOOD 1000
 
@@ -265,7 +260,7 @@ static void take_flood_when_told(struct side *side)
 		receive_pattern(&side->node, 16000, (uint64_t) i);
 }
 
-START_TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
+TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -297,26 +292,4 @@ START_TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 	for (; sent < FLOOD; sent++)
 		send_pattern(node, side.peer, 16000, (uint64_t) sent);
 	pair_finish(&side);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "failover_peers");
-
-	tcase_set_tags(tcase, "threads");
-	tcase_add_loop_test(tcase, plain_addresses_are_enough, 0, 3);
-	tcase_add_test(tcase, name_has_one_length_and_can_be_looked_up);
-	/* Later releases have none. */
-	if (fi_version() < FI_VERSION(1, 22))
-		tcase_add_test(tcase, asynchronous_insert_gives_one_event);
-	tcase_add_test(tcase, name_of_another_version_is_refused);
-	tcase_add_loop_test(tcase, peer_without_failover_is_a_clear_error, 0,
-			    3);
-	tcase_add_test(tcase, connected_endpoint_says_that_it_has_one_path);
-	tcase_add_test(tcase, only_the_token_resumes_a_connection);
-	tcase_add_loop_test(tcase, wrong_key_fails_and_is_not_posted_for_ever,
-			    0, 2);
-	tcase_add_test(tcase, empty_write_completes);
-	tcase_add_test(tcase, copies_for_a_peer_that_takes_nothing_are_bounded);
 }

@@ -9,7 +9,7 @@ static const char *stack_name(enum fi_ep_type type)
 }
 
 /* As MPICH does: first no hints and API version 0, then the name it saw. */
-START_TEST(reported_names_work_as_hints)
+TEST(reported_names_work_as_hints, .variants = 2)
 {
 	struct fi_info *all, *info, *again, *hints;
 	int kinds[FI_EP_RDM + 1] = {0};
@@ -37,9 +37,8 @@ START_TEST(reported_names_work_as_hints)
 	MUST_BE(kinds[FI_EP_DGRAM] > 0, on_verbs());
 	fi_freeinfo(all);
 }
-END_TEST
 
-START_TEST(hint_alone_selects_resil)
+TEST(hint_alone_selects_resil)
 {
 	struct fi_info *hints, *info;
 
@@ -50,7 +49,6 @@ START_TEST(hint_alone_selects_resil)
 	OK(fi_getinfo(TEST_API, NULL, NULL, 0, hints, &info));
 	ck_assert_str_eq(info->fabric_attr->prov_name, stack_name(FI_EP_RDM));
 }
-END_TEST
 
 static const struct node wishes[] = {
 	{FI_EP_MSG, FI_MSG | FI_RMA},
@@ -76,7 +74,7 @@ static void describe(struct peer parent, int wish)
 		   strlen(text));
 }
 
-START_TEST(attributes_are_those_of_the_plain_stack)
+TEST(attributes_are_those_of_the_plain_stack, .variants = COUNT(wishes))
 {
 	char *texts[2];
 	struct peer peer;
@@ -95,10 +93,9 @@ START_TEST(attributes_are_those_of_the_plain_stack)
 	free(texts[0]);
 	free(texts[1]);
 }
-END_TEST
 
 /* Open MPI 5 uses such an object without opening it. */
-START_TEST(open_objects_in_results_are_the_applications)
+TEST(open_objects_in_results_are_the_applications, .variants = 2)
 {
 	struct node node = {_i ? FI_EP_RDM : FI_EP_MSG};
 	struct fi_info *hints, *list, *info;
@@ -121,9 +118,8 @@ START_TEST(open_objects_in_results_are_the_applications)
 	fi_freeinfo(hints);
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(connection_request_carries_our_name)
+TEST(connection_request_carries_our_name)
 {
 	struct node server = {.port = unused_port()};
 	struct node client = {.port = server.port, .client = true};
@@ -138,9 +134,8 @@ START_TEST(connection_request_carries_our_name)
 	ck_assert_str_eq(event.entry.info->fabric_attr->prov_name,
 			 stack_name(FI_EP_MSG));
 }
-END_TEST
 
-START_TEST(datagrams_pass_straight_through)
+TEST(datagrams_pass_straight_through)
 {
 	struct node node = {FI_EP_DGRAM, FI_MSG};
 	struct fi_cq_attr cq_attr = {.format = FI_CQ_FORMAT_DATA};
@@ -175,9 +170,8 @@ START_TEST(datagrams_pass_straight_through)
 	verify(node.buf + 1000 + prefix, 100, 3);
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(bad_setting_fails_getinfo)
+TEST(bad_setting_fails_getinfo)
 {
 	struct fi_info *info;
 
@@ -189,9 +183,8 @@ START_TEST(bad_setting_fails_getinfo)
 	MUST_BE(occurrences(messages(), "FI_RESIL_CONNECT_TIMEOUT=\"soon\""),
 		1);
 }
-END_TEST
 
-START_TEST(hints_that_cannot_be_met_print_nothing)
+TEST(hints_that_cannot_be_met_print_nothing)
 {
 	struct fi_info *info, *hints;
 
@@ -203,21 +196,4 @@ START_TEST(hints_that_cannot_be_met_print_nothing)
 	fi_freeinfo(hints);
 	node_open(&(struct node){FI_EP_RDM});
 	ck_assert_str_eq(messages(), "");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "getinfo");
-
-	tcase_add_loop_test(tcase, reported_names_work_as_hints, 0, 2);
-	tcase_add_test(tcase, hint_alone_selects_resil);
-	tcase_add_loop_test(tcase, attributes_are_those_of_the_plain_stack, 0,
-			    COUNT(wishes));
-	tcase_add_loop_test(tcase, open_objects_in_results_are_the_applications,
-			    0, 2);
-	tcase_add_test(tcase, connection_request_carries_our_name);
-	tcase_add_test(tcase, datagrams_pass_straight_through);
-	tcase_add_test(tcase, bad_setting_fails_getinfo);
-	tcase_add_test(tcase, hints_that_cannot_be_met_print_nothing);
 }

@@ -25,6 +25,8 @@ static void setup(void)
 	capture_messages();
 }
 
+TEST_FILE(.setup = setup)
+
 /* As MPI does. */
 static void hold_device(void)
 {
@@ -64,13 +66,12 @@ static void must_have_cache(struct node *node, const char *type, int lazy)
 	MUST_BE(value, lazy);
 }
 
-START_TEST(plain_gni_fails_beside_mpi)
+TEST(plain_gni_fails_beside_mpi)
 {
 	hold_device();
 	setenv("FI_PROVIDER", "gni", 1);
 	MUST_BE(open_domain(&(struct node){0}), -FI_EBUSY);
 }
-END_TEST
 
 static void echo(struct side *side)
 {
@@ -78,7 +79,7 @@ static void echo(struct side *side)
 	send_pattern(&side->node, side->peer, 100, 2);
 }
 
-START_TEST(alternative_carries_the_data)
+TEST(alternative_carries_the_data, .variants = 2)
 {
 	struct side side;
 
@@ -98,9 +99,8 @@ START_TEST(alternative_carries_the_data)
 	MUST_BE(occurrences(messages(), "warning [kdreg-fallback]"), 2);
 	MUST_BE(occurrences(messages(), "] "), 2);
 }
-END_TEST
 
-START_TEST(lazy_is_never_on_without_invalidation)
+TEST(lazy_is_never_on_without_invalidation, .variants = 2)
 {
 	struct node node = {0};
 
@@ -115,9 +115,8 @@ START_TEST(lazy_is_never_on_without_invalidation)
 	MUST_CONTAIN(messages(), "without lazy deregistration");
 	MUST_CONTAIN(messages(), "MPICH_GNI_NDREG_ENTRIES");
 }
-END_TEST
 
-START_TEST(missing_device_rules_out_udreg_too)
+TEST(missing_device_rules_out_udreg_too)
 {
 	struct node node = {0};
 
@@ -126,9 +125,8 @@ START_TEST(missing_device_rules_out_udreg_too)
 	must_have_cache(&node, "internal", 0);
 	MUST_CONTAIN(messages(), "/dev/kdreg: No such file or directory");
 }
-END_TEST
 
-START_TEST(event_queue_may_come_before_the_domain)
+TEST(event_queue_may_come_before_the_domain)
 {
 	struct node node = {FI_EP_RDM};
 
@@ -140,9 +138,8 @@ START_TEST(event_queue_may_come_before_the_domain)
 	OK(fi_endpoint(node.domain, node.info, &node.ep, NULL));
 	OK(fi_ep_bind(node.ep, &node.eq->fid, 0));
 }
-END_TEST
 
-START_TEST(late_lack_of_room_is_explained)
+TEST(late_lack_of_room_is_explained, .variants = 2)
 {
 	struct node node = {0};
 	struct fid_mr *mr;
@@ -161,9 +158,8 @@ START_TEST(late_lack_of_room_is_explained)
 	}
 	MUST_CONTAIN(messages(), "error [udreg-full]");
 }
-END_TEST
 
-START_TEST(next_backend_is_taken_at_getinfo)
+TEST(next_backend_is_taken_at_getinfo, .variants = 2)
 {
 	struct node node = {0};
 
@@ -177,10 +173,9 @@ START_TEST(next_backend_is_taken_at_getinfo)
 	MUST_CONTAIN(messages(),
 		     _i ? "[kdreg-fallback]" : "trying tcp instead");
 }
-END_TEST
 
 /* In the guest, whose /dev is its own. */
-START_TEST(getinfo_leaves_a_free_device_alone)
+TEST(getinfo_leaves_a_free_device_alone, .on = "verbs")
 {
 	struct fi_info *info;
 	struct stat status;
@@ -195,9 +190,8 @@ START_TEST(getinfo_leaves_a_free_device_alone)
 	MUST_CONTAIN(info->fabric_attr->prov_name, "resil;gni");
 	MUST_BE(status.st_size, 0);
 }
-END_TEST
 
-START_TEST(device_may_be_taken_after_the_fabric_opens)
+TEST(device_may_be_taken_after_the_fabric_opens, .on = "verbs")
 {
 	struct node node = {0};
 
@@ -209,9 +203,8 @@ START_TEST(device_may_be_taken_after_the_fabric_opens)
 	OK(fi_domain(node.fabric, node.info, &node.domain, NULL));
 	must_have_cache(&node, "udreg", 1);
 }
-END_TEST
 
-START_TEST(failure_names_the_holder_and_the_fix)
+TEST(failure_names_the_holder_and_the_fix, .variants = 2)
 {
 	hold_device();
 	if (_i)
@@ -223,14 +216,13 @@ START_TEST(failure_names_the_holder_and_the_fix)
 	MUST_CONTAIN(messages(), "--with-kdreg=no");
 	MUST_BE(occurrences(messages(), "] "), 1);
 }
-END_TEST
 
 static ssize_t refused_inject(struct node *node, fi_addr_t peer)
 {
 	return fi_inject(node->ep, node->buf, STAND_IN_REFUSED_SIZE, peer);
 }
 
-START_TEST(silent_peer_fails_and_back_pressure_does_not)
+TEST(silent_peer_fails_and_back_pressure_does_not)
 {
 	struct node node = {FI_EP_RDM, .port = unused_port()};
 	fi_addr_t self, stranger;
@@ -256,9 +248,8 @@ START_TEST(silent_peer_fails_and_back_pressure_does_not)
 	OK(SETTLED(&node, fi_inject(node.ep, "x", 1, self)));
 	MUST_BE(SETTLED(&node, refused_inject(&node, stranger)), -FI_ETIMEDOUT);
 }
-END_TEST
 
-START_TEST(scalable_endpoints_pass_through)
+TEST(scalable_endpoints_pass_through)
 {
 	struct node node = {0};
 	struct fid_ep *sep, *tx;
@@ -272,37 +263,13 @@ START_TEST(scalable_endpoints_pass_through)
 	OK(fi_close(&tx->fid));
 	OK(fi_close(&sep->fid));
 }
-END_TEST
 
 /* MPICH takes what a provider can do from a query without hints. */
-START_TEST(no_hints_stay_no_hints)
+TEST(no_hints_stay_no_hints)
 {
 	struct fi_info *list;
 
 	OK(fi_getinfo(TEST_API, NULL, NULL, 0, NULL, &list));
 	MUST_CONTAIN(list->fabric_attr->prov_name, "resil;gni;");
 	MUST(list->tx_attr->msg_order & FI_ORDER_SAS);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "gni");
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_test(tcase, plain_gni_fails_beside_mpi);
-	tcase_add_loop_test(tcase, alternative_carries_the_data, 0, 2);
-	tcase_add_loop_test(tcase, lazy_is_never_on_without_invalidation, 0, 2);
-	tcase_add_loop_test(tcase, late_lack_of_room_is_explained, 0, 2);
-	tcase_add_loop_test(tcase, next_backend_is_taken_at_getinfo, 0, 2);
-	tcase_add_loop_test(tcase, failure_names_the_holder_and_the_fix, 0, 2);
-	tcase_add_test(tcase, no_hints_stay_no_hints);
-	tcase_add_test(tcase, silent_peer_fails_and_back_pressure_does_not);
-	tcase_add_test(tcase, scalable_endpoints_pass_through);
-	tcase_add_test(tcase, missing_device_rules_out_udreg_too);
-	tcase_add_test(tcase, event_queue_may_come_before_the_domain);
-	if (!on_verbs())
-		return;
-	tcase_add_test(tcase, getinfo_leaves_a_free_device_alone);
-	tcase_add_test(tcase, device_may_be_taken_after_the_fabric_opens);
 }

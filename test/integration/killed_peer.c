@@ -7,6 +7,8 @@
 
 #include "node.h"
 
+TEST_FILE(.on = ANY_BACKEND, .timeout = 300)
+
 #define SLOTS	  6
 #define SLOT_SIZE ((size_t) 400000)
 /* The last slot is where the other side's RMA goes. */
@@ -287,8 +289,9 @@ static void check_counters(struct player *survivor)
 
 #define WARM_UP_KILLS 12
 
-START_TEST(survivor_accounts_for_every_operation)
+TEST(survivor_accounts_for_every_operation, .variants = 3)
 {
+	skip_unless(_i < 2 || on_verbs(), "only verbs has a memlock budget");
 	long rounds = number_from("TEST_ROUNDS", on_tcp() ? 60 : 6), round;
 	struct usage warm = {0}, last;
 	struct player survivor;
@@ -340,15 +343,4 @@ START_TEST(survivor_accounts_for_every_operation)
 	peer_join(spawner);
 	/* Fails if a registration is left. */
 	node_close(&survivor.node);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "killed_peer");
-
-	tcase_set_timeout(tcase, getenv("TEST_ROUNDS") ? 0 : 300);
-	/* The last is within a budget of locked memory. */
-	tcase_add_loop_test(tcase, survivor_accounts_for_every_operation, 0,
-			    2 + on_verbs());
 }

@@ -5,6 +5,8 @@
 
 #include "pair.h"
 
+TEST_FILE(.on = "tcp")
+
 /* Connected endpoints, RDM, and RDM with failover. */
 static enum fi_ep_type choose(int variant)
 {
@@ -30,7 +32,7 @@ static void start_calling_nobody(struct node *node)
 	MUST(node_counters(node).connect_failures);
 }
 
-START_TEST(closing_in_mid_backoff_is_quick_and_quiet)
+TEST(closing_in_mid_backoff_is_quick_and_quiet, .variants = 3)
 {
 	struct node node = {choose(_i)};
 	double began;
@@ -42,7 +44,6 @@ START_TEST(closing_in_mid_backoff_is_quick_and_quiet)
 	MUST(seconds() - began < PATIENCE / 3);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void echo_three(struct side *side)
 {
@@ -64,7 +65,7 @@ static void await_child(pid_t pid)
 
 /* One child only exits, through the handlers; the other opens its own objects.
  */
-START_TEST(child_of_a_fork_leaves_the_connection_alone)
+TEST(child_of_a_fork_leaves_the_connection_alone, .variants = 3)
 {
 	struct node own = {choose(_i)};
 	struct side side;
@@ -90,7 +91,6 @@ START_TEST(child_of_a_fork_leaves_the_connection_alone)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void exit_with_all_open(struct side *side)
 {
@@ -102,7 +102,7 @@ static void exit_with_all_open(struct side *side)
 	exit(0);
 }
 
-START_TEST(exit_with_objects_open_is_clean)
+TEST(exit_with_objects_open_is_clean, .variants = 3)
 {
 	struct side side;
 
@@ -114,7 +114,6 @@ START_TEST(exit_with_objects_open_is_clean)
 	ck_assert_str_eq(messages(), "");
 	node_close(&side.node);
 }
-END_TEST
 
 /* All but the fi_info, which takes most of the time and has its own tests. */
 static void open_and_close(struct node *node)
@@ -138,7 +137,8 @@ static void open_and_close(struct node *node)
 	node_close(&all);
 }
 
-START_TEST(ten_thousand_cycles_leave_nothing_behind)
+TEST(ten_thousand_cycles_leave_nothing_behind, .variants = 3, .tags = "long",
+     .timeout = 600)
 {
 	struct node node = {choose(_i), .client = !_i};
 	long round, rounds = number_from("TEST_CYCLES", 10000);
@@ -160,9 +160,8 @@ START_TEST(ten_thousand_cycles_leave_nothing_behind)
 	ck_assert_uint_lt(last.heap, warm.heap + 16384);
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(events_file_that_cannot_be_written_stops_no_job)
+TEST(events_file_that_cannot_be_written_stops_no_job, .variants = 3)
 {
 	static const char *const paths[] = {"/dev/full", "/nowhere/events",
 					    "/"};
@@ -179,28 +178,4 @@ START_TEST(events_file_that_cannot_be_written_stops_no_job)
 	}
 	pair_finish(&side);
 	MUST_CONTAIN(messages(), "[events-unwritable]");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	/* verbs does not let a child use what its parent has opened. */
-	if (!on_tcp())
-		return;
-	tcase = add_case(suite, "life");
-	tcase_add_loop_test(tcase, closing_in_mid_backoff_is_quick_and_quiet, 0,
-			    3);
-	tcase_add_loop_test(tcase, child_of_a_fork_leaves_the_connection_alone,
-			    0, 3);
-	tcase_add_loop_test(tcase, exit_with_objects_open_is_clean, 0, 3);
-	tcase_add_loop_test(
-		tcase, events_file_that_cannot_be_written_stops_no_job, 0, 3);
-
-	tcase = add_case(suite, "cycles");
-	tcase_set_tags(tcase, "long");
-	tcase_set_timeout(tcase, 600);
-	tcase_add_loop_test(tcase, ten_thousand_cycles_leave_nothing_behind, 0,
-			    3);
 }

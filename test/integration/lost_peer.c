@@ -19,6 +19,8 @@ static void setup(void)
 	setenv("FI_RESIL_PEER_TIMEOUT", format("%g", TIMEOUT), 1);
 }
 
+TEST_FILE(.on = ANY_BACKEND, .setup = setup)
+
 static void greet(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
@@ -55,7 +57,7 @@ static struct fi_cq_err_entry first_error(struct node *node)
 	return entry;
 }
 
-START_TEST(sleeper_wakes_for_a_failed_send)
+TEST(sleeper_wakes_for_a_failed_send)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -73,10 +75,9 @@ START_TEST(sleeper_wakes_for_a_failed_send)
 		     "peer-lost");
 	node_close(node);
 }
-END_TEST
 
 /* It never reads its event queue. */
-START_TEST(connected_endpoint_fails_its_read)
+TEST(connected_endpoint_fails_its_read)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -90,7 +91,6 @@ START_TEST(connected_endpoint_fails_its_read)
 	MUST(first_error(node).op_context == &side);
 	MUST_CONTAIN(messages(), "resil: error [peer-lost]");
 }
-END_TEST
 
 static void offer_and_stand_still(struct side *side)
 {
@@ -100,7 +100,7 @@ static void offer_and_stand_still(struct side *side)
 	pause();
 }
 
-START_TEST(unmatched_message_of_a_dead_sender_fails_later)
+TEST(unmatched_message_of_a_dead_sender_fails_later)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -122,7 +122,6 @@ START_TEST(unmatched_message_of_a_dead_sender_fails_later)
 	MUST(entry.err == FI_ECONNRESET && entry.op_context == &side);
 	node_close(node);
 }
-END_TEST
 
 static void start_sending_and_stop(struct side *side)
 {
@@ -140,7 +139,7 @@ static void start_sending_and_stop(struct side *side)
 
 /* More is sent than the backend takes, so the last message is cut off. */
 
-START_TEST(endpoint_closes_in_the_middle_of_a_message)
+TEST(endpoint_closes_in_the_middle_of_a_message)
 {
 	struct side side;
 
@@ -151,10 +150,9 @@ START_TEST(endpoint_closes_in_the_middle_of_a_message)
 	node_close(&side.node);
 	peer_kill(side.other);
 }
-END_TEST
 
 /* Its two ends must not be confused with each other, nor with a peer's. */
-START_TEST(long_message_to_oneself_leaves_nothing_behind)
+TEST(long_message_to_oneself_leaves_nothing_behind)
 {
 	struct node node = {FI_EP_RDM, .size = 2 * MIB, .port = unused_port()};
 	fi_addr_t self;
@@ -174,7 +172,6 @@ START_TEST(long_message_to_oneself_leaves_nothing_behind)
 	node_close(&node);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void finish_early(struct side *side)
 {
@@ -187,7 +184,7 @@ static void finish_early(struct side *side)
 	_exit(0);
 }
 
-START_TEST(peer_that_finishes_causes_no_message)
+TEST(peer_that_finishes_causes_no_message, .variants = 2)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -203,7 +200,6 @@ START_TEST(peer_that_finishes_causes_no_message)
 	node_close(&side.node);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 #define FLOOD 20
 
@@ -218,7 +214,7 @@ static void take_the_flood(struct side *side)
 }
 
 /* With more than a socket holds, so that tcp's window closes. */
-START_TEST(stopped_peer_is_not_taken_for_dead)
+TEST(stopped_peer_is_not_taken_for_dead, .variants = 2)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -242,15 +238,18 @@ START_TEST(stopped_peer_is_not_taken_for_dead)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 /* Over verbs it needs the guest's rails, and over tcp a network of its own. */
-START_TEST(vanished_host_is_noticed)
+TEST(vanished_host_is_noticed, .variants = 4, .on = "tcp verbs",
+     .tags = "alone")
 {
 	bool sends_after_cut = _i < 2;
 	struct side side;
 	double cut_at;
 
+	skip_unless(on_tcp() || getenv("TEST_FAR_ADDRESS"), "needs rails");
+	skip_unless(_i || on_tcp(), "verbs MSG is left to its retry limit");
+	skip_unless(_i < 3 || on_verbs(), "needs an HCA");
 	if (on_tcp())
 		enter_own_network();
 	if (_i == 3)
@@ -273,7 +272,6 @@ START_TEST(vanished_host_is_noticed)
 	MUST_CONTAIN(messages(), "its host has stopped answering");
 	peer_kill(side.other);
 }
-END_TEST
 
 static void start_helper(struct side *side, bool executes)
 {
@@ -303,7 +301,7 @@ static void spawn_helper(struct side *side)
 	start_helper(side, true);
 }
 
-START_TEST(child_does_not_hide_its_parents_death)
+TEST(child_does_not_hide_its_parents_death, .variants = 2, .on = "tcp verbs")
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -324,7 +322,6 @@ START_TEST(child_does_not_hide_its_parents_death)
 	OK(kill(helper, SIGKILL));
 	MUST_BE(ret, -FI_ECONNREFUSED);
 }
-END_TEST
 
 static void listen_and_become_a_daemon(struct peer client, int port)
 {
@@ -337,7 +334,7 @@ static void listen_and_become_a_daemon(struct peer client, int port)
 	tell(client, 0);
 }
 
-START_TEST(daemon_keeps_what_its_parent_opened)
+TEST(daemon_keeps_what_its_parent_opened, .on = "tcp")
 {
 	uint16_t port = unused_port();
 	struct peer server = peer_start(listen_and_become_a_daemon, port);
@@ -348,7 +345,6 @@ START_TEST(daemon_keeps_what_its_parent_opened)
 	send_pattern(&node, node_insert(&node, port), 100, 1);
 	progress_until_told(&node, server);
 }
-END_TEST
 
 /* The sockets hold only a part, and the other side takes none meanwhile. */
 static void half_answer(struct side *side)
@@ -375,7 +371,7 @@ static void start_anew(struct peer survivor, int unused)
 }
 
 /* Older tcp spoils the queue that the survivor's other connections share. */
-START_TEST(host_restarts_in_the_middle_of_a_read)
+TEST(host_restarts_in_the_middle_of_a_read, .on = "tcp")
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -406,34 +402,4 @@ START_TEST(host_restarts_in_the_middle_of_a_read)
 	pair_meet(&side);
 	peer_join(successor);
 	node_close(node);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "lost_peer");
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_test(tcase, sleeper_wakes_for_a_failed_send);
-	tcase_add_test(tcase, connected_endpoint_fails_its_read);
-	tcase_add_test(tcase, unmatched_message_of_a_dead_sender_fails_later);
-	tcase_add_test(tcase, endpoint_closes_in_the_middle_of_a_message);
-	tcase_add_test(tcase, long_message_to_oneself_leaves_nothing_behind);
-	tcase_add_loop_test(tcase, peer_that_finishes_causes_no_message, 0, 2);
-	tcase_add_loop_test(tcase, stopped_peer_is_not_taken_for_dead, 0, 2);
-	if (!on_scif())
-		tcase_add_loop_test(
-			tcase, child_does_not_hide_its_parents_death, 0, 2);
-	if (on_tcp())
-		tcase_add_test(tcase, daemon_keeps_what_its_parent_opened);
-
-	/* On its own endpoints, verbs is left to its retry limit. */
-	if (!on_tcp() && !(on_verbs() && getenv("TEST_FAR_ADDRESS")))
-		return;
-	tcase = add_case(suite, "vanished_host");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, vanished_host_is_noticed, on_verbs(),
-			    3 + on_verbs());
-	if (on_tcp())
-		tcase_add_test(tcase, host_restarts_in_the_middle_of_a_read);
 }

@@ -5,6 +5,8 @@
 
 #include "crowd.h"
 
+TEST_FILE(.on = "tcp", .tags = "long", .timeout = 300)
+
 #define CLIENTS 1000
 
 static uint16_t port;
@@ -34,7 +36,7 @@ static int densest(const double *times)
 	return most;
 }
 
-START_TEST(all_connect_and_their_attempts_are_spread_out)
+TEST(all_connect_and_their_attempts_are_spread_out)
 {
 	int count = (int) number_from("TEST_PROCESSES", 20), i;
 	static struct peer clients[CLIENTS];
@@ -69,17 +71,4 @@ START_TEST(all_connect_and_their_attempts_are_spread_out)
 		peer_join(clients[i]);
 	}
 	crowd_close(&server);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_tcp())
-		return;
-	tcase = add_case(suite, "many_clients");
-	tcase_set_tags(tcase, "long");
-	tcase_set_timeout(tcase, 300);
-	tcase_add_test(tcase, all_connect_and_their_attempts_are_spread_out);
 }

@@ -14,7 +14,6 @@ static const size_t sizes[] = {0,     1,     16384,  16385,  32768,
 enum variant {
 	RESIL_SENDER,
 	PLAIN_SENDER,
-	/* These two make a difference only over verbs. */
 	LITTLE_LOCKED_MEMORY,
 	LIKE_MPI,
 };
@@ -28,9 +27,16 @@ static void setup(void)
 	setenv("FI_OFI_RXM_ENABLE_DYN_RBUF", "0", 1);
 }
 
+TEST_FILE(.on = ANY_BACKEND, .setup = setup)
+
 static void start(struct side *side, int variant,
 		  void (*far)(struct side *side))
 {
+	skip_unless(variant < LITTLE_LOCKED_MEMORY || on_verbs(),
+		    "needs verbs");
+	skip_unless(variant != PLAIN_SENDER ||
+			    (!on_scif() && !getenv("FI_RESIL_FAILOVER")),
+		    "plain libfabric has neither scif nor failover");
 	if (variant == LITTLE_LOCKED_MEMORY)
 		become_user(8 * MIB, 8 * MIB);
 	pair_start(&(struct pair){{FI_EP_RDM, FI_TAGGED | FI_RMA,
@@ -109,7 +115,7 @@ static void receive(struct node *node, struct fi_context2 *context,
 }
 
 /* As MPI_Mprobe twice, MPI_Recv, and MPI_Mrecv in the other order. */
-START_TEST(claimed_messages_are_whole)
+TEST(claimed_messages_are_whole, .variants = 4)
 {
 	struct fi_context2 contexts[EACH];
 	struct side side;
@@ -132,7 +138,6 @@ START_TEST(claimed_messages_are_whole)
 	pair_finish(&side);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
 static void send_and_close(struct side *side)
 {
@@ -153,7 +158,7 @@ static void await_sender_gone(struct side *side, int variant)
 	progress_for(&side->node, 0.3);
 }
 
-START_TEST(messages_outlive_their_sender)
+TEST(messages_outlive_their_sender, .variants = 4)
 {
 	struct fi_context2 context;
 	struct side side;
@@ -165,9 +170,8 @@ START_TEST(messages_outlive_their_sender)
 	node_close(&side.node);
 	MUST(!strstr(messages(), "resil: error"));
 }
-END_TEST
 
-START_TEST(discard_and_truncation_take_one_message)
+TEST(discard_and_truncation_take_one_message)
 {
 	struct fi_cq_err_entry entry;
 	struct fi_context2 context;
@@ -185,9 +189,8 @@ START_TEST(discard_and_truncation_take_one_message)
 	MUST_BE(take(node, 0, &context, FI_PEEK).err, FI_ENOMSG);
 	node_close(node);
 }
-END_TEST
 
-START_TEST(rendezvous_by_write_claims_rightly_too)
+TEST(rendezvous_by_write_claims_rightly_too)
 {
 	struct fi_context2 contexts[EACH];
 	struct side side;
@@ -205,20 +208,4 @@ START_TEST(rendezvous_by_write_claims_rightly_too)
 		pair_meet(&side);
 	}
 	pair_finish(&side);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "matched_probe");
-	/* scif has no plain provider, and a plain peer has no failover. */
-	int variants = on_scif() || getenv("FI_RESIL_FAILOVER") ?
-			       1 :
-			       2 + 2 * on_verbs();
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, claimed_messages_are_whole, 0, variants);
-	tcase_add_loop_test(tcase, messages_outlive_their_sender, 0, variants);
-	tcase_add_test(tcase, discard_and_truncation_take_one_message);
-	tcase_add_test(tcase, rendezvous_by_write_claims_rightly_too);
 }

@@ -10,6 +10,8 @@
 #include "pair.h"
 #include "resil_limits.h"
 
+TEST_FILE(.on = "verbs")
+
 #define KIB	((rlim_t) 1024)
 #define LARGEST (8 * MIB)
 
@@ -97,7 +99,7 @@ static const rlim_t limits[][2] = {
 	{272 * KIB, 272 * KIB},
 };
 
-START_TEST(any_size_goes_through_any_limit)
+TEST(any_size_goes_through_any_limit, .variants = COUNT(limits))
 {
 	struct side side;
 	int i;
@@ -124,13 +126,12 @@ START_TEST(any_size_goes_through_any_limit)
 	MUST_BE(occurrences(messages(), "] "),
 		occurrences(messages(), "[memlock-fit]"));
 }
-END_TEST
 
 static void stay_idle(struct side *side)
 {
 }
 
-START_TEST(access_beyond_an_unpinned_region_is_denied)
+TEST(access_beyond_an_unpinned_region_is_denied)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -154,7 +155,6 @@ START_TEST(access_beyond_an_unpinned_region_is_denied)
 	MUST_BE(await_completion(node).err, FI_EACCES);
 	pair_finish(&side);
 }
-END_TEST
 
 static void make_no_calls(struct side *side)
 {
@@ -162,7 +162,7 @@ static void make_no_calls(struct side *side)
 	verify(side->node.buf, LARGEST, 4);
 }
 
-START_TEST(automatic_progress_serves_an_unpinned_region)
+TEST(automatic_progress_serves_an_unpinned_region)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -183,7 +183,6 @@ START_TEST(automatic_progress_serves_an_unpinned_region)
 	tell(side.other, 0);
 	pair_finish(&side);
 }
-END_TEST
 
 static void receive_late(struct side *side)
 {
@@ -192,7 +191,7 @@ static void receive_late(struct side *side)
 	receive_pattern(&side->node, 3 * MIB, 1);
 }
 
-START_TEST(wait_for_room_towards_a_plain_peer_ends)
+TEST(wait_for_room_towards_a_plain_peer_ends)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -225,7 +224,6 @@ START_TEST(wait_for_room_towards_a_plain_peer_ends)
 	await_successes(node, 1);
 	pair_finish(&side);
 }
-END_TEST
 
 static void plain_peer(struct side *side)
 {
@@ -235,7 +233,7 @@ static void plain_peer(struct side *side)
 	send_pattern(&side->node, side->peer, 3 * MIB, 2);
 }
 
-START_TEST(plain_peer_works_up_to_the_budget)
+TEST(plain_peer_works_up_to_the_budget, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -270,7 +268,6 @@ START_TEST(plain_peer_works_up_to_the_budget)
 	receive_pattern(node, 3 * MIB, 2);
 	pair_finish(&side);
 }
-END_TEST
 
 static int ask_for_rdm(struct fi_info **info)
 {
@@ -279,7 +276,7 @@ static int ask_for_rdm(struct fi_info **info)
 			  node_hints(&(struct node){FI_EP_RDM}), info);
 }
 
-START_TEST(hopeless_limit_stops_at_start_up)
+TEST(hopeless_limit_stops_at_start_up, .variants = 2)
 {
 	struct fi_info *info;
 
@@ -294,9 +291,8 @@ START_TEST(hopeless_limit_stops_at_start_up)
 	MUST_CONTAIN(messages(),
 		     "fix: set LimitMEMLOCK=infinity in slurmd's unit");
 }
-END_TEST
 
-START_TEST(hopeless_limit_moves_to_tcp_if_allowed)
+TEST(hopeless_limit_moves_to_tcp_if_allowed)
 {
 	struct fi_info *info;
 
@@ -308,7 +304,6 @@ START_TEST(hopeless_limit_moves_to_tcp_if_allowed)
 	MUST_CONTAIN(messages(), "warning [backend-fallback]");
 	MUST_CONTAIN(messages(), "the limit is 64 KiB");
 }
-END_TEST
 
 static void low_soft_limit(void)
 {
@@ -321,7 +316,7 @@ static void receive_one(struct side *side)
 	receive_pattern(&side->node, MIB, 1);
 }
 
-START_TEST(soft_limit_is_raised_in_silence)
+TEST(soft_limit_is_raised_in_silence, .variants = 2)
 {
 	struct side side;
 
@@ -336,9 +331,8 @@ START_TEST(soft_limit_is_raised_in_silence)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(soft_limit_stays_if_the_user_says_so)
+TEST(soft_limit_stays_if_the_user_says_so)
 {
 	struct fi_info *info;
 
@@ -348,9 +342,8 @@ START_TEST(soft_limit_stays_if_the_user_says_so)
 	MUST_CONTAIN(messages(), "64 KiB (soft), unlimited (hard)");
 	MUST_CONTAIN(messages(), "ulimit -l hard");
 }
-END_TEST
 
-START_TEST(capability_counts_only_outside_a_user_namespace)
+TEST(capability_counts_only_outside_a_user_namespace, .variants = 2)
 {
 	struct fi_info *info;
 
@@ -360,9 +353,8 @@ START_TEST(capability_counts_only_outside_a_user_namespace)
 		OK(unshare(CLONE_NEWUSER));
 	MUST_BE(ask_for_rdm(&info), _i ? -FI_ENODATA : 0);
 }
-END_TEST
 
-START_TEST(registration_beyond_the_limit_is_explained)
+TEST(registration_beyond_the_limit_is_explained)
 {
 	struct node node = {FI_EP_MSG, .size = 4096};
 	void *large = calloc(1, MIB);
@@ -377,7 +369,6 @@ START_TEST(registration_beyond_the_limit_is_explained)
 	MUST_CONTAIN(messages(), "the limit is 64 KiB");
 	free(large);
 }
-END_TEST
 
 static uint16_t ports[32];
 
@@ -419,7 +410,7 @@ static struct peer start_peers(int count)
 	return peers;
 }
 
-START_TEST(prediction_is_just_above_the_peak)
+TEST(prediction_is_just_above_the_peak, .variants = 3)
 {
 	static const int counts[] = {1, 8, 32};
 	struct peer peers = start_peers(counts[_i]);
@@ -450,9 +441,8 @@ START_TEST(prediction_is_just_above_the_peak)
 	MUST(need >= peak && need <= peak + peak / 4);
 	peer_kill(peers);
 }
-END_TEST
 
-START_TEST(one_connection_too_many_is_a_real_error)
+TEST(one_connection_too_many_is_a_real_error)
 {
 	struct peer peers = start_peers(9);
 	struct node node = {FI_EP_RDM, .size = 64};
@@ -474,10 +464,9 @@ START_TEST(one_connection_too_many_is_a_real_error)
 	send_pattern(&node, 0, 64, 0);
 	peer_kill(peers);
 }
-END_TEST
 
 /* Here plain rxm pins its receive pool, and then says -FI_EAGAIN for ever. */
-START_TEST(send_pool_that_cannot_be_pinned_is_a_real_error)
+TEST(send_pool_that_cannot_be_pinned_is_a_real_error)
 {
 	struct peer peers = start_peers(1);
 	struct node node = {FI_EP_RDM, .size = 4096};
@@ -493,7 +482,6 @@ START_TEST(send_pool_that_cannot_be_pinned_is_a_real_error)
 	MUST_CONTAIN(messages(), "error [memlock-exhausted]");
 	peer_kill(peers);
 }
-END_TEST
 
 static void flood_unasked(struct side *side)
 {
@@ -505,7 +493,7 @@ static void flood_unasked(struct side *side)
 	}
 }
 
-START_TEST(receive_pool_that_cannot_grow_is_a_real_error)
+TEST(receive_pool_that_cannot_grow_is_a_real_error)
 {
 	struct side side;
 
@@ -522,14 +510,13 @@ START_TEST(receive_pool_that_cannot_grow_is_a_real_error)
 	MUST_CONTAIN(messages(), "error [memlock-exhausted]");
 	peer_kill(side.other);
 }
-END_TEST
 
 static void put(const char *folder, const char *file, const char *text)
 {
 	write_file(format("%s/%s", folder, file), text, strlen(text));
 }
 
-START_TEST(device_limit_is_named)
+TEST(device_limit_is_named, .tags = "alone")
 {
 	struct peer peers = start_peers(12);
 	struct node node = {FI_EP_RDM, .size = 64};
@@ -558,32 +545,4 @@ START_TEST(device_limit_is_named)
 	MUST_CONTAIN(messages(), "rdma.max");
 	MUST(!strstr(messages(), "it allows 0"));
 	peer_kill(peers);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_verbs())
-		return;
-	tcase = add_case(suite, "memlock");
-	tcase_add_loop_test(tcase, any_size_goes_through_any_limit, 0,
-			    COUNT(limits));
-	tcase_add_test(tcase, access_beyond_an_unpinned_region_is_denied);
-	tcase_add_test(tcase, automatic_progress_serves_an_unpinned_region);
-	tcase_add_test(tcase, wait_for_room_towards_a_plain_peer_ends);
-	tcase_add_loop_test(tcase, plain_peer_works_up_to_the_budget, 0, 2);
-	tcase_add_loop_test(tcase, hopeless_limit_stops_at_start_up, 0, 2);
-	tcase_add_test(tcase, hopeless_limit_moves_to_tcp_if_allowed);
-	tcase_add_loop_test(tcase, soft_limit_is_raised_in_silence, 0, 2);
-	tcase_add_test(tcase, soft_limit_stays_if_the_user_says_so);
-	tcase_add_loop_test(
-		tcase, capability_counts_only_outside_a_user_namespace, 0, 2);
-	tcase_add_test(tcase, registration_beyond_the_limit_is_explained);
-	tcase_add_loop_test(tcase, prediction_is_just_above_the_peak, 0, 3);
-	tcase_add_test(tcase, one_connection_too_many_is_a_real_error);
-	tcase_add_test(tcase, send_pool_that_cannot_be_pinned_is_a_real_error);
-	tcase_add_test(tcase, receive_pool_that_cannot_grow_is_a_real_error);
-	tcase_add_test(tcase, device_limit_is_named);
 }

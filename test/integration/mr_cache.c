@@ -31,6 +31,8 @@ static void setup(void)
 	become_user(RLIM_INFINITY, RLIM_INFINITY);
 }
 
+TEST_FILE(.on = "verbs", .setup = setup)
+
 static void *map(size_t len, int kind)
 {
 	void *buf = mmap(NULL, len, PROT_READ | PROT_WRITE,
@@ -67,23 +69,21 @@ static bool caches(enum fi_ep_type type)
 	return reused;
 }
 
-START_TEST(plain_verbs_is_uncached)
+TEST(plain_verbs_is_uncached)
 {
 	use_plain();
 	MUST(!caches(FI_EP_MSG));
 }
-END_TEST
 
-START_TEST(resil_is_cached_and_says_so_once)
+TEST(resil_is_cached_and_says_so_once)
 {
 	MUST(caches(FI_EP_RDM));
 	MUST(caches(FI_EP_MSG));
 	MUST_BE(occurrences(messages(), "warning [cache-fallback]"), 1);
 	MUST_BE(occurrences(messages(), "] "), 1);
 }
-END_TEST
 
-START_TEST(user_is_obeyed_in_silence)
+TEST(user_is_obeyed_in_silence, .variants = 4)
 {
 	static const char *const settings[][2] = {
 		{"FI_MR_CACHE_MONITOR", "disabled"},
@@ -96,16 +96,14 @@ START_TEST(user_is_obeyed_in_silence)
 	MUST_BE(caches(FI_EP_MSG), _i == 3);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(misspelt_monitor_gets_a_warning)
+TEST(misspelt_monitor_gets_a_warning)
 {
 	setenv("FI_MR_CACHE_MONITOR", "memhook", 1);
 	MUST(caches(FI_EP_MSG));
 	MUST_CONTAIN(messages(), "warning [monitor-unknown]");
 	MUST_CONTAIN(messages(), "\"memhook\"; it knows memhooks");
 }
-END_TEST
 
 static void forbid_userfaultfd(void)
 {
@@ -122,16 +120,15 @@ static void forbid_userfaultfd(void)
 		 &(struct sock_fprog){COUNT(rules), rules}));
 }
 
-START_TEST(without_any_monitor_the_cost_is_said)
+TEST(without_any_monitor_the_cost_is_said)
 {
 	forbid_userfaultfd();
 	MUST(!caches(FI_EP_MSG));
 	MUST_CONTAIN(messages(), "warning [cache-none]");
 	MUST_CONTAIN(messages(), "seccomp");
 }
-END_TEST
 
-START_TEST(required_cache_is_an_error)
+TEST(required_cache_is_an_error)
 {
 	struct node node = {FI_EP_RDM};
 
@@ -145,7 +142,6 @@ START_TEST(required_cache_is_an_error)
 	MUST_BE(occurrences(messages(), "] "), 1);
 	OK(fi_close(&node.fabric->fid));
 }
-END_TEST
 
 /* Before Linux 5.15, the end of one change of mappings hides all others. */
 static bool forgets_changes;
@@ -168,7 +164,7 @@ __attribute__((visibility("default"))) int ioctl(int fd, unsigned long request,
 }
 
 /* As on RHEL, whose kernels have old numbers and many newer fixes. */
-START_TEST(old_kernel_gets_a_trial)
+TEST(old_kernel_gets_a_trial, .variants = 2)
 {
 	MUST(personality(UNAME26) >= 0);
 	forgets_changes = _i;
@@ -176,7 +172,6 @@ START_TEST(old_kernel_gets_a_trial)
 	MUST_CONTAIN(messages(), forgets_changes ? "a trial did not find" :
 						   "[cache-fallback]");
 }
-END_TEST
 
 static int subscriptions;
 
@@ -207,7 +202,7 @@ static bool their_valid(struct fid_mem_monitor *monitor, const void *addr,
 	return true;
 }
 
-START_TEST(monitor_of_another_library_is_left_alone)
+TEST(monitor_of_another_library_is_left_alone)
 {
 	static struct fi_ops_mem_monitor ops = {
 		sizeof(ops),	 their_start,	    their_stop,
@@ -221,9 +216,8 @@ START_TEST(monitor_of_another_library_is_left_alone)
 	MUST(subscriptions > 0);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(only_watched_memory_is_cached)
+TEST(only_watched_memory_is_cached)
 {
 	struct node node = {FI_EP_MSG};
 	char *buf = map(4 * BLOCK, MAP_PRIVATE);
@@ -239,7 +233,6 @@ START_TEST(only_watched_memory_is_cached)
 	MUST_BE(read(fds[0], buf, 1), 1);
 	MUST(mremap(buf, 4 * BLOCK, 64 * MIB, MREMAP_MAYMOVE) != MAP_FAILED);
 }
-END_TEST
 
 static struct node shared;
 static fi_addr_t self;
@@ -310,7 +303,7 @@ static void *churn(void *arg)
 	return NULL;
 }
 
-START_TEST(racing_threads_see_no_stale_byte)
+TEST(racing_threads_see_no_stale_byte)
 {
 	static int numbers[WORKERS] = {0, 1, 2, 3};
 	const char *asked = getenv("TEST_ROUNDS");
@@ -331,27 +324,4 @@ START_TEST(racing_threads_see_no_stale_byte)
 	churn(&numbers[0]);
 	for (i = 1; i < WORKERS; i++)
 		OK(pthread_join(threads[i], NULL));
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_verbs())
-		return;
-	tcase = add_case(suite, "mr_cache");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	if (getenv("TEST_ROUNDS"))
-		tcase_set_timeout(tcase, 3600);
-	tcase_add_test(tcase, plain_verbs_is_uncached);
-	tcase_add_test(tcase, resil_is_cached_and_says_so_once);
-	tcase_add_loop_test(tcase, user_is_obeyed_in_silence, 0, 4);
-	tcase_add_test(tcase, misspelt_monitor_gets_a_warning);
-	tcase_add_test(tcase, without_any_monitor_the_cost_is_said);
-	tcase_add_loop_test(tcase, old_kernel_gets_a_trial, 0, 2);
-	tcase_add_test(tcase, required_cache_is_an_error);
-	tcase_add_test(tcase, monitor_of_another_library_is_left_alone);
-	tcase_add_test(tcase, only_watched_memory_is_cached);
-	tcase_add_test(tcase, racing_threads_see_no_stale_byte);
 }

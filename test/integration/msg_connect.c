@@ -14,6 +14,8 @@ static void setup(void)
 	port = unused_port();
 }
 
+TEST_FILE(.on = ANY_BACKEND, .setup = setup)
+
 /* Listens after a delay, checks the connect data, and speaks first. */
 static void late_server(struct peer client, int delay_ms)
 {
@@ -74,7 +76,6 @@ static const struct {
 	{by_sread, FI_WAIT_UNSPEC, 5000},
 	{by_polling, FI_WAIT_NONE, 300},
 	{by_descriptor, FI_WAIT_FD, 300},
-	/* Last, because only tcp has them. */
 	{by_wait_set, FI_WAIT_SET, 300},
 };
 
@@ -101,7 +102,7 @@ static void check_two_receives(struct node *node)
 	verify(node->buf + 1000, 200, 2);
 }
 
-START_TEST(client_may_start_before_its_server)
+TEST(client_may_start_before_its_server, .variants = COUNT(waits))
 {
 	struct peer server = peer_start(late_server, waits[_i].delay_ms);
 	struct node node = {.port = port,
@@ -109,6 +110,8 @@ START_TEST(client_may_start_before_its_server)
 			    .wait = waits[_i].object};
 	struct cm_event event = {0};
 
+	skip_unless(waits[_i].object != FI_WAIT_SET || on_tcp(),
+		    "only tcp has wait sets");
 	node_open(&node);
 	post_two_receives(&node);
 	OK(fi_connect(node.ep, node.info->dest_addr, "hello", 6));
@@ -127,9 +130,8 @@ START_TEST(client_may_start_before_its_server)
 	peer_join(server);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(reading_completions_alone_also_connects)
+TEST(reading_completions_alone_also_connects)
 {
 	struct peer server = peer_start(late_server, 300);
 	struct node node = {.port = port, .client = true, .counted = on_tcp()};
@@ -144,9 +146,8 @@ START_TEST(reading_completions_alone_also_connects)
 	tell(server, 0);
 	peer_join(server);
 }
-END_TEST
 
-START_TEST(options_carry_over_and_waiting_is_idle)
+TEST(options_carry_over_and_waiting_is_idle)
 {
 	struct node node = {.port = port,
 			    .client = true,
@@ -180,9 +181,8 @@ START_TEST(options_carry_over_and_waiting_is_idle)
 	}
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(deadline_gives_one_explained_error)
+TEST(deadline_gives_one_explained_error)
 {
 	struct node node = {.port = port, .client = true};
 	struct fi_cq_err_entry entry;
@@ -218,9 +218,8 @@ START_TEST(deadline_gives_one_explained_error)
 			    node.info->domain_attr->name, shown_address(0)));
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(timeout_zero_is_one_attempt)
+TEST(timeout_zero_is_one_attempt)
 {
 	struct node node = {.port = port, .client = true};
 	struct cm_event event;
@@ -232,7 +231,6 @@ START_TEST(timeout_zero_is_one_attempt)
 	MUST_BE(node_counters(&node).connect_attempts, 1);
 	MUST_CONTAIN(messages(), "1 attempt in");
 }
-END_TEST
 
 static void rejecting_server(struct peer client, int len)
 {
@@ -246,7 +244,7 @@ static void rejecting_server(struct peer client, int len)
 	(void) hear(client);
 }
 
-START_TEST(reject_comes_back_at_once)
+TEST(reject_comes_back_at_once, .variants = 2)
 {
 	int len = _i ? 5 : 0;
 	struct peer server = peer_start(rejecting_server, len);
@@ -270,7 +268,6 @@ START_TEST(reject_comes_back_at_once)
 	tell(server, 0);
 	peer_join(server);
 }
-END_TEST
 
 #define REQUESTS 40
 
@@ -299,7 +296,7 @@ static void asking_client(struct peer server, int withdraws)
 	} while (hear(server));
 }
 
-START_TEST(rejected_requests_leave_nothing)
+TEST(rejected_requests_leave_nothing, .variants = 2, .on = "verbs")
 {
 	struct peer client = peer_start(asking_client, _i);
 	struct node node = {.port = port};
@@ -326,9 +323,8 @@ START_TEST(rejected_requests_leave_nothing)
 	ck_assert_uint_lt(usage_now().heap, warm + (size_t) REQUESTS * 200);
 	peer_join(client);
 }
-END_TEST
 
-START_TEST(hopeless_errors_come_back_at_once)
+TEST(hopeless_errors_come_back_at_once)
 {
 	struct node node = {.port = port, .client = true};
 
@@ -339,9 +335,8 @@ START_TEST(hopeless_errors_come_back_at_once)
 	MUST_BE(fi_connect(node.ep, node.info->dest_addr, NULL, 0), -FI_EINVAL);
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(running_out_of_descriptors_ends_the_retries)
+TEST(running_out_of_descriptors_ends_the_retries, .on = "tcp")
 {
 	struct node node = {.port = port, .client = true};
 	struct rlimit none = {3, 3};
@@ -354,9 +349,8 @@ START_TEST(running_out_of_descriptors_ends_the_retries)
 	MUST_BE(event.error.err, FI_EMFILE);
 	MUST_CONTAIN(node_last_cause(&node).text, "Too many open files");
 }
-END_TEST
 
-START_TEST(cancel_and_shutdown_work_in_mid_backoff)
+TEST(cancel_and_shutdown_work_in_mid_backoff)
 {
 	struct node node = {.port = port, .client = true};
 	struct fi_cq_err_entry entry;
@@ -380,7 +374,6 @@ START_TEST(cancel_and_shutdown_work_in_mid_backoff)
 	MUST(await_completion(&node).op_context == &node.buf[0]);
 	node_close(&node);
 }
-END_TEST
 
 static void busy_server(struct peer client, int busy_ms)
 {
@@ -394,7 +387,7 @@ static void busy_server(struct peer client, int busy_ms)
 	(void) hear(client);
 }
 
-START_TEST(busy_listener_outlasts_the_deadline)
+TEST(busy_listener_outlasts_the_deadline)
 {
 	struct peer server = peer_start(busy_server, 3500);
 	struct node node = {.port = port, .client = true};
@@ -409,7 +402,6 @@ START_TEST(busy_listener_outlasts_the_deadline)
 	tell(server, 0);
 	peer_join(server);
 }
-END_TEST
 
 static void accept_when_told(struct peer clients, int count)
 {
@@ -431,7 +423,7 @@ static void accept_when_told(struct peer clients, int count)
 }
 
 /* The kernel drops the SYNs of a listener whose backlog is full. */
-START_TEST(full_backlog_outlasts_the_deadline)
+TEST(full_backlog_outlasts_the_deadline, .on = "tcp")
 {
 	struct node node = {.port = port, .client = true};
 	struct cm_event event;
@@ -461,9 +453,8 @@ START_TEST(full_backlog_outlasts_the_deadline)
 	tell(server, 0);
 	peer_join(server);
 }
-END_TEST
 
-START_TEST(host_of_a_busy_listener_vanishes)
+TEST(host_of_a_busy_listener_vanishes, .on = "tcp")
 {
 	struct node node = {.port = port, .client = true};
 	struct cm_event event;
@@ -483,9 +474,8 @@ START_TEST(host_of_a_busy_listener_vanishes)
 	MUST_CONTAIN(messages(), "[connect-no-answer]");
 	peer_kill(server);
 }
-END_TEST
 
-START_TEST(silence_ends_at_the_deadline)
+TEST(silence_ends_at_the_deadline, .on = "tcp")
 {
 	struct node node = {.port = port,
 			    .client = true,
@@ -506,33 +496,4 @@ START_TEST(silence_ends_at_the_deadline)
 	await_event(&node, &event, 0);
 	MUST_BE(event.error.err, FI_ETIMEDOUT);
 	MUST_CONTAIN(messages(), "[connect-no-answer]");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "msg_connect");
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, client_may_start_before_its_server, 0,
-			    COUNT(waits) - !on_tcp());
-	tcase_add_test(tcase, reading_completions_alone_also_connects);
-	tcase_add_test(tcase, options_carry_over_and_waiting_is_idle);
-	tcase_add_test(tcase, deadline_gives_one_explained_error);
-	tcase_add_test(tcase, timeout_zero_is_one_attempt);
-	tcase_add_loop_test(tcase, reject_comes_back_at_once, 0, 2);
-	tcase_add_test(tcase, hopeless_errors_come_back_at_once);
-	tcase_add_test(tcase, cancel_and_shutdown_work_in_mid_backoff);
-	tcase_add_test(tcase, busy_listener_outlasts_the_deadline);
-	if (on_verbs())
-		tcase_add_loop_test(tcase, rejected_requests_leave_nothing, 0,
-				    2);
-	/* These are about sockets. */
-	if (on_tcp()) {
-		tcase_add_test(tcase,
-			       running_out_of_descriptors_ends_the_retries);
-		tcase_add_test(tcase, silence_ends_at_the_deadline);
-		tcase_add_test(tcase, full_backlog_outlasts_the_deadline);
-		tcase_add_test(tcase, host_of_a_busy_listener_vanishes);
-	}
 }

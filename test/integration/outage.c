@@ -14,6 +14,8 @@ static void setup(void)
 	setenv("FI_RESIL_PEER_TIMEOUT", format("%g", TIMEOUT), 1);
 }
 
+TEST_FILE(.on = "tcp", .setup = setup)
+
 static void answer_greeting(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
@@ -49,7 +51,7 @@ static void idle_for(struct node *node, double duration)
 }
 
 /* With data in flight, the kernel's next try comes well after the timeout. */
-START_TEST(shorter_outage_is_survived)
+TEST(shorter_outage_is_survived, .variants = 4)
 {
 	bool has_traffic = _i & 1;
 	struct side side;
@@ -72,7 +74,6 @@ START_TEST(shorter_outage_is_survived)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void stand_still(struct side *side)
 {
@@ -96,7 +97,7 @@ static void await_loss(struct side *side, const char *reason)
 }
 
 /* By then the kernel asks about the window only every few seconds. */
-START_TEST(host_vanishes_behind_a_closed_window)
+TEST(host_vanishes_behind_a_closed_window)
 {
 	struct side side;
 	double cut_at;
@@ -109,9 +110,8 @@ START_TEST(host_vanishes_behind_a_closed_window)
 	await_loss(&side, "its host has stopped answering");
 	ck_assert_double_lt(seconds() - cut_at, TIMEOUT + 1.5);
 }
-END_TEST
 
-START_TEST(connection_is_blocked_though_its_host_answers)
+TEST(connection_is_blocked_though_its_host_answers)
 {
 	struct side side;
 
@@ -120,7 +120,6 @@ START_TEST(connection_is_blocked_though_its_host_answers)
 	post_send(&side, side.node.size);
 	await_loss(&side, "its host answers, but acknowledges nothing");
 }
-END_TEST
 
 static int message_count;
 
@@ -149,7 +148,7 @@ static void send_and_exit(struct side *side)
 
 /* Many stay with the sender's kernel; a few reach ours, which it then forgets.
  */
-START_TEST(completed_sends_wait_for_a_late_receiver)
+TEST(completed_sends_wait_for_a_late_receiver, .variants = 4)
 {
 	struct side side;
 	int i;
@@ -164,20 +163,4 @@ START_TEST(completed_sends_wait_for_a_late_receiver)
 		receive_pattern(&side.node, SIZE, (uint64_t) i);
 	node_close(&side.node);
 	ck_assert_str_eq(messages(), "");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_tcp())
-		return;
-	tcase = add_case(suite, "outage");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, shorter_outage_is_survived, 0, 4);
-	tcase_add_test(tcase, host_vanishes_behind_a_closed_window);
-	tcase_add_test(tcase, connection_is_blocked_though_its_host_answers);
-	tcase_add_loop_test(tcase, completed_sends_wait_for_a_late_receiver, 0,
-			    4);
 }

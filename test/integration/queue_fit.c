@@ -2,6 +2,8 @@
 /* rxm's completion queue on a device that takes only a small one. */
 #include "node.h"
 
+TEST_FILE(.on = "verbs")
+
 #define SENDERS	 4
 #define MESSAGES 300
 
@@ -41,7 +43,7 @@ static void receive_numbers(struct node *node, uint32_t *next, int count)
 }
 
 /* A universe of one asks for a queue that holds a single connection. */
-START_TEST(more_connections_than_one_queue_holds)
+TEST(more_connections_than_one_queue_holds)
 {
 	struct node node = {FI_EP_RDM, .wait = FI_WAIT_FD};
 	struct peer senders[SENDERS];
@@ -73,12 +75,4 @@ START_TEST(more_connections_than_one_queue_holds)
 	node_close(&node);
 	for (i = 0; i < SENDERS; i++)
 		peer_join(senders[i]);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	if (on_verbs())
-		tcase_add_test(add_case(suite, "queue_fit"),
-			       more_connections_than_one_queue_holds);
 }

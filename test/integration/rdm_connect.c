@@ -12,6 +12,8 @@ static void setup(void)
 	port = unused_port();
 }
 
+TEST_FILE(.on = ANY_BACKEND, .setup = setup)
+
 enum {
 	PROMPT,
 	BUSY,
@@ -60,7 +62,7 @@ static ssize_t try_send(struct node *node, struct fid_ep *ep, fi_addr_t peer)
 	return fi_send(ep, node->buf, 64, node->desc, peer, NULL);
 }
 
-START_TEST(dead_peer_fails_and_is_reached_later)
+TEST(dead_peer_fails_and_is_reached_later)
 {
 	struct peer late = peer_start(receiver, PROMPT);
 	struct node node = {.type = FI_EP_RDM};
@@ -88,9 +90,8 @@ START_TEST(dead_peer_fails_and_is_reached_later)
 	send_pattern(&node, peer, 64, 1);
 	finish(&node, late);
 }
-END_TEST
 
-START_TEST(other_peers_are_not_held_up)
+TEST(other_peers_are_not_held_up)
 {
 	struct peer live = peer_start(receiver, PROMPT);
 	struct node node = {.type = FI_EP_RDM};
@@ -109,9 +110,8 @@ START_TEST(other_peers_are_not_held_up)
 	finish(&node, live);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(endpoints_share_the_attempts_and_each_gets_the_error)
+TEST(endpoints_share_the_attempts_and_each_gets_the_error)
 {
 	struct node node = {.type = FI_EP_RDM};
 	ssize_t results[2] = {-FI_EAGAIN, -FI_EAGAIN};
@@ -142,11 +142,11 @@ START_TEST(endpoints_share_the_attempts_and_each_gets_the_error)
 	OK(fi_close(&eps[1]->fid));
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(peer_that_keeps_rejecting_fails)
+TEST(peer_that_keeps_rejecting_fails, .variants = 2)
 {
-	struct peer odd = peer_start(receiver, _i);
+	struct peer odd =
+		peer_start(receiver, _i ? SLOW_TO_REJECT : OTHER_BUFFER_SIZE);
 	struct node node = {.type = FI_EP_RDM};
 	fi_addr_t peer;
 
@@ -159,9 +159,8 @@ START_TEST(peer_that_keeps_rejecting_fails)
 	MUST_CONTAIN(messages(), "FI_OFI_RXM_BUFFER_SIZE");
 	finish(&node, odd);
 }
-END_TEST
 
-START_TEST(peer_may_compute_for_three_deadlines)
+TEST(peer_may_compute_for_three_deadlines)
 {
 	struct peer busy = peer_start(receiver, BUSY);
 	struct node node = {.type = FI_EP_RDM};
@@ -172,9 +171,8 @@ START_TEST(peer_may_compute_for_three_deadlines)
 	finish(&node, busy);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
-START_TEST(old_refusal_does_not_fail_a_peer_that_is_there_now)
+TEST(old_refusal_does_not_fail_a_peer_that_is_there_now)
 {
 	struct peer late = peer_start(receiver, PROMPT);
 	struct node node = {.type = FI_EP_RDM};
@@ -189,10 +187,10 @@ START_TEST(old_refusal_does_not_fail_a_peer_that_is_there_now)
 	send_pattern(&node, peer, 64, 1);
 	finish(&node, late);
 }
-END_TEST
 
 /* Only in the guest, whose network leads nowhere. */
-START_TEST(missing_route_differs_from_silence)
+TEST(missing_route_differs_from_silence, .variants = 2, .on = "verbs",
+     .tags = "alone")
 {
 	static const char *const cases[][3] = {
 		{"10.99.0.1", "[connect-unreachable]",
@@ -211,9 +209,9 @@ START_TEST(missing_route_differs_from_silence)
 	MUST_CONTAIN(messages(), cases[_i][1]);
 	MUST_CONTAIN(messages(), cases[_i][2]);
 }
-END_TEST
 
-START_TEST(send_that_is_never_repeated_holds_no_descriptor)
+TEST(send_that_is_never_repeated_holds_no_descriptor, .on = "verbs",
+     .tags = "alone")
 {
 	double end = seconds() + PATIENCE;
 	struct node node = {FI_EP_RDM};
@@ -235,27 +233,4 @@ START_TEST(send_that_is_never_repeated_holds_no_descriptor)
 		nap(0.01);
 	}
 	MUST_BE(usage_now().files, before);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "rdm_connect");
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_test(tcase, dead_peer_fails_and_is_reached_later);
-	tcase_add_test(tcase, other_peers_are_not_held_up);
-	tcase_add_test(tcase,
-		       endpoints_share_the_attempts_and_each_gets_the_error);
-	tcase_add_loop_test(tcase, peer_that_keeps_rejecting_fails,
-			    OTHER_BUFFER_SIZE, SLOW_TO_REJECT + 1);
-	tcase_add_test(tcase, peer_may_compute_for_three_deadlines);
-	tcase_add_test(tcase,
-		       old_refusal_does_not_fail_a_peer_that_is_there_now);
-	if (on_verbs()) {
-		tcase_add_loop_test(tcase, missing_route_differs_from_silence,
-				    0, 2);
-		tcase_add_test(tcase,
-			       send_that_is_never_repeated_holds_no_descriptor);
-	}
 }

@@ -36,7 +36,9 @@ static void setup(void)
 	capture_messages();
 }
 
-START_TEST(unusable_device_is_explained)
+TEST_FILE(.on = "scif", .needs = "cards", .setup = setup)
+
+TEST(unusable_device_is_explained, .variants = 2)
 {
 	struct fi_info *info;
 
@@ -49,9 +51,8 @@ START_TEST(unusable_device_is_explained)
 	MUST_CONTAIN(messages(), _i ? "scif: Permission denied" :
 				      "there is no /dev/mic/scif");
 }
-END_TEST
 
-START_TEST(host_with_a_card_picks_scif)
+TEST(host_with_a_card_picks_scif)
 {
 	struct fi_info *info;
 
@@ -60,7 +61,6 @@ START_TEST(host_with_a_card_picks_scif)
 	MUST_CONTAIN(info->fabric_attr->prov_name, "resil;scif;");
 	fi_freeinfo(info);
 }
-END_TEST
 
 static const struct {
 	const char *node;
@@ -80,7 +80,7 @@ static const struct {
 	 "mic6"},
 };
 
-START_TEST(listener_that_never_comes_is_explained)
+TEST(listener_that_never_comes_is_explained, .variants = COUNT(absences))
 {
 	struct node node = {.type = FI_EP_RDM};
 	fi_addr_t peer;
@@ -97,7 +97,6 @@ START_TEST(listener_that_never_comes_is_explained)
 	MUST_CONTAIN(messages(), absences[_i].seen);
 	node_close(&node);
 }
-END_TEST
 
 static void boot_and_listen(struct peer client, int port)
 {
@@ -111,7 +110,7 @@ static void boot_and_listen(struct peer client, int port)
 	receive_pattern(&node, 100, 1);
 }
 
-START_TEST(booting_card_is_waited_for)
+TEST(booting_card_is_waited_for)
 {
 	struct node node = {.port = unused_port(),
 			    .client = true,
@@ -132,7 +131,6 @@ START_TEST(booting_card_is_waited_for)
 	node_close(&node);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void take_one_and_stand_still(struct side *side)
 {
@@ -150,7 +148,7 @@ static void start_quiet_pair(struct side *side, enum fi_ep_type type)
 	progress_until_told(&side->node, side->other);
 }
 
-START_TEST(lost_card_fails_what_is_pending)
+TEST(lost_card_fails_what_is_pending, .variants = 2)
 {
 	struct fi_cq_err_entry entry = {0};
 	struct side side;
@@ -169,10 +167,9 @@ START_TEST(lost_card_fails_what_is_pending)
 	node_close(node);
 	peer_kill(side.other);
 }
-END_TEST
 
 /* While it is stalled, a call that waited for the card would never return. */
-START_TEST(hung_card_blocks_no_connect_and_no_close)
+TEST(hung_card_blocks_no_connect_and_no_close)
 {
 	struct node second = {.port = unused_port(),
 			      .client = true,
@@ -193,10 +190,9 @@ START_TEST(hung_card_blocks_no_connect_and_no_close)
 	OK(unlink(in_network("stalled")));
 	peer_kill(side.other);
 }
-END_TEST
 
 /* This network has no module parameter that turns the limit on. */
-START_TEST(limit_that_the_driver_ignores_costs_nothing)
+TEST(limit_that_the_driver_ignores_costs_nothing)
 {
 	struct node node = {.port = unused_port(), .client = true};
 
@@ -206,23 +202,4 @@ START_TEST(limit_that_the_driver_ignores_costs_nothing)
 	node_close(&node);
 	/* libibverbs has its own word on the limit. */
 	OK(occurrences(messages(), "resil:"));
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_scif() || !getenv("SCIF_TEST_DIR"))
-		return;
-	tcase = add_portable_case(suite, "scif_cards");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, unusable_device_is_explained, 0, 2);
-	tcase_add_test(tcase, host_with_a_card_picks_scif);
-	tcase_add_loop_test(tcase, listener_that_never_comes_is_explained, 0,
-			    COUNT(absences));
-	tcase_add_test(tcase, booting_card_is_waited_for);
-	tcase_add_loop_test(tcase, lost_card_fails_what_is_pending, 0, 2);
-	tcase_add_test(tcase, hung_card_blocks_no_connect_and_no_close);
-	tcase_add_test(tcase, limit_that_the_driver_ignores_costs_nothing);
 }

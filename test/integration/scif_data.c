@@ -19,6 +19,8 @@ static void setup(void)
 	capture_messages();
 }
 
+TEST_FILE(.on = "scif", .setup = setup)
+
 /* From nothing to several rings, at any alignment. */
 static struct iovec place_of(struct node *node, int number)
 {
@@ -47,7 +49,7 @@ static void receive_stream(struct side *side)
 
 /* A buffer is spoilt as soon as its send completes, so that must not be early.
  */
-START_TEST(mixed_sizes_arrive_whole_and_in_order)
+TEST(mixed_sizes_arrive_whole_and_in_order, .variants = 2)
 {
 	struct iovec places[AT_ONCE] = {0}, *place;
 	struct fi_cq_err_entry entry;
@@ -77,7 +79,6 @@ START_TEST(mixed_sizes_arrive_whole_and_in_order)
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
-END_TEST
 
 static void expect_write_then_send(struct side *side)
 {
@@ -99,7 +100,7 @@ static void expect_write_then_send(struct side *side)
 	receive_pattern(node, 10, 3);
 }
 
-START_TEST(writes_sends_and_reads_keep_their_order)
+TEST(writes_sends_and_reads_keep_their_order)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -128,7 +129,6 @@ START_TEST(writes_sends_and_reads_keep_their_order)
 	send_pattern(node, 0, 10, 3);
 	pair_finish(&side);
 }
-END_TEST
 
 static void stay_untouched(struct side *side)
 {
@@ -142,7 +142,7 @@ static void stay_untouched(struct side *side)
 		MUST(!side->node.buf[i]);
 }
 
-START_TEST(rma_outside_a_region_is_refused_whole)
+TEST(rma_outside_a_region_is_refused_whole, .variants = 4)
 {
 	bool wrong_key = _i % 2;
 	struct fi_cq_err_entry entry;
@@ -163,7 +163,6 @@ START_TEST(rma_outside_a_region_is_refused_whole)
 	pair_finish(&side);
 	MUST_CONTAIN(messages(), "[scif-rma-refused]");
 }
-END_TEST
 
 static void echo_asleep(struct side *side)
 {
@@ -182,7 +181,7 @@ static void echo_asleep(struct side *side)
 		OK(fi_inject(node->ep, &i, sizeof(i), side->peer));
 }
 
-START_TEST(no_wake_up_is_lost_and_waiting_is_idle)
+TEST(no_wake_up_is_lost_and_waiting_is_idle)
 {
 	struct fi_cq_data_entry entry;
 	struct rusage before, after;
@@ -199,7 +198,6 @@ START_TEST(no_wake_up_is_lost_and_waiting_is_idle)
 	ck_assert_int_lt(after.ru_nvcsw - before.ru_nvcsw, 20);
 	pair_finish(&side);
 }
-END_TEST
 
 static void stand_still(struct side *side)
 {
@@ -235,7 +233,7 @@ static void exchange_around_a_fork(struct side *side)
 	peer_kill(child);
 }
 
-START_TEST(connection_survives_a_fork)
+TEST(connection_survives_a_fork)
 {
 	struct side side;
 
@@ -243,7 +241,6 @@ START_TEST(connection_survives_a_fork)
 	exchange_around_a_fork(&side);
 	pair_finish(&side);
 }
-END_TEST
 
 static void see_shutdown(struct side *side)
 {
@@ -252,7 +249,7 @@ static void see_shutdown(struct side *side)
 	await_event(&side->node, &event, FI_SHUTDOWN);
 }
 
-START_TEST(forked_child_does_not_hide_a_shutdown)
+TEST(forked_child_does_not_hide_a_shutdown)
 {
 	struct peer child;
 	struct side side;
@@ -263,7 +260,6 @@ START_TEST(forked_child_does_not_hide_a_shutdown)
 	pair_finish(&side);
 	peer_kill(child);
 }
-END_TEST
 
 static void fetch_too_late(struct side *side)
 {
@@ -276,7 +272,7 @@ static void fetch_too_late(struct side *side)
 }
 
 /* A send that fits the ring stays open only if its buffer was lent. */
-START_TEST(buffer_that_was_taken_back_is_not_delivered)
+TEST(buffer_that_was_taken_back_is_not_delivered)
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -293,7 +289,6 @@ START_TEST(buffer_that_was_taken_back_is_not_delivered)
 	tell(side.other, 0);
 	pair_finish(&side);
 }
-END_TEST
 
 static void register_anew(struct side *side)
 {
@@ -310,7 +305,7 @@ static void register_anew(struct side *side)
 	}
 }
 
-START_TEST(closed_registration_leaves_no_stale_pages)
+TEST(closed_registration_leaves_no_stale_pages)
 {
 	struct side side;
 
@@ -320,9 +315,8 @@ START_TEST(closed_registration_leaves_no_stale_pages)
 	register_anew(&side);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(killed_peer_fails_all_that_is_pending)
+TEST(killed_peer_fails_all_that_is_pending)
 {
 	struct fi_cq_err_entry entry;
 	struct cm_event event;
@@ -351,7 +345,6 @@ START_TEST(killed_peer_fails_all_that_is_pending)
 	MUST_BE(fi_inject(node->ep, "x", 1, 0), -FI_ENOTCONN);
 	node_close(node);
 }
-END_TEST
 
 /* A peer that speaks to the driver itself, and may say anything. */
 struct rogue {
@@ -432,7 +425,7 @@ static void tell_a_lie(struct peer server, int lie)
 	(void) hear(server);
 }
 
-START_TEST(bad_frame_ends_the_connection)
+TEST(bad_frame_ends_the_connection, .variants = COUNT(lies))
 {
 	struct node node = {.port = port = unused_port()};
 	struct peer rogue = peer_start(tell_a_lie, _i);
@@ -450,7 +443,6 @@ START_TEST(bad_frame_ends_the_connection)
 	peer_join(rogue);
 	node_close(&node);
 }
-END_TEST
 
 static void say_bad_hellos(struct peer server, int unused)
 {
@@ -471,7 +463,7 @@ static void say_bad_hellos(struct peer server, int unused)
 	tell(server, 0);
 }
 
-START_TEST(bad_hello_never_reaches_the_program)
+TEST(bad_hello_never_reaches_the_program)
 {
 	struct node node = {.port = port = unused_port()};
 	struct peer rogue = peer_start(say_bad_hellos, 0);
@@ -484,9 +476,8 @@ START_TEST(bad_hello_never_reaches_the_program)
 	peer_join(rogue);
 	node_close(&node);
 }
-END_TEST
 
-START_TEST(port_is_free_again_after_close)
+TEST(port_is_free_again_after_close)
 {
 	struct node model = {.port = unused_port()}, node = model;
 	struct fid_pep *second;
@@ -503,10 +494,9 @@ START_TEST(port_is_free_again_after_close)
 	OK(fi_close(&second->fid));
 	node_close(&node);
 }
-END_TEST
 
 /* Two hosts are both node 0, and give out the same ports. */
-START_TEST(address_of_another_machine_is_refused)
+TEST(address_of_another_machine_is_refused)
 {
 	struct node node = {.type = FI_EP_RDM};
 	struct sockaddr_in6 address;
@@ -524,7 +514,6 @@ START_TEST(address_of_another_machine_is_refused)
 	MUST_CONTAIN(messages(), "[scif-other-host]");
 	node_close(&node);
 }
-END_TEST
 
 static void limit_to_64_kib(void)
 {
@@ -538,7 +527,7 @@ static void echo_one(struct side *side)
 }
 
 /* The driver must enforce the limit, as MPSS 3 does with ulimit=1. */
-START_TEST(low_memlock_limit_means_smaller_rings)
+TEST(low_memlock_limit_means_smaller_rings, .variants = 2)
 {
 	struct side side;
 
@@ -552,9 +541,8 @@ START_TEST(low_memlock_limit_means_smaller_rings)
 	MUST_CONTAIN(messages(), "resil: warning [memlock-fit]");
 	MUST_CONTAIN(messages(), "the limit is 64 KiB");
 }
-END_TEST
 
-START_TEST(hopeless_memlock_limit_is_refused)
+TEST(hopeless_memlock_limit_is_refused, .variants = 2)
 {
 	rlim_t limit = _i ? 64 * KIB : 4 * KIB;
 	struct fi_info *info;
@@ -566,9 +554,8 @@ START_TEST(hopeless_memlock_limit_is_refused)
 	MUST_CONTAIN(messages(), "scif needs 260 KiB of locked memory for 1 "
 				 "connection, or 8 KiB");
 }
-END_TEST
 
-START_TEST(running_out_of_locked_memory_is_explained)
+TEST(running_out_of_locked_memory_is_explained)
 {
 	struct node node = {.port = unused_port(), .client = true};
 	struct fid_ep *ep;
@@ -581,32 +568,4 @@ START_TEST(running_out_of_locked_memory_is_explained)
 		MUST(count++ < 8);
 	MUST(ret == -FI_ENOMEM && count == 8);
 	MUST_CONTAIN(messages(), "resil: error [memlock-exhausted]");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase;
-
-	if (!on_scif())
-		return;
-	tcase = add_portable_case(suite, "scif_data");
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_loop_test(tcase, mixed_sizes_arrive_whole_and_in_order, 0, 2);
-	tcase_add_test(tcase, writes_sends_and_reads_keep_their_order);
-	tcase_add_loop_test(tcase, rma_outside_a_region_is_refused_whole, 0, 4);
-	tcase_add_test(tcase, no_wake_up_is_lost_and_waiting_is_idle);
-	tcase_add_test(tcase, connection_survives_a_fork);
-	tcase_add_test(tcase, forked_child_does_not_hide_a_shutdown);
-	tcase_add_test(tcase, buffer_that_was_taken_back_is_not_delivered);
-	tcase_add_test(tcase, closed_registration_leaves_no_stale_pages);
-	tcase_add_test(tcase, killed_peer_fails_all_that_is_pending);
-	tcase_add_loop_test(tcase, bad_frame_ends_the_connection, 0,
-			    COUNT(lies));
-	tcase_add_test(tcase, bad_hello_never_reaches_the_program);
-	tcase_add_test(tcase, port_is_free_again_after_close);
-	tcase_add_test(tcase, address_of_another_machine_is_refused);
-	tcase_add_loop_test(tcase, low_memlock_limit_means_smaller_rings, 0, 2);
-	tcase_add_loop_test(tcase, hopeless_memlock_limit_is_refused, 0, 2);
-	tcase_add_test(tcase, running_out_of_locked_memory_is_explained);
 }

@@ -1,15 +1,13 @@
 #!/bin/bash
-# The health check and fi_resil under real Slurm.  A bad node has its ib0 down.
+# The health check and fi_resil under real Slurm.  A bad node has its f0 down.
 # shellcheck source=test/lib/isolated.sh
 . "$(dirname "$0")/../lib/isolated.sh"
 # shellcheck source=test/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
+# shellcheck source=test/lib/cluster.sh
+. "$(dirname "$0")/../lib/cluster.sh"
 # shellcheck source=test/lib/slurm.sh
 . "$(dirname "$0")/../lib/slurm.sh"
-if ((TEST_ISOLATED != 0)) || [ ! -e "$RESIL_CACHE/slurm/ready" ]; then
-	missing all "needs root, and the Slurm that test/run unpacks"
-	done_testing
-fi
 unset FI_PROVIDER FI_PROVIDER_PATH FI_RESIL_CONFIG
 site_check=/usr/local/sbin/site-health
 health=(/usr/local/bin/fi_resil_health --state /run/node/health --user nobody)
@@ -22,6 +20,7 @@ let_slurmd_run() {
 }
 
 set_up() {
+	overlay_system
 	make -s -C "$BUILD" install DESTDIR="$PWD"
 	cp -a usr/local/. /usr/local
 	mkdir -p /usr/local/etc "$1"
@@ -30,19 +29,17 @@ set_up() {
 	ldconfig
 	ln -sf /run/node/resil.conf /usr/local/etc/resil.conf
 	let_slurmd_run
-	start_cluster $site_check
+	start_cluster 4
+	start_slurm $site_check
 }
 
-# with_bad "NODE..." TEST: from a cluster in which only these nodes are bad.
+# with_bad "NODE..." TEST: on a cluster in which only these nodes are bad.
 with_bad() {
 	local node
-	let_slurmd_run
+	set_up "$(pkg-config --variable=libdir libfabric)/libfabric"
 	for node in "${nodes[@]}"; do
-		rm -rf "$cluster/$node/run/health"
-		printf 'FI_RESIL_BACKEND=tcp\nFI_RESIL_HCA=ib0\n' >"$cluster/$node/run/resil.conf"
-		on "$node" ip link set ib0 up
-		[[ " $1 " != *" $node "* ]] || on "$node" ip link set ib0 down
-		[[ $(drained) != *$node* ]] || scontrol update "NodeName=$node" State=UNDRAIN
+		printf 'FI_RESIL_BACKEND=tcp\nFI_RESIL_HCA=f0\n' >"$cluster/$node/run/resil.conf"
+		[[ " $1 " != *" $node "* ]] || on "$node" ip link set f0 down
 	done
 	"$2"
 }
@@ -64,32 +61,32 @@ check_node() {
 
 compare_picks_it_out() {
 	timeout 60 srun -N ${#nodes[@]} -D / fi_resil doctor --json 2>/dev/null | fails fi_resil compare >out
-	contains out '\[port-down\] node3$'
-	contains out '^4 nodes reported; 1 odd: node3$'
+	contains out '\[port-down\] n3$'
+	contains out '^4 nodes reported; 1 odd: n3$'
 }
 
 reports_by_default() {
-	check_node node1 0
-	[ ! -s out.node1 ]
-	check_node node3 2 --failures 1
-	contains out.node3 '^fi_resil_health: node3: error: \[port-down\] ib0 is down'
+	check_node n1 0
+	[ ! -s out.n1 ]
+	check_node n3 2 --failures 1
+	contains out.n3 '^fi_resil_health: n3: error: \[port-down\] f0 is down'
 	drained_are ""
 }
 
 needs_failures_in_a_row() {
-	check_node node3 2 --drain --failures 2
-	on node3 ip link set ib0 up
-	check_node node3 0 --drain --failures 2
-	on node3 ip link set ib0 down
-	check_node node3 2 --drain --failures 2
+	check_node n3 2 --drain --failures 2
+	on n3 ip link set f0 up
+	check_node n3 0 --drain --failures 2
+	on n3 ip link set f0 down
+	check_node n3 2 --drain --failures 2
 	drained_are ""
-	check_node node3 2 --drain --failures 2
-	drained_are node3
+	check_node n3 2 --drain --failures 2
+	drained_are n3
 }
 
 stops_at_the_cap() {
 	local node checks=()
-	scontrol update NodeName=node1 "Comment=rack 7"
+	scontrol update NodeName=n1 "Comment=rack 7"
 	for node in "${nodes[@]}"; do
 		check_node "$node" 2 --drain --failures 1 --cap 2 &
 		checks+=($!)
@@ -109,54 +106,49 @@ stops_at_the_cap() {
 
 # As a node that is between its claim and its drain looks to the others.
 counts_claims() {
-	scontrol update NodeName=node2 Comment=resil-claim:
-	check_node node3 2 --drain --failures 1 --cap 1
-	scontrol update NodeName=node2 Comment=
+	scontrol update NodeName=n2 Comment=resil-claim:
+	check_node n3 2 --drain --failures 1 --cap 1
+	scontrol update NodeName=n2 Comment=
 	drained_are ""
 }
 
 keeps_another_reason() {
-	scontrol update NodeName=node3 State=DRAIN "Reason=new fan"
-	check_node node3 2 --drain --failures 1
+	scontrol update NodeName=n3 State=DRAIN "Reason=new fan"
+	check_node n3 2 --drain --failures 1
 	[ "$(sinfo -hR -o %E)" = "new fan" ]
 }
 
 reason_stays_text() {
 	# shellcheck disable=SC2016
 	local name='$(>x)`>x`%s;'
-	FI_RESIL_HCA="$name|é" check_node node2 2 --drain --failures 1
+	FI_RESIL_HCA="$name|é" check_node n2 2 --drain --failures 1
 	sinfo -hR -o %E >out
 	grep -qF -- "$name???" out
 	[ ! -e /x ]
 }
 
 broken_check_drains_nothing() {
-	check_node node3 3 --drain --failures 1 -- --no-such-option
-	check_node node3 3 --drain --cap 0
+	check_node n3 3 --drain --failures 1 -- --no-such-option
+	check_node n3 3 --drain --cap 0
 	drained_are ""
 }
 
 slurmd_drains_it() {
 	let_slurmd_run "${health[*]}" --drain --failures 2
-	eventually drained_are node3
+	eventually drained_are n3
 	sinfo -hR -o %E >out
-	contains out '^resil: \[port-down\] ib0 is down'
+	contains out '^resil: \[port-down\] f0 is down'
 	timeout 60 srun -N 3 -D / hostname | sort | xargs >out
-	contains out '^node1 node2 node4$'
+	contains out '^n1 n2 n4$'
 }
 
-mount -t tmpfs run /run || exit
-overlay_system
-trap 'rm -rf "$scratch"; umount -l "$layers"; rmdir "$layers"' EXIT
-TEST_ONLY='' check "a cluster of ${#nodes[@]} nodes starts" \
-	set_up "$(pkg-config --variable=libdir libfabric)/libfabric"
-check "doctor under srun and compare pick out the bad node" with_bad node3 compare_picks_it_out
-check "the health check only reports by default" with_bad node3 reports_by_default
-check "it drains only after failures in a row" with_bad node3 needs_failures_in_a_row
-check "a fault of all nodes stops at the cap" with_bad "${nodes[*]}" stops_at_the_cap
-check "a node about to drain counts toward the cap" with_bad node3 counts_claims
-check "it keeps an administrator's reason" with_bad node3 keeps_another_reason
-check "the reason stays text" with_bad "" reason_stays_text
-check "a broken check drains nothing" with_bad node3 broken_check_drains_nothing
-check "run by slurmd, it drains the one bad node" with_bad node3 slurmd_drains_it
+check_with_slurm "doctor under srun and compare pick out the bad node" with_bad n3 compare_picks_it_out
+check_with_slurm "the health check only reports by default" with_bad n3 reports_by_default
+check_with_slurm "it drains only after failures in a row" with_bad n3 needs_failures_in_a_row
+check_with_slurm "a fault of all nodes stops at the cap" with_bad "n1 n2 n3 n4" stops_at_the_cap
+check_with_slurm "a node about to drain counts toward the cap" with_bad n3 counts_claims
+check_with_slurm "it keeps an administrator's reason" with_bad n3 keeps_another_reason
+check_with_slurm "the reason stays text" with_bad "" reason_stays_text
+check_with_slurm "a broken check drains nothing" with_bad n3 broken_check_drains_nothing
+check_with_slurm "run by slurmd, it drains the one bad node" with_bad n3 slurmd_drains_it
 done_testing

@@ -2,6 +2,8 @@
 /* Every kind of transfer, on connected and on RDM endpoints. */
 #include "pair.h"
 
+TEST_FILE(.on = ANY_BACKEND)
+
 static const enum fi_ep_type types[] = {FI_EP_MSG, FI_EP_RDM};
 /* Inline, eager, segmented and rendezvous, as rxm sees them. */
 static const size_t sizes[] = {0, 1, 64, 4096, 16384, 16385, 100000, MIB};
@@ -47,15 +49,19 @@ static const struct node variants[] = {
 	{FI_EP_RDM, .cq_format = FI_CQ_FORMAT_TAGGED, .counted = true},
 	{FI_EP_RDM, .progress = FI_PROGRESS_AUTO,
 	 .caps = FI_MSG | FI_RMA | FI_ATOMIC},
-	/* Last, because scif has neither, and verbs only the first. */
 	{FI_EP_MSG, .shared_rx = true, .threading = FI_THREAD_ENDPOINT},
 	{FI_EP_MSG, .cq_format = FI_CQ_FORMAT_TAGGED, .counted = true},
 };
 
-START_TEST(messages_of_every_size)
+TEST(messages_of_every_size, .variants = COUNT(variants))
 {
 	struct pair pair = {variants[_i], .far = echo_sizes};
 
+	skip_unless(!pair.model.shared_rx || !on_scif(),
+		    "scif has no shared receive context");
+	skip_unless(pair.model.type == FI_EP_RDM || !pair.model.counted ||
+			    on_tcp(),
+		    "only tcp counts on connected endpoints");
 	/* libfabric 2 has dropped these two levels. */
 	if (FI_MAJOR(fi_version()) > 1 &&
 	    (pair.model.threading == FI_THREAD_FID ||
@@ -63,16 +69,14 @@ START_TEST(messages_of_every_size)
 		pair.model.threading = FI_THREAD_SAFE;
 	exchange_sizes(&pair);
 }
-END_TEST
 
-START_TEST(resil_talks_to_plain)
+TEST(resil_talks_to_plain, .variants = 4, .on = "tcp verbs")
 {
 	exchange_sizes(&(struct pair){{types[_i / 2]},
 				      .prepare_near = _i % 2 ? use_plain : NULL,
 				      .prepare_far = _i % 2 ? NULL : use_plain,
 				      .far = echo_sizes});
 }
-END_TEST
 
 static void expect_each_send_call(struct side *side)
 {
@@ -96,7 +100,7 @@ static void expect_each_send_call(struct side *side)
 	}
 }
 
-START_TEST(each_send_call)
+TEST(each_send_call, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -122,9 +126,8 @@ START_TEST(each_send_call)
 	await_successes(node, 4);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(each_tagged_send_call)
+TEST(each_tagged_send_call)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -153,13 +156,12 @@ START_TEST(each_tagged_send_call)
 	await_successes(node, 4);
 	pair_finish(&side);
 }
-END_TEST
 
 static void be_a_target(struct side *side)
 {
 }
 
-START_TEST(rma_writes_and_reads_back)
+TEST(rma_writes_and_reads_back, .variants = 2)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -183,9 +185,8 @@ START_TEST(rma_writes_and_reads_back)
 	}
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(atomics_add_and_swap)
+TEST(atomics_add_and_swap)
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -217,10 +218,9 @@ START_TEST(atomics_add_and_swap)
 	MUST_BE(words[1], 40);
 	pair_finish(&side);
 }
-END_TEST
 
 /* In 1.17, verbs' other atomics send a pointer as the operand. */
-START_TEST(native_atomic_reads_a_word)
+TEST(native_atomic_reads_a_word, .on = "verbs")
 {
 	struct side side;
 	struct node *node = &side.node;
@@ -241,13 +241,13 @@ START_TEST(native_atomic_reads_a_word)
 	MUST_BE(words[1], 40);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(receive_can_be_cancelled)
+TEST(receive_can_be_cancelled, .variants = 2)
 {
 	struct side side;
 	struct fi_cq_err_entry entry;
 
+	skip_unless(_i || !on_verbs(), "verbs MSG cannot cancel");
 	pair_start(&(struct pair){{types[_i]}, .far = be_a_target}, &side);
 	OK(fi_recv(side.node.ep, side.node.buf, 8, side.node.desc,
 		   FI_ADDR_UNSPEC, &side));
@@ -255,24 +255,4 @@ START_TEST(receive_can_be_cancelled)
 	entry = await_completion(&side.node);
 	MUST(entry.err == FI_ECANCELED && entry.op_context == &side);
 	pair_finish(&side);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_portable_case(suite, "transfers");
-
-	tcase_add_loop_test(tcase, messages_of_every_size, 0,
-			    COUNT(variants) - on_verbs() - 2 * on_scif());
-	if (!on_scif())
-		tcase_add_loop_test(tcase, resil_talks_to_plain, 0, 4);
-	tcase_add_loop_test(tcase, each_send_call, 0, 2);
-	tcase_add_test(tcase, each_tagged_send_call);
-	tcase_add_loop_test(tcase, rma_writes_and_reads_back, 0, 2);
-	tcase_add_test(tcase, atomics_add_and_swap);
-	/* On connected endpoints only verbs has atomics, and it cannot cancel.
-	 */
-	if (on_verbs())
-		tcase_add_test(tcase, native_atomic_reads_a_word);
-	tcase_add_loop_test(tcase, receive_can_be_cancelled, on_verbs(), 2);
 }

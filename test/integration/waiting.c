@@ -6,6 +6,8 @@
 
 #include "pair.h"
 
+TEST_FILE(.on = ANY_BACKEND, .tags = "threads")
+
 #define THREADS	   3
 #define PER_THREAD 200
 
@@ -28,7 +30,7 @@ static void start_waiting(struct side *side, enum fi_ep_type type,
 	tell(side->other, 0);
 }
 
-START_TEST(sread_wakes_for_a_message)
+TEST(sread_wakes_for_a_message, .variants = 2)
 {
 	struct fi_cq_data_entry entry;
 	struct side side;
@@ -42,9 +44,8 @@ START_TEST(sread_wakes_for_a_message)
 	MUST_BE(fi_cq_sread(side.node.cq, &entry, 1, NULL, -1), -FI_EAGAIN);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(descriptor_wakes_for_a_message)
+TEST(descriptor_wakes_for_a_message, .variants = 2)
 {
 	struct pollfd pollfd = {.events = POLLIN};
 	struct fi_cq_err_entry entry;
@@ -61,9 +62,8 @@ START_TEST(descriptor_wakes_for_a_message)
 	MUST(!entry.err && entry.op_context == &side);
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(poll_set_names_the_queue)
+TEST(poll_set_names_the_queue, .on = "tcp")
 {
 	struct fi_poll_attr attr = {0};
 	double end = seconds() + PATIENCE;
@@ -83,9 +83,8 @@ START_TEST(poll_set_names_the_queue)
 	OK(fi_close(&set->fid));
 	pair_finish(&side);
 }
-END_TEST
 
-START_TEST(event_queue_keeps_what_is_written)
+TEST(event_queue_keeps_what_is_written)
 {
 	struct node node = {.port = unused_port(), .wait = FI_WAIT_FD};
 	struct fi_eq_entry in = {.data = 42}, out;
@@ -109,7 +108,6 @@ START_TEST(event_queue_keeps_what_is_written)
 		-FI_EAGAIN);
 	node_close(&node);
 }
-END_TEST
 
 static void count_in_order(struct side *side)
 {
@@ -138,7 +136,7 @@ static void *inject_numbers(void *arg)
 	return NULL;
 }
 
-START_TEST(threads_share_an_endpoint)
+TEST(threads_share_an_endpoint, .variants = 2)
 {
 	pthread_t threads[THREADS];
 	struct side side;
@@ -152,19 +150,4 @@ START_TEST(threads_share_an_endpoint)
 	for (i = 0; i < THREADS; i++)
 		OK(pthread_join(threads[i], NULL));
 	pair_finish(&side);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "waiting");
-
-	tcase_set_tags(tcase, "portable threads");
-	tcase_add_loop_test(tcase, sread_wakes_for_a_message, 0, 2);
-	tcase_add_loop_test(tcase, descriptor_wakes_for_a_message, 0, 2);
-	tcase_add_test(tcase, event_queue_keeps_what_is_written);
-	tcase_add_loop_test(tcase, threads_share_an_endpoint, 0, 2);
-	/* Only tcp has poll sets. */
-	if (on_tcp())
-		tcase_add_test(tcase, poll_set_names_the_queue);
 }

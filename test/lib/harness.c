@@ -18,6 +18,7 @@
 
 static int captured = -1;
 static char scratch[64];
+static bool sharing;
 
 static int remove_entry(const char *path, const struct stat *st, int type,
 			struct FTW *walk)
@@ -25,28 +26,17 @@ static int remove_entry(const char *path, const struct stat *st, int type,
 	return remove(path);
 }
 
-static void remove_scratch(void)
+void remove_scratch_folder(void)
 {
 	if (scratch[0])
 		(void) nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-TCase *add_case(Suite *suite, const char *name)
+const char *backend(void)
 {
-	TCase *tcase = tcase_create(name);
+	const char *name = getenv("TEST_BACKEND");
 
-	tcase_set_timeout(tcase, 90);
-	tcase_add_checked_fixture(tcase, NULL, remove_scratch);
-	suite_add_tcase(suite, tcase);
-	return tcase;
-}
-
-TCase *add_portable_case(Suite *suite, const char *name)
-{
-	TCase *tcase = add_case(suite, name);
-
-	tcase_set_tags(tcase, "portable");
-	return tcase;
+	return name ? name : "tcp";
 }
 
 double seconds(void)
@@ -72,6 +62,22 @@ double median(double *values, size_t count)
 void nap(double duration)
 {
 	usleep((useconds_t) (duration * 1e6));
+}
+
+void share_processors(void)
+{
+	sharing = true;
+}
+
+/* Most turns stay quick, for an exchange that is under way. */
+void relax(void)
+{
+	static _Thread_local unsigned int turns;
+
+	if (sharing && ++turns % 16 == 0)
+		nap(0.001);
+	else
+		sched_yield();
 }
 
 uint32_t next_random(uint64_t *state)
@@ -118,10 +124,18 @@ void peer_join(struct peer peer)
 	close(peer.channel);
 }
 
+bool ended_well(int status)
+{
+	return !status || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+}
+
 void peer_kill(struct peer peer)
 {
+	int status;
+
 	OK(kill(peer.pid, SIGKILL));
-	MUST_BE(waitpid(peer.pid, NULL, 0), peer.pid);
+	MUST_BE(waitpid(peer.pid, &status, 0), peer.pid);
+	MUST(ended_well(status));
 	close(peer.channel);
 }
 

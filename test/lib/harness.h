@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What all C tests share: running suites, peers, time and captured messages. */
+/* What all C tests share: checks, peers, time and captured messages. */
 #ifndef TEST_HARNESS_H
 #define TEST_HARNESS_H
 
@@ -11,6 +11,8 @@
 #include <sys/resource.h>
 #include <sys/types.h>
 #include <unistd.h>
+
+#include "cases.h"
 
 #define COUNT(array) ((int) (sizeof(array) / sizeof((array)[0])))
 
@@ -40,22 +42,14 @@
 			ck_abort_msg("no \"%s\" in \"%s\"", part_, text_); \
 	} while (0)
 
-/* Each test file adds its cases; CK_RUN_CASE=name runs one. */
-void register_cases(void (*add)(Suite *suite));
-TCase *add_case(Suite *suite, const char *name);
-/* One that needs no IP network, and so runs over scif too. */
-TCase *add_portable_case(Suite *suite, const char *name);
-
-#define TEST_CASES(suite)                                            \
-	static void add_cases(Suite *(suite));                       \
-	__attribute__((constructor)) static void register_file(void) \
-	{                                                            \
-		register_cases(add_cases);                           \
-	}                                                            \
-	static void add_cases(Suite *(suite))
+/* TEST_BACKEND: tcp by default. */
+const char *backend(void);
 
 double seconds(void);
 void nap(double duration);
+/* For loops that poll.  After share_processors, it naps and does not spin. */
+void relax(void);
+void share_processors(void);
 /* A seeded generator, so that a failure can be repeated. */
 uint32_t next_random(uint64_t *state);
 /* Leaves the values sorted. */
@@ -97,6 +91,8 @@ struct peer {
 struct peer peer_start(void (*body)(struct peer parent, int arg), int arg);
 void peer_join(struct peer peer);
 void peer_kill(struct peer peer);
+/* Of a wait status: the process returned, or the test killed it. */
+bool ended_well(int status);
 void tell(struct peer peer, uint64_t value);
 uint64_t hear(struct peer peer);
 bool has_spoken(struct peer peer);
@@ -110,6 +106,7 @@ int occurrences(const char *text, const char *part);
 
 /* A new folder, removed when the test ends well. */
 const char *scratch_folder(void);
+void remove_scratch_folder(void);
 void write_file(const char *path, const void *content, size_t len);
 const char *read_file(const char *path);
 

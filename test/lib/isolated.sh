@@ -1,17 +1,9 @@
 # shellcheck shell=bash
-# Source this first.  It starts the script again in namespaces of its own, so
-# that no packet, mount or process outlives it or reaches the rest of the machine.
+# Source this first.  It starts the script again as root of its own namespaces.
 
-if [ -z "${TEST_ISOLATED:-}" ] || ((PPID != 1)); then
-	unshare=(unshare --net --mount --uts --ipc --pid --mount-proc --kill-child)
-	((EUID == 0)) || unshare+=(--map-root-user)
-	# The shell between is there to reap orphans, and TEST_ISOLATED says who we were.
-	# shellcheck disable=SC2016
-	TEST_ISOLATED=$EUID exec "${unshare[@]}" bash -c '"$0" "$@"; exit' "$0" "$@"
+if [ "${TEST_ISOLATED_SCRIPT:-}" != "$0" ]; then
+	TEST_ISOLATED_SCRIPT=$0 exec "${BASH_SOURCE[0]%/*}/isolate" --as-root "$0" "$@"
 fi
-
-PATH=$PATH:/usr/sbin:/sbin
-ip link set lo up && hostname localhost && mount -t tmpfs shm /dev/shm || exit
 
 # check_as_root NAME COMMAND...: for what a user namespace's root may not do.
 check_as_root() {

@@ -1,15 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <arpa/inet.h>
-#include <sched.h>
 
 #include "node.h"
-
-const char *backend(void)
-{
-	const char *name = getenv("TEST_BACKEND");
-
-	return name ? name : "tcp";
-}
 
 bool on_verbs(void)
 {
@@ -69,19 +61,18 @@ void use_plain(void)
 
 /*
  * Below the ephemeral range, so that no outgoing connection takes it.  Runs
- * that go on side by side each have a TEST_LANE, from 0 to 2.
+ * that go on side by side each have a TEST_LANE, from 0 to 15.
  */
 uint16_t unused_port(void)
 {
-	const char *lane = getenv("TEST_LANE");
-	long first = 10000 + (lane ? strtol(lane, NULL, 10) : 0) * 6400;
+	long first = 10000 + number_from("TEST_LANE", 0) * 1200;
 	static int taken;
 	struct sockaddr_in address;
 	uint16_t port;
 	int sock, busy;
 
 	do {
-		port = (uint16_t) (first + (getpid() * 64 + taken++) % 6400);
+		port = (uint16_t) (first + (getpid() * 64 + taken++) % 1200);
 		address = address_of("127.0.0.1", port);
 		sock = socket(AF_INET, SOCK_STREAM, 0);
 		busy = bind(sock, (struct sockaddr *) &address,
@@ -373,7 +364,7 @@ struct fi_cq_err_entry await_completion(struct node *node)
 
 	while (!poll_completion(node, &entry)) {
 		MUST(seconds() < end);
-		sched_yield();
+		relax();
 	}
 	return entry;
 }
@@ -387,7 +378,7 @@ void await_successes(struct node *node, int count)
 void progress(struct node *node)
 {
 	(void) fi_cq_read(node->cq, NULL, 0);
-	sched_yield();
+	relax();
 }
 
 void progress_for(struct node *node, double duration)

@@ -70,7 +70,6 @@ struct cm_event {
 	};
 };
 
-const char *backend(void);
 bool on_verbs(void);
 bool on_scif(void);
 bool on_tcp(void);

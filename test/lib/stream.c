@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-#include <sched.h>
 
 #include "stream.h"
 
@@ -206,7 +205,7 @@ void stream_step(struct stream *stream)
 	for (i = 0; i < 4 * STREAM_SLOTS && collect(stream);)
 		i++;
 	if (!i)
-		sched_yield();
+		relax();
 }
 
 void stream_for(struct stream *stream, double duration)

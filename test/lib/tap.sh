@@ -26,13 +26,14 @@ tap_result() {
 	echo "$1 $tap_count - $2"
 }
 
-# check NAME COMMAND...: the command's first failing step fails the test.
+# check NAME COMMAND...: the command's first failing step fails the test.  TAGS,
+# if set, are words by which test/run picks and orders tests.
 check() {
 	local name=$1 status began=${EPOCHREALTIME/[.,]/}
 	shift
 	tap_selected "$name" || return 0
 	if [ "$tap_selection" = --list ]; then
-		echo "$name"
+		printf '%s\t%s\t\n' "$name" "${TAGS:-}"
 		return
 	fi
 	rm -rf "${scratch:?}"/*
@@ -61,7 +62,7 @@ check() {
 skip() {
 	tap_selected "$1" || return 0
 	if [ "$tap_selection" = --list ]; then
-		echo "$1 # SKIP $2"
+		printf '%s\t%s\t%s\n' "$1" "${TAGS:-}" "$2"
 	else
 		tap_result ok "$1 # SKIP $2"
 	fi
@@ -170,7 +171,7 @@ as_user() {
 
 # pingpong ARGUMENT...: both ends of fi_pingpong, with their data checks on.
 pingpong() {
-	local port=$((20000 + RANDOM % 10000)) control=$TEST_ADDRESS server
+	local port=$((30000 + ${TEST_LANE:-0} * 100 + RANDOM % 100)) control=$TEST_ADDRESS server
 	[ "$TEST_BACKEND" != scif ] || control=127.0.0.1
 	SCIF_TEST_NODE=${TEST_FAR_ADDRESS:-0} timeout 100 fi_pingpong -B $port -c "$@" >out.server 2>&1 &
 	server=$!

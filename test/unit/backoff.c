@@ -33,7 +33,7 @@ static uint64_t run(struct resil_backoff *backoff,
 	return now;
 }
 
-START_TEST(defaults_make_fewer_than_100_attempts_a_minute)
+TEST(defaults_make_fewer_than_100_attempts_a_minute)
 {
 	uint64_t seed;
 
@@ -44,9 +44,8 @@ START_TEST(defaults_make_fewer_than_100_attempts_a_minute)
 		MUST(backoff.attempts > 60 && backoff.attempts < 100);
 	}
 }
-END_TEST
 
-START_TEST(any_policy_ends_exactly_at_its_deadline)
+TEST(any_policy_ends_exactly_at_its_deadline)
 {
 	uint64_t seed = 7;
 	int i;
@@ -64,9 +63,8 @@ START_TEST(any_policy_ends_exactly_at_its_deadline)
 		MUST(backoff.last_attempt == START + policy.timeout);
 	}
 }
-END_TEST
 
-START_TEST(jitter_spreads_a_crowd_evenly)
+TEST(jitter_spreads_a_crowd_evenly)
 {
 	int tenths[10] = {0}, i;
 	uint64_t seed = 1;
@@ -82,9 +80,8 @@ START_TEST(jitter_spreads_a_crowd_evenly)
 	for (i = 0; i < COUNT(tenths); i++)
 		MUST(tenths[i] > 850 && tenths[i] < 1150);
 }
-END_TEST
 
-START_TEST(no_deadline_never_expires)
+TEST(no_deadline_never_expires)
 {
 	struct resil_retry_policy policy = {RESIL_NEVER, RESIL_MSEC, RESIL_SEC};
 	struct resil_backoff backoff = {0};
@@ -96,9 +93,8 @@ START_TEST(no_deadline_never_expires)
 				   &until),
 		RESIL_BACKOFF_GO);
 }
-END_TEST
 
-START_TEST(failure_read_late_earns_one_more_attempt)
+TEST(failure_read_late_earns_one_more_attempt)
 {
 	uint64_t deadline = START + usual.timeout,
 		 now = deadline + 100 * RESIL_SEC;
@@ -114,9 +110,8 @@ START_TEST(failure_read_late_earns_one_more_attempt)
 	MUST_BE(resil_backoff_step(&backoff, &usual, START, now, &until),
 		RESIL_BACKOFF_EXPIRED);
 }
-END_TEST
 
-START_TEST(silence_is_judged_within_two_seconds_of_the_deadline)
+TEST(silence_is_judged_within_two_seconds_of_the_deadline)
 {
 	uint64_t deadline = START + usual.timeout, began;
 
@@ -124,18 +119,4 @@ START_TEST(silence_is_judged_within_two_seconds_of_the_deadline)
 		MUST(resil_backoff_check_time(&usual, deadline, began) +
 			     RESIL_ANSWER_TIME <
 		     deadline + 2 * RESIL_SEC);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "backoff");
-
-	tcase_add_test(tcase, defaults_make_fewer_than_100_attempts_a_minute);
-	tcase_add_test(tcase, any_policy_ends_exactly_at_its_deadline);
-	tcase_add_test(tcase, jitter_spreads_a_crowd_evenly);
-	tcase_add_test(tcase, no_deadline_never_expires);
-	tcase_add_test(tcase, failure_read_late_earns_one_more_attempt);
-	tcase_add_test(tcase,
-		       silence_is_judged_within_two_seconds_of_the_deadline);
 }

@@ -30,7 +30,7 @@ static const struct {
 	{"resil;a name", NULL, ""},
 };
 
-START_TEST(names_choose_backends)
+TEST(names_choose_backends)
 {
 	static const struct resil_backend_list defaults = {2, {"gni", "verbs"}};
 	struct resil_backend_list list;
@@ -47,10 +47,4 @@ START_TEST(names_choose_backends)
 		ck_assert_msg(!strcmp(text.buf, choices[row].chosen),
 			      "row %d chose \"%s\"", row, text.buf);
 	}
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	tcase_add_test(add_case(suite, "choice"), names_choose_backends);
 }

@@ -38,7 +38,7 @@ static struct resil_course planned(const char *own, const char *peers)
 
 #define THREE_PATHS "v10.0.0.1/24 v10.1.0.1/24 t10.2.0.1/24"
 
-START_TEST(name_comes_back_as_it_was_packed)
+TEST(name_comes_back_as_it_was_packed, .variants = 2)
 {
 	struct resil_path_name parsed,
 		name = name_of(_i ? "vfd00::1 vfd01::2 tfd02::3" :
@@ -55,10 +55,9 @@ START_TEST(name_comes_back_as_it_was_packed)
 		     resil_ip_equal(&parsed.ends[i].ip, &name.ends[i].ip));
 	}
 }
-END_TEST
 
 /* Ranks of different releases may meet, and users may have stored a name. */
-START_TEST(packed_name_keeps_its_layout)
+TEST(packed_name_keeps_its_layout)
 {
 	struct resil_path_name name = name_of("v10.0.0.1 t10.1.0.2");
 	uint8_t packed[RESIL_PATH_NAME_SIZE];
@@ -67,9 +66,8 @@ START_TEST(packed_name_keeps_its_layout)
 	ck_assert_mem_eq(packed + 2, "\x03\xe8\x0a\0\0\x01rs\x01\x09", 10);
 	ck_assert_mem_eq(packed + 28, "\x03\xe9\x0a\x01\0\x02", 6);
 }
-END_TEST
 
-START_TEST(plain_address_is_a_name_of_either_kind)
+TEST(plain_address_is_a_name_of_either_kind)
 {
 	struct sockaddr_in address = {AF_INET, htons(7)};
 	struct resil_path_name name;
@@ -79,7 +77,6 @@ START_TEST(plain_address_is_a_name_of_either_kind)
 	address.sin_family = AF_UNIX;
 	MUST_BE(resil_path_name_parse(&address, &name), -EINVAL);
 }
-END_TEST
 
 static const struct {
 	const char *own, *peers, *ways;
@@ -95,7 +92,7 @@ static const struct {
 	{"t10.0.0.1/24", "tfd00::1", ""},
 };
 
-START_TEST(ways_join_ends_of_one_kind_and_subnet)
+TEST(ways_join_ends_of_one_kind_and_subnet, .variants = COUNT(plans))
 {
 	struct resil_course course = planned(plans[_i].own, plans[_i].peers);
 	RESIL_TEXT(ways, 64);
@@ -106,14 +103,13 @@ START_TEST(ways_join_ends_of_one_kind_and_subnet)
 			       course.ways[i].peers);
 	ck_assert_str_eq(ways.buf, plans[_i].ways);
 }
-END_TEST
 
 static struct resil_course three_ways(void)
 {
 	return planned(plans[0].own, plans[0].peers);
 }
 
-START_TEST(way_that_failed_is_tried_last)
+TEST(way_that_failed_is_tried_last)
 {
 	struct resil_course course = three_ways();
 
@@ -126,9 +122,8 @@ START_TEST(way_that_failed_is_tried_last)
 	MUST_BE(resil_course_next(&course, ALL_UP, 2, 0), RESIL_COURSE_WAIT);
 	MUST_BE(resil_course_next(&course, ALL_UP, RESIL_SEC, 0), 1);
 }
-END_TEST
 
-START_TEST(peer_is_gone_only_if_every_way_refuses)
+TEST(peer_is_gone_only_if_every_way_refuses, .variants = 2)
 {
 	struct resil_course course = three_ways();
 	int way;
@@ -140,7 +135,6 @@ START_TEST(peer_is_gone_only_if_every_way_refuses)
 	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0),
 		_i ? RESIL_COURSE_GONE : RESIL_COURSE_ROUND_OVER);
 }
-END_TEST
 
 /* Fails over to the second way, and returns the seconds until it is back. */
 static int relapse(struct resil_course *course, uint64_t *now, int failed_trial)
@@ -161,7 +155,7 @@ static int relapse(struct resil_course *course, uint64_t *now, int failed_trial)
 	return waited;
 }
 
-START_TEST(way_that_keeps_failing_must_stay_healthy_for_longer)
+TEST(way_that_keeps_failing_must_stay_healthy_for_longer)
 {
 	struct resil_course course = three_ways();
 	uint64_t now = RESIL_SEC;
@@ -174,9 +168,8 @@ START_TEST(way_that_keeps_failing_must_stay_healthy_for_longer)
 	now += 60 * RESIL_SEC;
 	MUST_BE(relapse(&course, &now, 3), 8);
 }
-END_TEST
 
-START_TEST(legs_that_carry_nothing_do_not_put_off_the_deadline)
+TEST(legs_that_carry_nothing_do_not_put_off_the_deadline, .variants = 2)
 {
 	struct resil_course course = three_ways();
 	uint64_t now = RESIL_SEC;
@@ -187,24 +180,4 @@ START_TEST(legs_that_carry_nothing_do_not_put_off_the_deadline)
 	}
 	MUST_BE(resil_course_expired(&course, 10 * RESIL_SEC, now), !_i);
 	MUST(!resil_course_expired(&course, RESIL_NEVER, now));
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "course");
-
-	tcase_add_loop_test(tcase, name_comes_back_as_it_was_packed, 0, 2);
-	tcase_add_test(tcase, packed_name_keeps_its_layout);
-	tcase_add_test(tcase, plain_address_is_a_name_of_either_kind);
-	tcase_add_loop_test(tcase, ways_join_ends_of_one_kind_and_subnet, 0,
-			    COUNT(plans));
-	tcase_add_test(tcase, way_that_failed_is_tried_last);
-	tcase_add_loop_test(tcase, peer_is_gone_only_if_every_way_refuses, 0,
-			    2);
-	tcase_add_test(tcase,
-		       way_that_keeps_failing_must_stay_healthy_for_longer);
-	tcase_add_loop_test(tcase,
-			    legs_that_carry_nothing_do_not_put_off_the_deadline,
-			    0, 2);
 }

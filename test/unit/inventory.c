@@ -120,7 +120,7 @@ static void must_find(enum resil_cause cause, const char *words)
 	MUST_CONTAIN(text.buf, words);
 }
 
-START_TEST(ports_of_one_card_may_differ)
+TEST(ports_of_one_card_may_differ)
 {
 	new_host();
 	add_infiniband(0, "56");
@@ -140,9 +140,8 @@ START_TEST(ports_of_one_card_may_differ)
 	MUST(inventory.ports[1].kind == RESIL_PORT_ROCE &&
 	     inventory.ports[1].addresses[0].roce_version == 1);
 }
-END_TEST
 
-START_TEST(roce_is_found_on_a_vlan_of_a_bond_with_ipv6)
+TEST(roce_is_found_on_a_vlan_of_a_bond_with_ipv6)
 {
 	const char *port = "mlx5_bond_0/ports/1";
 
@@ -168,9 +167,8 @@ START_TEST(roce_is_found_on_a_vlan_of_a_bond_with_ipv6)
 	must_list("mlx5_bond_0:1 (bond0.7, fd00:7::1/64)");
 	MUST_BE(resil_port_address(inventory.ports)->roce_version, 2);
 }
-END_TEST
 
-START_TEST(iwarp_is_found_by_its_mac_address)
+TEST(iwarp_is_found_by_its_mac_address)
 {
 	new_host();
 	add_device("cxgb4_0", "4: RNIC");
@@ -184,9 +182,8 @@ START_TEST(iwarp_is_found_by_its_mac_address)
 	must_list("cxgb4_0:1 (eth1, 10.4.0.1/24)");
 	MUST_BE(inventory.ports[0].kind, RESIL_PORT_IWARP);
 }
-END_TEST
 
-START_TEST(each_fault_has_its_cause)
+TEST(each_fault_has_its_cause)
 {
 	new_host();
 	must_find(RESIL_NO_DEVICE, "no RDMA device");
@@ -206,7 +203,6 @@ START_TEST(each_fault_has_its_cause)
 	OK(unlink(format("%s/dev/infiniband/rdma_cm", root)));
 	must_find(RESIL_NO_RDMA_CM, "rdma_cm");
 }
-END_TEST
 
 /* Only 10.9.0.0/16 has a gateway. */
 static bool has_route(const struct resil_address *from,
@@ -247,7 +243,7 @@ static const char *offer(const char *value, enum resil_hca_policy policy,
 
 #define MUST_OFFER(names, ...) MUST_BE(strcmp(offer(__VA_ARGS__), names), 0)
 
-START_TEST(fastest_come_first_unless_the_pin_orders_them)
+TEST(fastest_come_first_unless_the_pin_orders_them)
 {
 	new_host();
 	add_infiniband(0, "25");
@@ -262,9 +258,8 @@ START_TEST(fastest_come_first_unless_the_pin_orders_them)
 	MUST_OFFER("mlx5_2 mlx5_0", "", RESIL_HCA_CONNECTED, 0, 0);
 	MUST_OFFER("mlx5_2 mlx5_10 mlx5_0", "", RESIL_HCA_ALL, 0, 0);
 }
-END_TEST
 
-START_TEST(ranks_are_dealt_ports_by_place_and_turn)
+TEST(ranks_are_dealt_ports_by_place_and_turn)
 {
 	static const char *const cpus[] = {"0-3,8-11", "4-7,12-15",
 					   "4-7,12-15"};
@@ -287,17 +282,4 @@ START_TEST(ranks_are_dealt_ports_by_place_and_turn)
 		resil_text_add(&interleaved, "%d,", i);
 	set("mlx5_2", "device/local_cpulist", format("%s400", interleaved.buf));
 	MUST_OFFER("mlx5_2", "", RESIL_HCA_NEAREST, 0, 400);
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "inventory");
-
-	tcase_add_test(tcase, ports_of_one_card_may_differ);
-	tcase_add_test(tcase, roce_is_found_on_a_vlan_of_a_bond_with_ipv6);
-	tcase_add_test(tcase, iwarp_is_found_by_its_mac_address);
-	tcase_add_test(tcase, each_fault_has_its_cause);
-	tcase_add_test(tcase, fastest_come_first_unless_the_pin_orders_them);
-	tcase_add_test(tcase, ranks_are_dealt_ports_by_place_and_turn);
 }

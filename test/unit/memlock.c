@@ -2,12 +2,14 @@
 #include "harness.h"
 #include "resil_memlock.h"
 
+TEST_FILE(.on = "verbs")
+
 #define KIB UINT64_C(1024)
 
 static const struct resil_rxm_shape usual = {16384, 128, false,	      128,
 					     1024,  1,	 .page = 4096};
 
-START_TEST(every_limit_has_a_plan_that_fits_it)
+TEST(every_limit_has_a_plan_that_fits_it)
 {
 	struct resil_budget budget;
 	uint64_t seed = 5, available;
@@ -43,9 +45,8 @@ START_TEST(every_limit_has_a_plan_that_fits_it)
 		}
 	}
 }
-END_TEST
 
-START_TEST(strict_never_fits_and_off_never_checks)
+TEST(strict_never_fits_and_off_never_checks)
 {
 	uint64_t need = resil_memlock_need(&usual);
 	struct resil_budget budget;
@@ -63,9 +64,8 @@ START_TEST(strict_never_fits_and_off_never_checks)
 				   RESIL_UNLIMITED, &budget),
 		RESIL_PLAN_FULL);
 }
-END_TEST
 
-START_TEST(real_adapters_need_their_queues_too)
+TEST(real_adapters_need_their_queues_too)
 {
 	struct resil_rxm_shape shape = usual;
 
@@ -74,9 +74,8 @@ START_TEST(real_adapters_need_their_queues_too)
 	MUST(resil_memlock_need(&shape) >
 	     resil_memlock_need(&usual) + 16 * KIB * KIB);
 }
-END_TEST
 
-START_TEST(fix_suits_where_the_limit_came_from)
+TEST(fix_suits_where_the_limit_came_from)
 {
 	static const struct {
 		struct resil_launch_facts facts;
@@ -117,15 +116,4 @@ START_TEST(fix_suits_where_the_limit_came_from)
 				&cases[i].facts, &fix);
 		MUST_CONTAIN(fix.buf, cases[i].fix);
 	}
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "memlock");
-
-	tcase_add_test(tcase, every_limit_has_a_plan_that_fits_it);
-	tcase_add_test(tcase, strict_never_fits_and_off_never_checks);
-	tcase_add_test(tcase, real_adapters_need_their_queues_too);
-	tcase_add_test(tcase, fix_suits_where_the_limit_came_from);
 }

@@ -42,7 +42,7 @@ static const char *random_term(uint64_t *seed)
 	}
 }
 
-START_TEST(valid_lists_survive_a_round_trip)
+TEST(valid_lists_survive_a_round_trip)
 {
 	uint64_t seed = 11;
 	size_t count, i;
@@ -68,9 +68,8 @@ START_TEST(valid_lists_survive_a_round_trip)
 		MUST(!strcmp(written(), plain.buf));
 	}
 }
-END_TEST
 
-START_TEST(any_text_is_taken_or_has_its_bad_part_quoted)
+TEST(any_text_is_taken_or_has_its_bad_part_quoted)
 {
 	static const char alphabet[] = "ml5_0129:,.^=/ *f\"%\xc3";
 	uint64_t seed = 12;
@@ -94,9 +93,8 @@ START_TEST(any_text_is_taken_or_has_its_bad_part_quoted)
 	}
 	MUST(refused > 1000 && refused < 49000);
 }
-END_TEST
 
-START_TEST(bad_syntax_is_explained)
+TEST(bad_syntax_is_explained)
 {
 	static const char *const cases[][2] = {
 		{"mlx5_0:mlx5_1", "for several devices write mlx5_0,mlx5_1"},
@@ -120,9 +118,8 @@ START_TEST(bad_syntax_is_explained)
 	MUST(!parse(many.buf));
 	MUST_CONTAIN(why, "more than 32 terms");
 }
-END_TEST
 
-START_TEST(names_match_whole)
+TEST(names_match_whole)
 {
 	static const struct {
 		const char *value;
@@ -160,15 +157,4 @@ START_TEST(names_match_whole)
 				      cases[i].rank,
 			      "%s", cases[i].value);
 	}
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "pin");
-
-	tcase_add_test(tcase, valid_lists_survive_a_round_trip);
-	tcase_add_test(tcase, any_text_is_taken_or_has_its_bad_part_quoted);
-	tcase_add_test(tcase, bad_syntax_is_explained);
-	tcase_add_test(tcase, names_match_whole);
 }

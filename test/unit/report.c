@@ -14,7 +14,9 @@ static void setup(void)
 	capture_messages();
 }
 
-START_TEST(catalogue_is_whole)
+TEST_FILE(.setup = setup)
+
+TEST(catalogue_is_whole)
 {
 	int i, j;
 
@@ -27,9 +29,8 @@ START_TEST(catalogue_is_whole)
 					 resil_causes[j].id);
 	}
 }
-END_TEST
 
-START_TEST(message_names_job_and_rank_and_comes_once)
+TEST(message_names_job_and_rank_and_comes_once)
 {
 	char host[128] = "";
 
@@ -46,7 +47,6 @@ START_TEST(message_names_job_and_rank_and_comes_once)
 		       "first\nresil:   fix: %s\n",
 		       host, getpid(), resil_causes[RESIL_CONNECT_FAILED].fix));
 }
-END_TEST
 
 static void report_as_rank(struct peer parent, int job)
 {
@@ -57,7 +57,7 @@ static void report_as_rank(struct peer parent, int job)
 	(void) hear(parent);
 }
 
-START_TEST(shared_cause_comes_once_a_node_and_job)
+TEST(shared_cause_comes_once_a_node_and_job)
 {
 	struct peer ranks[6];
 	int i;
@@ -76,9 +76,8 @@ START_TEST(shared_cause_comes_once_a_node_and_job)
 	(void) hear(ranks[0]);
 	MUST_BE(occurrences(messages(), ": shared"), 3);
 }
-END_TEST
 
-START_TEST(log_off_still_tells_programs)
+TEST(log_off_still_tells_programs)
 {
 	struct fi_resil_counters counters;
 	struct fi_resil_cause cause;
@@ -103,14 +102,13 @@ START_TEST(log_off_still_tells_programs)
 	OK(fi_resil_get_counters(&counters, sizeof(counters)));
 	MUST(counters.errors == 1 && counters.warnings == 100);
 }
-END_TEST
 
 static const char *field(json_t *event, const char *name)
 {
 	return json_string_value(json_object_get(event, name));
 }
 
-START_TEST(events_file_has_every_event)
+TEST(events_file_has_every_event)
 {
 	const char *lines;
 	json_t *event;
@@ -138,9 +136,8 @@ START_TEST(events_file_has_every_event)
 		strlen("2026-01-01T00:00:00.000Z"));
 	json_decref(event);
 }
-END_TEST
 
-START_TEST(unwritable_events_file_stops_nothing)
+TEST(unwritable_events_file_stops_nothing, .variants = 4)
 {
 	const char *paths[] = {"/dev/full", "/no/such/folder",
 			       format("%s/fifo", scratch_folder()),
@@ -156,9 +153,8 @@ START_TEST(unwritable_events_file_stops_nothing)
 	resil_report(RESIL_CONNECT_REFUSED, "two");
 	MUST_BE(occurrences(messages(), "[events-unwritable]"), 1);
 }
-END_TEST
 
-START_TEST(any_bytes_stay_text)
+TEST(any_bytes_stay_text)
 {
 	uint64_t seed = 11;
 	char noise[40] = "";
@@ -186,9 +182,8 @@ START_TEST(any_bytes_stay_text)
 		json_decref(parsed);
 	}
 }
-END_TEST
 
-START_TEST(unreadable_site_file_leaves_the_defaults)
+TEST(unreadable_site_file_leaves_the_defaults, .variants = 5)
 {
 	static const char big[RESIL_SITE_FILE_MAX + 1];
 	const char *paths[] = {"/no/such/file", "/", "/dev/zero",
@@ -203,9 +198,8 @@ START_TEST(unreadable_site_file_leaves_the_defaults)
 	MUST_CONTAIN(messages(), "warning [config-unreadable]");
 	MUST_CONTAIN(messages(), paths[_i]);
 }
-END_TEST
 
-START_TEST(site_file_is_read)
+TEST(site_file_is_read)
 {
 	static const char content[] =
 		"FI_RESIL_CONNECT_TIMEOUT=7\nFI_RESIL_LOG=x";
@@ -216,22 +210,4 @@ START_TEST(site_file_is_read)
 	MUST(resil_settings_check());
 	MUST(resil_settings()->retry.timeout == 7 * RESIL_SEC);
 	MUST_CONTAIN(messages(), "warning [config-invalid]");
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "report");
-
-	tcase_add_checked_fixture(tcase, setup, NULL);
-	tcase_add_test(tcase, catalogue_is_whole);
-	tcase_add_test(tcase, message_names_job_and_rank_and_comes_once);
-	tcase_add_test(tcase, shared_cause_comes_once_a_node_and_job);
-	tcase_add_test(tcase, log_off_still_tells_programs);
-	tcase_add_test(tcase, events_file_has_every_event);
-	tcase_add_loop_test(tcase, unwritable_events_file_stops_nothing, 0, 4);
-	tcase_add_test(tcase, any_bytes_stay_text);
-	tcase_add_loop_test(tcase, unreadable_site_file_leaves_the_defaults, 0,
-			    5);
-	tcase_add_test(tcase, site_file_is_read);
 }

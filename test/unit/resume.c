@@ -365,7 +365,7 @@ static void must_be_all_there(void)
 #define STEPS 300
 
 /* One way or both; and once more soon after, in the middle of the recovery. */
-START_TEST(cut_at_every_step_loses_and_repeats_nothing)
+TEST(cut_at_every_step_loses_and_repeats_nothing, .variants = 4)
 {
 	int at, how, again, i;
 
@@ -384,9 +384,8 @@ START_TEST(cut_at_every_step_loses_and_repeats_nothing)
 		}
 	}
 }
-END_TEST
 
-START_TEST(cuts_at_random_lose_and_repeat_nothing)
+TEST(cuts_at_random_lose_and_repeat_nothing)
 {
 	int seed, i;
 
@@ -401,7 +400,6 @@ START_TEST(cuts_at_random_lose_and_repeat_nothing)
 		must_be_all_there();
 	}
 }
-END_TEST
 
 static struct end *connected(void)
 {
@@ -410,7 +408,7 @@ static struct end *connected(void)
 	return world.ends;
 }
 
-START_TEST(answer_without_our_token_is_a_strangers)
+TEST(answer_without_our_token_is_a_strangers)
 {
 	struct end *end = connected();
 	struct resil_greeting greeting;
@@ -423,9 +421,8 @@ START_TEST(answer_without_our_token_is_a_strangers)
 	MUST(!memcmp(greeting.given, (char[RESIL_TOKEN_SIZE]){0},
 		     RESIL_TOKEN_SIZE));
 }
-END_TEST
 
-START_TEST(impossible_counts_and_frames_are_refused)
+TEST(impossible_counts_and_frames_are_refused)
 {
 	struct resil_ledger *ledger = &connected()->resume.ledger;
 	uint64_t received = ledger->received;
@@ -440,9 +437,8 @@ START_TEST(impossible_counts_and_frames_are_refused)
 						    ledger->posted + 1)));
 	MUST_BE(ledger->received, received);
 }
-END_TEST
 
-START_TEST(counts_outgrow_the_frames_bits)
+TEST(counts_outgrow_the_frames_bits)
 {
 	struct resil_ledger out = {.finish = finish}, in = {0};
 	struct op op;
@@ -460,17 +456,4 @@ START_TEST(counts_outgrow_the_frames_bits)
 			resil_frame_pack(RESIL_FRAME_COUNT, 1, in.received)));
 		MUST(op.is_finished);
 	}
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "resume");
-
-	tcase_add_loop_test(tcase, cut_at_every_step_loses_and_repeats_nothing,
-			    0, 4);
-	tcase_add_test(tcase, cuts_at_random_lose_and_repeat_nothing);
-	tcase_add_test(tcase, answer_without_our_token_is_a_strangers);
-	tcase_add_test(tcase, impossible_counts_and_frames_are_refused);
-	tcase_add_test(tcase, counts_outgrow_the_frames_bits);
 }

@@ -34,7 +34,7 @@ static void no_complaints(void)
 	ck_assert_str_eq(complaints.unknown.buf, "");
 }
 
-START_TEST(every_default_is_valid)
+TEST(every_default_is_valid)
 {
 	const struct resil_setting_def *def = resil_setting_defs;
 
@@ -48,9 +48,8 @@ START_TEST(every_default_is_valid)
 	     settings.retry.max_wait == RESIL_SEC &&
 	     settings.log == RESIL_WARN);
 }
-END_TEST
 
-START_TEST(durations)
+TEST(durations)
 {
 	static const struct {
 		const char *text;
@@ -87,14 +86,13 @@ START_TEST(durations)
 			       bad[i]));
 	}
 }
-END_TEST
 
 #define FORM(literal)                        \
 	{                                    \
 		literal, sizeof(literal) - 1 \
 	}
 
-START_TEST(site_file_as_people_save_it)
+TEST(site_file_as_people_save_it)
 {
 	static const struct resil_span forms[] = {
 		FORM("FI_RESIL_LOG=info\nFI_RESIL_EVENTS=/a#b\n"),
@@ -122,7 +120,6 @@ START_TEST(site_file_as_people_save_it)
 		ck_assert_str_eq(settings.events, "/a#b");
 	}
 }
-END_TEST
 
 static void load_in(const char *encoding, const char *text)
 {
@@ -137,7 +134,7 @@ static void load_in(const char *encoding, const char *text)
 
 #define BOM "\ufeff"
 
-START_TEST(site_file_in_any_unicode_encoding)
+TEST(site_file_in_any_unicode_encoding, .variants = 3)
 {
 	static const char *const encodings[] = {"UTF-8", "UTF-16LE",
 						"UTF-16BE"};
@@ -152,9 +149,8 @@ START_TEST(site_file_in_any_unicode_encoding)
 	MUST_BE(settings.log, RESIL_INFO);
 	ck_assert_str_eq(settings.events, "/\u00e9\u20ac\u65e5\U0001f600");
 }
-END_TEST
 
-START_TEST(broken_utf16_spoils_only_its_line)
+TEST(broken_utf16_spoils_only_its_line)
 {
 	static const char text[] = "FI_RESIL_EVENTS=/?\nFI_RESIL_LOG=info";
 	char wide[2 * sizeof(text)] = "\xff\xfe";
@@ -169,7 +165,6 @@ START_TEST(broken_utf16_spoils_only_its_line)
 	MUST_CONTAIN(complaints.invalid_site_file.buf, "site:1: ");
 	MUST(!settings.events[0] && settings.log == RESIL_INFO);
 }
-END_TEST
 
 static const char *const commented[][2] = {
 	{"/a\u00a0# pasted", "/a"},
@@ -179,15 +174,14 @@ static const char *const commented[][2] = {
 	{" # none", ""},
 };
 
-START_TEST(comment_stays_out_of_the_value)
+TEST(comment_stays_out_of_the_value, .variants = COUNT(commented))
 {
 	load_in("UTF-8", format("FI_RESIL_EVENTS=%s", commented[_i][0]));
 	no_complaints();
 	ck_assert_str_eq(settings.events, commented[_i][1]);
 }
-END_TEST
 
-START_TEST(environment_wins)
+TEST(environment_wins)
 {
 	LOAD("FI_RESIL_LOG=off",
 	     "FI_RESIL_LOG=info\nFI_RESIL_BACKEND=Verbs, tcp");
@@ -198,9 +192,8 @@ START_TEST(environment_wins)
 	LOAD("FI_RESIL_EVENTS=", "FI_RESIL_EVENTS=/tmp/x");
 	ck_assert_str_eq(settings.events, "");
 }
-END_TEST
 
-START_TEST(typo_in_the_site_file_spoils_only_its_line)
+TEST(typo_in_the_site_file_spoils_only_its_line)
 {
 	LOAD(NULL,
 	     "FI_RESIL_LOG=loud\nnonsense\nFI_RESIL_BACKOFF_MAX=2\nA\0=1");
@@ -213,9 +206,8 @@ START_TEST(typo_in_the_site_file_spoils_only_its_line)
 		"error, warn or info. site:2: \"nonsense\" is not");
 	MUST_CONTAIN(complaints.invalid_site_file.buf, "site:4: ");
 }
-END_TEST
 
-START_TEST(unknown_name_gets_the_nearest)
+TEST(unknown_name_gets_the_nearest)
 {
 	LOAD("FI_RESIL_CONECT_TIMEOUT=1", "LOG=info");
 	MUST_CONTAIN(complaints.unknown.buf,
@@ -224,9 +216,8 @@ START_TEST(unknown_name_gets_the_nearest)
 	MUST_CONTAIN(complaints.unknown.buf, "site:1: LOG is not a setting");
 	MUST(!complaints.invalid_environment.len);
 }
-END_TEST
 
-START_TEST(waits_stay_in_order)
+TEST(waits_stay_in_order)
 {
 	LOAD("FI_RESIL_BACKOFF_MIN=5", "");
 	no_complaints();
@@ -239,18 +230,16 @@ START_TEST(waits_stay_in_order)
 	LOAD("FI_RESIL_BACKOFF_MIN=0", "");
 	MUST(complaints.invalid_environment.len);
 }
-END_TEST
 
-START_TEST(overlong_value_is_refused)
+TEST(overlong_value_is_refused)
 {
 	LOAD(format("FI_RESIL_EVENTS=%01024d", 0), "");
 	MUST_CONTAIN(complaints.invalid_environment.buf,
 		     "longer than 1023 bytes");
 	ck_assert_str_eq(settings.events, "");
 }
-END_TEST
 
-START_TEST(noise_leaves_valid_settings)
+TEST(noise_leaves_valid_settings)
 {
 	static const char *const pieces[] = {
 		"FI_RESIL_", "LOG", "BACKOFF_MIN", "BACKOFF_MAX", "BACKEND",
@@ -274,24 +263,4 @@ START_TEST(noise_leaves_valid_settings)
 		     settings.retry.min_wait <= settings.retry.max_wait);
 		MUST(!complaints.invalid_environment.len);
 	}
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "settings");
-
-	tcase_add_test(tcase, every_default_is_valid);
-	tcase_add_test(tcase, durations);
-	tcase_add_test(tcase, site_file_as_people_save_it);
-	tcase_add_loop_test(tcase, site_file_in_any_unicode_encoding, 0, 3);
-	tcase_add_test(tcase, broken_utf16_spoils_only_its_line);
-	tcase_add_loop_test(tcase, comment_stays_out_of_the_value, 0,
-			    COUNT(commented));
-	tcase_add_test(tcase, environment_wins);
-	tcase_add_test(tcase, typo_in_the_site_file_spoils_only_its_line);
-	tcase_add_test(tcase, unknown_name_gets_the_nearest);
-	tcase_add_test(tcase, waits_stay_in_order);
-	tcase_add_test(tcase, overlong_value_is_refused);
-	tcase_add_test(tcase, noise_leaves_valid_settings);
 }

@@ -28,7 +28,7 @@ static uint64_t outcome(uint64_t timeout, uint64_t outage, uint64_t lateness)
 	}
 }
 
-START_TEST(only_an_outage_of_the_whole_timeout_is_death)
+TEST(only_an_outage_of_the_whole_timeout_is_death)
 {
 	uint64_t random = 1, timeout, lateness, took;
 	int i;
@@ -42,10 +42,9 @@ START_TEST(only_an_outage_of_the_whole_timeout_is_death)
 		     took <= timeout + 1500 * RESIL_MSEC + 2 * lateness);
 	}
 }
-END_TEST
 
 /* Two short outages, with a long computation between them, are not one. */
-START_TEST(time_without_progress_hardly_counts)
+TEST(time_without_progress_hardly_counts)
 {
 	uint64_t timeout = 30 * RESIL_SEC, due = RESIL_NEVER;
 	struct resil_silence silence;
@@ -56,13 +55,4 @@ START_TEST(time_without_progress_hardly_counts)
 	MUST(resil_silence_step(&silence, timeout, 2 * START + 10 * RESIL_SEC,
 				&due) != RESIL_SILENCE_EXPIRED);
 	MUST(outcome(timeout, RESIL_NEVER, 100 * RESIL_SEC));
-}
-END_TEST
-
-TEST_CASES(suite)
-{
-	TCase *tcase = add_case(suite, "silence");
-
-	tcase_add_test(tcase, only_an_outage_of_the_whole_timeout_is_death);
-	tcase_add_test(tcase, time_without_progress_hardly_counts);
 }

@@ -1,16 +1,13 @@
 #!/bin/bash
 # fi_resil doctor over tcp, and on the stand-ins for SCIF and gni.
 here=$(cd "$(dirname "$0")" && pwd)
-# Mounts of its own, so that this machine's /dev/shm has no say.
-if [ "${1:-}" != inside ]; then
-	((EUID)) || exec unshare -mun "$0" inside
-	exec unshare -munr "$0" inside
-fi
+# So that this machine's /dev/shm has no say.
+# shellcheck source=test/lib/isolated.sh
+. "$here/../lib/isolated.sh"
 # shellcheck source=test/lib/tap.sh
 . "$here/../lib/tap.sh"
 # shellcheck source=test/util/doctor-lib
 . "$here/doctor-lib"
-mount -t tmpfs none /dev/shm && PATH=$PATH:/sbin ip link set lo up || exit 1
 stand_ins=$BUILD/test/stand-ins
 export FI_PROVIDER="resil;tcp"
 

@@ -1,64 +1,17 @@
 #!/bin/bash
-# fi_resil ping over tcp, on a cluster of network namespaces.  Node nN has its
-# name on "ctl" (10.9.0.N), and the rails f0 (10.10.0.N) and f1 (10.11.0.N).
+# fi_resil ping over tcp, on a cluster.
 here=$(cd "$(dirname "$0")" && pwd)
+# shellcheck source=test/lib/isolated.sh
+. "$here/../lib/isolated.sh"
 # shellcheck source=test/lib/tap.sh
 . "$here/../lib/tap.sh"
-
-# The tests mostly wait, so three clusters run side by side.
-if (($# == 0)); then
-	if ! unshare -rnm true 2>/dev/null; then
-		skip "fi_resil ping" "namespaces are not allowed here"
-		exit
-	fi
-	for lane in 1 2 3; do
-		unshare -rnm "$0" $lane >"$scratch/$lane" 2>&1 ||
-			echo "not ok - cluster $lane" >>"$scratch/$lane" &
-	done
-	wait
-	cat "$scratch"/[123]
-	exit
-fi
-[ -z "$(ip -o addr)" ] || die "ping.sh takes no arguments"
+# shellcheck source=test/lib/cluster.sh
+. "$here/../lib/cluster.sh"
 
 ping=("$BUILD/fi_resil" ping --size 64K)
 hydra=$RESIL_CACHE/mpich/bin/mpiexec
-on=$scratch/.on
 unset FI_PROVIDER_PATH
 export FI_RESIL_HCA=f0
-
-build_cluster() {
-	local n net
-	mount -t tmpfs none /run
-	ip link set lo up
-	echo '127.0.0.1 localhost' >"$scratch/.hosts"
-	for net in ctl f0 f1 island; do
-		ip link add "$net" type bridge
-		ip link set "$net" up
-	done
-	ip addr add 10.9.0.254/24 dev ctl
-	for n in 1 2 3 4 5 6; do
-		echo "10.9.0.$n n$n" >>"$scratch/.hosts"
-		ip netns add "n$n"
-		ip -n "n$n" link set lo up
-		for net in ctl:9 f0:10 f1:11; do
-			ip link add "n$n${net%:*}" mtu 9000 up master "${net%:*}" type veth \
-				peer name "${net%:*}" mtu 9000 netns "n$n"
-			ip -n "n$n" addr add "10.${net#*:}.0.$n/24" dev "${net%:*}"
-			ip -n "n$n" link set "${net%:*}" up
-		done
-	done
-	echo "10.9.0.254 $(hostname)" >>"$scratch/.hosts"
-	mount --bind "$scratch/.hosts" /etc/hosts
-
-	# Stands in for ssh.
-	cat >"$on" <<-'EOF'
-		#!/bin/bash
-		while [[ $1 = -* ]]; do shift; done
-		exec ip netns exec "$1" unshare -u bash -c "hostname $1; ${*:2}"
-	EOF
-	chmod +x "$on"
-}
 
 # exits STATUS COMMAND...
 exits() {
@@ -70,8 +23,8 @@ exits() {
 # pair OPTION...: n1 serves, and n2 is the client.
 pair() {
 	local status=0 server_status=0
-	"$on" n1 exec timeout 60 "${ping[@]}" --listen n1 >out.server 2>&1 &
-	"$on" n2 exec timeout 60 "${ping[@]}" "$@" n1 || status=$?
+	"$rsh" n1 exec timeout 60 "${ping[@]}" --listen n1 >out.server 2>&1 &
+	"$rsh" n2 exec timeout 60 "${ping[@]}" "$@" n1 || status=$?
 	wait $! || server_status=$?
 	((server_status == status)) || return 99
 	return $status
@@ -80,7 +33,7 @@ pair() {
 # rank SIZE N OPTION...: node N's rank, with srun's variables and those in $nN.
 rank() {
 	local extra=n$2
-	exec "$on" "n$2" exec env SLURM_JOB_ID=7 SLURM_STEP_ID=0 "SLURMD_NODENAME=n$2" \
+	exec "$rsh" "n$2" exec env SLURM_JOB_ID=7 SLURM_STEP_ID=0 "SLURMD_NODENAME=n$2" \
 		"SLURM_STEP_NUM_TASKS=$1" "SLURM_STEP_NODELIST='n[1-$1]'" \
 		"SLURM_PROCID=$(($2 - 1))" "${!extra:-}" "${ping[@]}" "${@:3}"
 }
@@ -100,12 +53,6 @@ step() {
 	return $status
 }
 
-# undo COMMAND: mends the cluster when the test ends.
-undo() {
-	mends+="$1;"
-	trap 'eval "$mends"' EXIT
-}
-
 tests_each_port() {
 	FI_RESIL_HCA=f0,f1 exits 0 pair --size 1000003
 	for path in 'n2 f0 -> n1 f0' 'n1 f0 -> n2 f0' 'n2 f1 -> n1 f1' 'n1 f1 -> n2 f1'; do
@@ -116,8 +63,7 @@ tests_each_port() {
 }
 
 names_a_port_that_is_down() {
-	undo 'ip link set n1f1 up'
-	ip link set n1f1 down
+	cut_link n1 f1
 	FI_RESIL_HCA='' exits 2 pair --json
 	contains out '^\{"version":1,"kind":"ping","status":"error".*"bad":\["n1"\]'
 	contains out '"cause":"port-down"[^}]*"host":"n1","rank":1,"port":"f1"'
@@ -126,28 +72,15 @@ names_a_port_that_is_down() {
 }
 
 blames_neither_of_two() {
-	undo 'ip -n n1 link set f0 mtu 9000; ip link set n1f0 mtu 9000'
-	ip link set n1f0 mtu 1500
-	# Otherwise large frames pass as unsplit segments.
-	tc qdisc add dev n1f0 root tbf rate 1gbit burst 10k limit 1m
-	undo 'tc qdisc del dev n1f0 root'
+	narrow_link n1 f0 1500
 	exits 2 pair --timeout 1
 	contains out '^error \[ping-stalled\] .*n2 f0 -> n1 f0: .*large messages'
 	contains out 'fix: .*MTU'
 	contains out 'no one node is to blame'
 }
 
-under_open_mpi() {
-	timeout -k 5 60 mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent "$on" \
-		--mca rtc ^hwloc --bind-to none --mca oob_tcp_if_include ctl -H n1,n2,n3 "$@"
-}
-
-under_hydra() {
-	timeout -k 5 60 "$hydra" -launcher ssh -launcher-exec "$on" -hosts n1,n2,n3 "$@"
-}
-
 passes_under() {
-	exits 0 "$1" -n 3 "${ping[@]}"
+	exits 0 launch "$1" -n 3 "${ping[@]}"
 	contains out '^f0 over tcp: 3 tests passed'
 	contains out '^ok: 3 ranks, 3 nodes reported'
 	lacks out.err 'round|fi_resil'
@@ -155,14 +88,13 @@ passes_under() {
 
 # misses_under LAUNCHER NAME: the last rank never gets as far as ping.
 misses_under() {
-	exits 2 "$1" -n 2 "${ping[@]}" --wait 3 : -n 1 sleep "$3"
+	exits 2 launch "$1" -n 2 "${ping[@]}" --wait 3 : -n 1 sleep "$3"
 	contains out "^error \[ping-silent\] $2: "
 	contains out '^f0 over tcp: 2 tests passed'
 }
 
 blames_the_cut_node() {
-	undo 'ip link set n1f0 master f0'
-	ip link set n1f0 nomaster
+	drop_link n1 f0
 	exits 2 step 4 --timeout 1 --progress
 	contains out '^error \[connect-no-answer\] n1 f0: it fails with 3 partners.* n1 reports: cannot connect'
 	contains out 'bad: n1$'
@@ -170,17 +102,16 @@ blames_the_cut_node() {
 }
 
 blames_an_island() {
-	undo 'ip link set n3f0 master f0; ip link set n4f0 master f0'
-	ip link set n3f0 master island
-	ip link set n4f0 master island
+	ip link add island up type bridge
+	ip link set n3-f0 master island
+	ip link set n4-f0 master island
 	exits 2 step 5 --timeout 1
 	contains out '^error \[connect-no-answer\] n\[3-4\] f0: it is one of 2 ports'
 	contains out 'bad: n\[3-4\]$'
 }
 
 blames_no_node_for_a_path() {
-	undo 'ip -n n2 route del unreachable 10.10.0.3'
-	ip -n n2 route add unreachable 10.10.0.3
+	on n2 ip route add unreachable 10.10.0.3
 	exits 2 step 4 --timeout 1
 	contains out '^error \[connect-[a-z-]*\] n2 f0 -> n3 f0: '
 	contains out 'no one node is to blame'
@@ -193,9 +124,8 @@ names_those_that_stop() {
 	mkfifo stuck/libstuck-fi.so
 	rank 6 5 &
 	stopped=$!
-	undo "kill -9 $stopped"
 	{
-		until ip netns exec n5 ss -Hti | grep -q 'data_segs_out:1'; do sleep 0.05; done
+		until on n5 ss -Hti | grep -q 'data_segs_out:1'; do sleep 0.05; done
 		kill -STOP $stopped
 	} &
 	n1=FI_PROVIDER_PATH=$PWD/stuck n4=FI_RESIL_HCA=f7 absent=56 exits 2 step 6 --open-timeout 4 --wait 4
@@ -227,7 +157,7 @@ takes_only_its_own() {
 	contains out.key refused
 	(n2=SLURM_JOB_ID=8 rank 2 2 --root 10.9.0.1 --port 7000) 2>out.other
 	contains out.other 'serves another job'
-	[ "$(ip netns exec n1 ss -Hltn | awk '{ print $4 }')" = 10.9.0.1:7000 ]
+	[ "$(on n1 ss -Hltn | awk '{ print $4 }')" = 10.9.0.1:7000 ]
 	(n2="SLURMD_NODENAME=\$'a\\e[2J'" rank 2 2 --root 10.9.0.1 --port 7000)
 	wait $root
 	contains out '^ok: 2 ranks'
@@ -254,27 +184,18 @@ refuses_misuse() {
 	refuses 2 'n1 port 19593: Connection refused' "${ping[@]}" --wait 10ms n1
 }
 
-build_cluster
-case $1 in
-1)
-	check "a pair tests each port both ways" tests_each_port
-	check "a port that is down is named, in JSON too" names_a_port_that_is_down
-	check "a wrong MTU is a stall, and neither of two is blamed" blames_neither_of_two
-	check "Open MPI: a healthy job" passes_under under_open_mpi
-	check "Open MPI: a silent node" misses_under under_open_mpi n3 30
-	check_with "$hydra" "hydra: a healthy job" passes_under under_hydra
-	check_with "$hydra" "hydra: a silent rank" misses_under under_hydra rank2 3
-	;;
-2)
-	check "rank 0's own cut cable is blamed, and not its partners" blames_the_cut_node
-	check "ranks that hang, cannot start, stop or never come are named" names_those_that_stop
-	check "misuse and an absent server" refuses_misuse
-	;;
-3)
-	check "two nodes that reach only each other are blamed" blames_an_island
-	check "one broken path blames no node" blames_no_node_for_a_path
-	check "the listener takes only its job's ranks" takes_only_its_own
-	check "srun: all ranks go by --listen" meets_where_it_listens
-	;;
-esac
+check "a pair tests each port both ways" on_cluster 2 tests_each_port
+check "a port that is down is named, in JSON too" on_cluster 2 names_a_port_that_is_down
+check "a wrong MTU is a stall, and neither of two is blamed" on_cluster 2 blames_neither_of_two
+check "Open MPI: a healthy job" on_cluster 3 passes_under openmpi
+check "Open MPI: a silent node" on_cluster 3 misses_under openmpi n3 30
+check_with "$hydra" "hydra: a healthy job" on_cluster 3 passes_under mpich
+check_with "$hydra" "hydra: a silent rank" on_cluster 3 misses_under mpich rank2 3
+check "rank 0's own cut cable is blamed, and not its partners" on_cluster 4 blames_the_cut_node
+check "ranks that hang, cannot start, stop or never come are named" on_cluster 6 names_those_that_stop
+check "misuse and an absent server" on_cluster 1 refuses_misuse
+check "two nodes that reach only each other are blamed" on_cluster 5 blames_an_island
+check "one broken path blames no node" on_cluster 4 blames_no_node_for_a_path
+check "the listener takes only its job's ranks" on_cluster 2 takes_only_its_own
+check "srun: all ranks go by --listen" on_cluster 2 meets_where_it_listens
 done_testing
