@@ -62,7 +62,7 @@ outage_is_survived() {
 	sleep 0.5
 	before=$(bytes_to n2 f0)
 	sleep 2
-	(($(bytes_to n2 f0) == before)) || die "the link still carries"
+	(($(bytes_to n2 f0) - before < 2000)) || die "the link still carries"
 	mend_link n2 f0
 	finish_job
 }

@@ -240,8 +240,7 @@ TEST(stopped_peer_is_not_taken_for_dead, .variants = 2)
 }
 
 /* Over verbs it needs the guest's rails, and over tcp a network of its own. */
-TEST(vanished_host_is_noticed, .variants = 4, .on = "tcp verbs",
-     .tags = "alone")
+TEST(vanished_host_is_noticed, .variants = 4, .on = "tcp verbs")
 {
 	bool sends_after_cut = _i < 2;
 	struct side side;

@@ -103,7 +103,7 @@ check "Open MPI gives right answers" mpi_is_right openmpi 2
 check_with "$mpich" "MPICH gives right answers" mpi_is_right mpich 2
 only_on "tcp verbs" check "a dead peer ends an Open MPI job" dead_peer_ends_the_job openmpi
 only_on "tcp verbs" check_with "$mpich" "a dead peer ends an MPICH job" dead_peer_ends_the_job mpich
-only_on scif check "Open MPI runs in 64 KiB of locked memory" mpi_fits_the_limit
+TAGS=long only_on scif check "Open MPI runs in 64 KiB of locked memory" mpi_fits_the_limit
 only_on cards check "a lost card ends an Open MPI job" lost_card_ends_the_job openmpi
 only_on cards check_with "$mpich" "a lost card ends an MPICH job" lost_card_ends_the_job mpich
 only_on "tcp scif" check "Open MPI gives right answers on 4 ranks" mpi_is_right openmpi 4

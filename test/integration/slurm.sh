@@ -21,7 +21,7 @@ let_slurmd_run() {
 
 set_up() {
 	overlay_system
-	make -s -C "$BUILD" install DESTDIR="$PWD"
+	make -s -C "$BUILD" install DESTDIR="$PWD" >/dev/null
 	cp -a usr/local/. /usr/local
 	mkdir -p /usr/local/etc "$1"
 	ln -sf /usr/local/lib/libfabric/*resil-fi.so "$1"

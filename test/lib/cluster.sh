@@ -42,8 +42,11 @@ add_node() {
 		ends+="addr add 10.${network#*:}.0.$1/24 dev ${network%:*}"$'\n'
 		ends+="link set ${network%:*} up"$'\n'
 	done
-	on "$node" sh -ec "hostname $node; mount -t sysfs sys /sys; mount -t tmpfs shm /dev/shm
-		mount --bind $cluster/$node/run /run/node; ip link set lo up; ip -batch -" <<<"$ends"
+	on "$node" sh -ec "hostname $node; ip link set lo up; ip -batch -
+		mount --bind $cluster/$node/run /run/node; mount -t tmpfs shm /dev/shm
+		mount -t sysfs sys $cluster/sys
+		mount --bind $cluster/sys/class/net /sys/class/net
+		mount --bind $cluster/sys/devices/virtual/net /sys/devices/virtual/net" <<<"$ends"
 	echo "10.9.0.$1 $node" >>"$cluster/hosts"
 	nodes+=("$node")
 }
@@ -53,7 +56,7 @@ start_cluster() {
 	local network n
 	[ ! -e "$cluster" ] || die "each cluster needs namespaces of its own; run one test at a time"
 	mount -t tmpfs run /run
-	mkdir "$cluster" /run/node
+	mkdir -p "$cluster/sys" /run/node
 	hostname head
 	printf '127.0.0.1 localhost\n10.9.0.254 head\n' >"$cluster/hosts"
 	mount --bind "$cluster/hosts" /etc/hosts
@@ -90,9 +93,12 @@ throttle_link() {
 
 # The third argument is the port's MTU.  The node keeps its own.
 narrow_link() {
+	local node
 	ip link set "$1-$2" mtu "$3"
 	# Otherwise large frames pass as unsplit segments.
-	throttle_link "$1" "$2" 1gbit
+	for node in "${nodes[@]}"; do
+		on "$node" ip link set "$2" gso_max_segs 1
+	done
 }
 
 mend_link() {
@@ -117,7 +123,7 @@ launch() {
 		MPIR_CVAR_CH4_NETMOD=ofi "${limit[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" \
 			-launcher ssh -launcher-exec "$rsh" -hosts "${hosts// /,}" "${@:2}"
 		;;
-	slurm) "${limit[@]}" srun --mpi=pmi2 "${@:2}" ;;
+	slurm) MPIR_CVAR_CH4_NETMOD=ofi "${limit[@]}" srun --mpi=pmi2 "${@:2}" ;;
 	*) die "no launcher $1" ;;
 	esac </dev/null
 }

@@ -106,6 +106,7 @@ struct fi_info *node_hints(const struct node *node)
 		hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
 	if (hints->caps & FI_HMEM)
 		hints->domain_attr->mr_mode |= FI_MR_HMEM;
+	hints->tx_attr->msg_order = hints->rx_attr->msg_order = node->order;
 	hints->domain_attr->threading = node->threading;
 	hints->domain_attr->data_progress = node->progress;
 	if (node->type == FI_EP_RDM && !node->progress)
@@ -141,6 +142,8 @@ static void open_queues(struct node *node)
 	if (node->counts_each_kind) {
 		OK(fi_cntr_open(node->domain, &cntr_attr, &node->send_cntr,
 				NULL));
+		OK(fi_cntr_open(node->domain, &cntr_attr, &node->recv_cntr,
+				NULL));
 		OK(fi_cntr_open(node->domain, &cntr_attr, &node->write_cntr,
 				NULL));
 		OK(fi_cntr_open(node->domain, &cntr_attr, &node->read_cntr,
@@ -172,11 +175,17 @@ struct fid_ep *node_endpoint(struct node *node, struct fi_info *info)
 		OK(fi_ep_bind(ep, &node->av->fid, 0));
 	if (node->eq)
 		OK(fi_ep_bind(ep, &node->eq->fid, 0));
-	OK(fi_ep_bind(ep, &node->cq->fid, FI_TRANSMIT | FI_RECV));
+	OK(fi_ep_bind(ep, &node->cq->fid,
+		      FI_TRANSMIT | FI_RECV |
+			      (node->selective ? FI_SELECTIVE_COMPLETION : 0)));
+	if (node->min_multi_recv)
+		OK(fi_setopt(&ep->fid, FI_OPT_ENDPOINT, FI_OPT_MIN_MULTI_RECV,
+			     &node->min_multi_recv, sizeof(size_t)));
 	if (node->cntr)
 		OK(fi_ep_bind(ep, &node->cntr->fid, FI_SEND | FI_RECV));
 	if (node->counts_each_kind) {
 		OK(fi_ep_bind(ep, &node->send_cntr->fid, FI_SEND));
+		OK(fi_ep_bind(ep, &node->recv_cntr->fid, FI_RECV));
 		OK(fi_ep_bind(ep, &node->write_cntr->fid, FI_WRITE));
 		OK(fi_ep_bind(ep, &node->read_cntr->fid, FI_READ));
 	}
@@ -219,11 +228,11 @@ void node_open(struct node *node)
 
 void node_close(struct node *node)
 {
-	void *objects[] = {node->ep,	    node->srx,	      node->pep,
-			   node->mr,	    node->av,	      node->cntr,
-			   node->send_cntr, node->write_cntr, node->read_cntr,
-			   node->cq,	    node->eq,	      node->wait_set,
-			   node->domain,    node->fabric};
+	void *objects[] = {node->ep,	    node->srx,	     node->pep,
+			   node->mr,	    node->av,	     node->cntr,
+			   node->send_cntr, node->recv_cntr, node->write_cntr,
+			   node->read_cntr, node->cq,	     node->eq,
+			   node->wait_set,  node->domain,    node->fabric};
 	int i;
 
 	for (i = 0; i < COUNT(objects); i++) {

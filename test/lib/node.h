@@ -33,6 +33,9 @@ struct node {
 	bool shared_rx;
 	bool counted;
 	bool counts_each_kind;
+	bool selective;
+	uint64_t order;
+	size_t min_multi_recv;
 	/* Registers no local buffers, as MPI does not. */
 	bool like_mpi;
 	/* With plain libfabric: takes the backend's own RDM, if it has one. */
@@ -50,7 +53,7 @@ struct node {
 	struct fid_domain *domain;
 	struct fid_cq *cq;
 	struct fid_cntr *cntr;
-	struct fid_cntr *send_cntr, *write_cntr, *read_cntr;
+	struct fid_cntr *send_cntr, *recv_cntr, *write_cntr, *read_cntr;
 	struct fid_av *av;
 	struct fid_pep *pep;
 	struct fid_ep *srx;

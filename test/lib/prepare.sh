@@ -64,3 +64,15 @@ build_tests() {
 			MPICH_CC=cc "$RESIL_CACHE/mpich/bin/mpicc" -O2 -o "$program-mpich" "$source"
 	done
 }
+
+# Against the libraries of the arm64 guest.
+build_for_arm64() {
+	local root=$RESIL_CACHE/arm64 libraries=lib/aarch64-linux-gnu
+	install_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-system-arm
+	ARCH=arm64 test/guest/run --prepare
+	[ -e "$BUILD/Makefile" ] || configure_in "$BUILD" --host=aarch64-linux-gnu --enable-werror \
+		"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR=$root pkg-config" \
+		"PKG_CONFIG_LIBDIR=$root/usr/$libraries/pkgconfig" "CPPFLAGS=-idirafter $root/usr/include" \
+		"LDFLAGS=-L$root/usr/$libraries -Wl,-rpath-link,$root/usr/$libraries:$root/$libraries"
+	make -s -C "$BUILD" -j"$(nproc)" libresil-fi.la libofi_resil-fi.la test/integration/tests >/dev/null
+}

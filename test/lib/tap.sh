@@ -47,6 +47,8 @@ check() {
 		) &
 		! wait $! || die "set -e has no effect here"
 		cd "$scratch"
+		set -E
+		trap 'echo "status $? at ${BASH_SOURCE[0]##*/}:$LINENO: $BASH_COMMAND" >&2' ERR
 		"${1:?names no command}" "${@:2}"
 	) >"$scratch/.log" 2>&1
 	status=$?

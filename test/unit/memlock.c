@@ -2,8 +2,6 @@
 #include "harness.h"
 #include "resil_memlock.h"
 
-TEST_FILE(.on = "verbs")
-
 #define KIB UINT64_C(1024)
 
 static const struct resil_rxm_shape usual = {16384, 128, false,	      128,
