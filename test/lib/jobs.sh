@@ -9,7 +9,8 @@ isolate=$(realpath "${BASH_SOURCE[0]%/*}/isolate")
 queued_early=() queued=() queued_alone=()
 
 # judge LABEL: labels the TAP on standard input, which ends with "EXIT STATUS".
-# A runner that did not keep to its plan has failed, whatever it printed.
+# A runner that did not keep to its plan has failed, whatever it printed.  The
+# guest labels its own results.
 judge() {
 	mawk -W interactive -v label="$1" '
 		/^1\.\.[0-9]+$/ { planned = substr($0, 4) + 0; next }
@@ -17,7 +18,7 @@ judge() {
 		/^(not )?ok / {
 			ran++
 			failed += /^not/
-			sub(/ok( [0-9]+)? - /, label ? "ok - " label ": " : "ok - ")
+			sub(/ok( [0-9]+)? - /, label == "guest" ? "ok - " : "ok - " label ": ")
 			print
 			next
 		}
