@@ -25,6 +25,7 @@ enum resil_setting {
 	RESIL_SET_GNI_ALT,
 	RESIL_SET_FAILOVER,
 	RESIL_SET_PEER_TIMEOUT,
+	RESIL_SET_CLOSE_ON_FORK,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
 	RESIL_SET_CONFIG,
@@ -48,6 +49,7 @@ struct resil_settings {
 	char gni_alt[RESIL_VALUE_SIZE];
 	bool failover;
 	uint64_t peer_timeout;
+	bool close_on_fork;
 	int log;
 	char events[RESIL_VALUE_SIZE];
 	char config[RESIL_VALUE_SIZE];

@@ -58,6 +58,8 @@ void resil_close_after_fork(resil_fd_test *is_ours, bool has_connection)
 	resil_fd_test *known;
 	size_t i;
 
+	if (!resil_settings()->close_on_fork)
+		return;
 	(void) pthread_once(&once, watch_forks);
 	for (i = 0; i < RESIL_COUNT(tests); i++) {
 		known = NULL;

@@ -10,8 +10,10 @@
 
 #define SHORT_WAIT    (200 * RESIL_MSEC)
 #define SHORTEST_WAIT RESIL_MSEC
-#define SPIN_TIME     (200 * RESIL_USEC)
-#define NAP_TIME      (200 * RESIL_USEC)
+/* The shortest if data would be lost; longer than a delayed acknowledgement. */
+#define LOSING_WAIT (50 * RESIL_MSEC)
+#define SPIN_TIME   (200 * RESIL_USEC)
+#define NAP_TIME    (200 * RESIL_USEC)
 
 /*
  * The waits of a process do not add up.  After one has run out the next get
@@ -47,7 +49,7 @@ static struct patience new_patience(void)
 	wait = RESIL_MAX(SHORT_WAIT >> RESIL_MIN(stalls, 32), SHORTEST_WAIT);
 	return (struct patience){
 		now,
-		is_recent(timed_out_at, now) ? wait :
+		is_recent(timed_out_at, now) ? RESIL_MAX(wait, LOSING_WAIT) :
 					       resil_settings()->peer_timeout,
 		wait,
 	};
@@ -73,7 +75,8 @@ static bool rest(const struct patience *patience)
 {
 	if (rest_for(patience, patience->long_wait))
 		return true;
-	timed_out_at = resil_now();
+	if (patience->long_wait >= resil_settings()->peer_timeout)
+		timed_out_at = resil_now();
 	return false;
 }
 

@@ -140,6 +140,8 @@ static bool goes_unanswered(struct resil_ep *ep, uint64_t now)
 	return false;
 }
 
+static void write_to(struct resil_ep *ep, uint64_t now);
+
 /* A request to a closed port, which leaves the connection itself alone. */
 static void knock(struct resil_ep *ep, uint64_t now)
 {
@@ -151,6 +153,9 @@ static void knock(struct resil_ep *ep, uint64_t now)
 	switch (resil_silence_step(&probing->silence,
 				   resil_settings()->peer_timeout, now, &due)) {
 	case RESIL_SILENCE_ASK:
+		/* It may be only the subnet manager that does not answer. */
+		if (probing->silence.is_last_probe && !probing->marker)
+			write_to(ep, now);
 		stop_knocking(ep);
 		(void) goes_unanswered(ep, now);
 		break;

@@ -45,6 +45,8 @@ static void take_event(struct paths_lane *lane, uint32_t type,
 	} else if (type == FI_CONNECTED) {
 		leg->is_connected = true;
 		paths_leg_stop_knocking(leg);
+		if (leg->wire.sock >= 0)
+			resil_sock_watch_start(&leg->wire, RESIL_NEVER);
 	}
 }
 

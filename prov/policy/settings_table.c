@@ -139,6 +139,17 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 				"closing waits for peers that take none of the "
 				"sends still under way.",
 		},
+	[RESIL_SET_CLOSE_ON_FORK] =
+		{
+			.name = "CLOSE_ON_FORK",
+			.type = &resil_type_flag,
+			.offset = FIELD(close_on_fork),
+			.initial = "yes",
+			.help = "Whether a child of fork() loses its parent's "
+				"connections, so that it cannot hide the "
+				"parent's death. Say no if the child uses "
+				"them.",
+		},
 	[RESIL_SET_LOG] =
 		{
 			.name = "LOG",

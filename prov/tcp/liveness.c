@@ -34,6 +34,7 @@ struct resil_sock_watch {
 	struct resil_probe *probe;
 	/* So no firewall is in the way of probes. */
 	bool probe_has_worked;
+	bool probe_was_lost;
 	/* Since when the socket's own segments are unanswered, or 0. */
 	uint64_t ignored_since;
 	/* When that had lasted for the timeout, or 0; and its tries by then. */
@@ -167,13 +168,15 @@ static void note_answers(struct resil_wire *wire, const struct sample *sample,
 		watch->host = (struct resil_silence){0};
 	}
 
-	if (!sample->is_asking ||
+	/* The tries that fell into an outage say nothing about the socket. */
+	if (!sample->is_asking || (is_heard && watch->probe_was_lost) ||
 	    sample->quiet < look->now - watch->ignored_since)
 		watch->ignored_since = watch->overdue_at = watch->retried_at =
 			0;
 	if (sample->is_asking && !watch->ignored_since &&
 	    sample->quiet >= RECENT)
 		watch->ignored_since = look->now;
+	watch->probe_was_lost &= !is_heard;
 }
 
 /* The host answers probes, so only the socket's next try can be evidence. */
@@ -197,6 +200,7 @@ static bool is_blocked(struct resil_sock_watch *watch,
 static bool ask(struct resil_wire *wire, const struct sample *sample,
 		const struct resil_addr *peer, uint64_t timeout)
 {
+	wire->watch->probe_was_lost |= wire->watch->probe != NULL;
 	drop_probe(wire->watch);
 	if (!sample->has_queued) {
 		send_keepalive(wire->sock, idle_time(timeout));
@@ -210,13 +214,19 @@ static const char *judge(struct resil_wire *wire, const struct sample *sample,
 			 const struct resil_addr *peer, struct resil_look *look)
 {
 	struct resil_sock_watch *watch = wire->watch;
-	bool is_doubted = sample->is_asking || watch->probe_has_worked;
+	/* A firewall may drop our probes, and one window probe may get lost. */
+	bool is_doubted = watch->probe_has_worked ||
+			  (sample->is_asking &&
+			   (!sample->has_queued || sample->tries >= 2));
 
 	switch (resil_silence_step(&watch->host, look->timeout, look->now,
 				   &look->due)) {
 	case RESIL_SILENCE_ASK:
 		if (!ask(wire, sample, peer, look->timeout))
 			watch->host = (struct resil_silence){0};
+		/* An answered probe should not keep its descriptor. */
+		if (watch->probe)
+			look->due = RESIL_MIN(look->due, look->now + RECENT);
 		break;
 	case RESIL_SILENCE_EXPIRED:
 		if (is_doubted)

@@ -77,6 +77,8 @@ static int find_socket(bool (*test)(int fd, const void *arg), const void *arg)
 
 	if (fd >= 0)
 		close(fd);
+	else
+		fd = getdtablesize();
 	while (--fd >= 0 && !test(fd, arg))
 		;
 	return fd >= 0 ? fd : resil_find_fd(test, arg);

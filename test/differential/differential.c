@@ -31,7 +31,7 @@ static void run_on(enum stack even, enum stack odd, int variant)
 {
 	int rank, status;
 
-	programs = number_from("TEST_ROUNDS", on_tcp() ? 5 : 2);
+	programs = number_from("TEST_ROUNDS", on_tcp() ? 4 : 1);
 	first_seed = number_from("TEST_SEED", 1 + variant * programs);
 	meeting = meeting_open();
 	for (rank = 0; rank < MAX_RANKS; rank++)

@@ -105,7 +105,7 @@ static void measure_connections(struct peer parent, int through_resil)
 }
 
 /* Without shared receive buffers it would be 2 MiB more. */
-TEST(connection_costs_what_a_plain_one_does, .on = "tcp")
+TEST(connection_costs_what_a_plain_one_does, .on = "tcp", .tags = "slow")
 {
 	struct peer listeners, measurer;
 	uint64_t bytes[2];

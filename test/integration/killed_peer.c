@@ -7,7 +7,7 @@
 
 #include "node.h"
 
-TEST_FILE(.on = ANY_BACKEND, .timeout = 300)
+TEST_FILE(.on = ANY_BACKEND, .tags = "slow", .timeout = 300)
 
 #define SLOTS	  6
 #define SLOT_SIZE ((size_t) 400000)

@@ -345,6 +345,27 @@ TEST(daemon_keeps_what_its_parent_opened, .on = "tcp")
 	progress_until_told(&node, server);
 }
 
+static void carry_on_in_a_child(struct side *side)
+{
+	greet(side);
+	if (fork())
+		_exit(0);
+	receive_pattern(&side->node, 100, 1);
+	tell(side->other, 0);
+	pause();
+}
+
+TEST(child_keeps_the_connection_if_the_user_says_so, .on = "tcp")
+{
+	struct side side;
+
+	setenv("FI_RESIL_CLOSE_ON_FORK", "no", 1);
+	start(&side, (struct node){FI_EP_RDM}, carry_on_in_a_child);
+	MUST_BE(waitpid(side.other.pid, NULL, 0), side.other.pid);
+	send_pattern(&side.node, side.peer, 100, 1);
+	progress_until_told(&side.node, side.other);
+}
+
 /* The sockets hold only a part, and the other side takes none meanwhile. */
 static void half_answer(struct side *side)
 {
