@@ -50,9 +50,13 @@ ends_well() {
 	fi
 }
 
+program=$BUILD/test/mpi/exercise-mpich
+check_with "$program" "mpich, 2 ranks in 8 MiB" fits mpich 2 8192
+check "openmpi, 2 ranks in 8 MiB" fits openmpi 2 8192
+
+TAGS=long
 for flavour in openmpi mpich; do
 	program=$BUILD/test/mpi/exercise-$flavour
-	check_with "$program" "$flavour, 2 ranks in 8 MiB" fits $flavour 2 8192
 	check_with "$program" "$flavour, 4 ranks in 8 MiB" fits $flavour 4 8192
 	check_with "$program" "$flavour, 2 ranks in 1 MiB" fits $flavour 2 1024
 	check_with "$program" "$flavour, one rank limited" works_with_an_unlimited_rank $flavour

@@ -116,6 +116,8 @@ TEST(stalled_endpoints_share_one_wait, .variants = 2)
 {
 	struct node node = {.port = unused_port(), .client = true};
 	struct peer server = peer_start(accept_and_stall, node.port);
+	/* verbs holds nothing, and retries of more would swamp the guest. */
+	size_t size = on_verbs() ? 1 : _i ? MIB / 2 : MIB;
 	struct fid_ep *eps[STALLED];
 	double start;
 	int i, j;
@@ -136,8 +138,8 @@ TEST(stalled_endpoints_share_one_wait, .variants = 2)
 		node_connect(&node);
 		eps[i] = node.ep;
 		for (j = 0; j < (_i ? 1 : 30); j++)
-			OK(fi_send(node.ep, node.buf, _i ? MIB / 2 : MIB,
-				   node.desc, 0, NULL));
+			OK(fi_send(node.ep, node.buf, size, node.desc, 0,
+				   NULL));
 	}
 
 	start = seconds();

@@ -108,5 +108,5 @@ only_on cards check "a lost card ends an Open MPI job" lost_card_ends_the_job op
 only_on cards check_with "$mpich" "a lost card ends an MPICH job" lost_card_ends_the_job mpich
 only_on "tcp scif" check "Open MPI gives right answers on 4 ranks" mpi_is_right openmpi 4
 only_on "tcp scif" check_with "$mpich" "MPICH gives right answers on 4 ranks" mpi_is_right mpich 4
-TAGS=slow only_on "tcp scif" check "hpcc passes its own checks on 4 ranks" hpcc_passes
+TAGS=long only_on "tcp scif" check "hpcc passes its own checks on 4 ranks" hpcc_passes
 done_testing

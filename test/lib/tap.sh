@@ -156,7 +156,9 @@ mpi() {
 			--mca pml cm --mca mtl ofi --mca btl self --mca osc pt2pt "$@"
 	else
 		MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 timeout -k 5 "${MPI_LIMIT:-200}" \
-			"${RUN_AS[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" -launcher fork "$@"
+			"${RUN_AS[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" -launcher fork "$@" ||
+			# MPICH's code for a fatal MPI_ERR_OTHER would pass for SIGTERM.
+			return $(($? == 143 ? 15 : $?))
 	fi
 }
 RUN_AS=()
