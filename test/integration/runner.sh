@@ -43,7 +43,7 @@ killed_c_runner() {
 lost_judge() {
 	# shellcheck disable=SC2317
 	judge() {
-		[ "$1" = good ] || kill -9 $BASHPID
+		[ "$1" = good ] || kill -9 "$BASHPID"
 		cat
 	}
 	fails run whole printf 'ok 1 - a\n1..1\n'

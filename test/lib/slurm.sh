@@ -10,6 +10,7 @@ check_with_slurm() {
 	fi
 }
 
+# shellcheck disable=SC2154 # cluster.sh sets them.
 write_slurm_conf() {
 	cat >/etc/slurm/slurm.conf <<-EOF
 		ClusterName=test

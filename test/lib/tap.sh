@@ -104,9 +104,9 @@ only_on() {
 
 # The plan comes last, so that a script that ends early has none.
 done_testing() {
-	[ "$tap_selection" != --list ] || exit 0
+	[ "$tap_selection" != --list ] || return 0
 	echo "1..$tap_count"
-	exit $((tap_failed || !tap_count))
+	return $((tap_failed || !tap_count))
 }
 
 die() {
