@@ -52,9 +52,9 @@ ends_well() {
 
 program=$BUILD/test/mpi/exercise-mpich
 check_with "$program" "mpich, 2 ranks in 8 MiB" fits mpich 2 8192
-check "openmpi, 2 ranks in 8 MiB" fits openmpi 2 8192
 
 TAGS=long
+check "openmpi, 2 ranks in 8 MiB" fits openmpi 2 8192
 for flavour in openmpi mpich; do
 	program=$BUILD/test/mpi/exercise-$flavour
 	check_with "$program" "$flavour, 4 ranks in 8 MiB" fits $flavour 4 8192

@@ -455,7 +455,7 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 }
 
 /* TEST_ROUNDS sets the number of cuts, and TEST_SEED their kinds and times. */
-TEST(stream_survives_random_cuts)
+TEST(stream_survives_random_cuts, .tags = "long")
 {
 	uint64_t random = (uint64_t) number_from("TEST_SEED", 1);
 	long rounds = number_from("TEST_ROUNDS", 6);

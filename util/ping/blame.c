@@ -116,13 +116,21 @@ static bool is_blamed(struct port *port)
 	       blame_group(port)->group_strikes >= STRIKES_TO_BLAME;
 }
 
-/* One end's stall is mostly the echo of the other's failure. */
+/* A stall is mostly the echo of another failure, and a lost peer that of any.
+ */
+static int weight(const json_t *failure)
+{
+	if (!failure)
+		return 0;
+	if (finding_is(failure, RESIL_PEER_LOST))
+		return 1;
+	return finding_is(failure, RESIL_PING_STALLED) ? 2 : 3;
+}
+
 static int better_witness(const struct test *test)
 {
 	return !test->failures[0] ||
-	       (test->failures[1] &&
-		finding_is(test->failures[0], RESIL_PING_STALLED) &&
-		!finding_is(test->failures[1], RESIL_PING_STALLED));
+	       weight(test->failures[1]) > weight(test->failures[0]);
 }
 
 static json_t *account(const struct test *test, const char *preface)
