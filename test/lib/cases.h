@@ -9,7 +9,7 @@
 struct test {
 	const char *file;
 	const char *name;
-	void (*body)(int _i);
+	void (*body)(int variant);
 	/* The body runs once for each _i below this. */
 	int variants;
 	/* The backends, with spaces between; "tcp verbs" by default. */
