@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I config
 
 AM_CPPFLAGS = -D_GNU_SOURCE -DRESIL_SYSCONFDIR='"$(sysconfdir)"' \
 	-DRESIL_GNI_ALT='"$(libdir)/resil/libgnix-fi.so"' \
-	-I$(srcdir)/include $(FABRIC_CFLAGS) $(RDMACM_CFLAGS)
+	$(ASSERT_FLAGS) -I$(srcdir)/include $(FABRIC_CFLAGS) $(RDMACM_CFLAGS)
 AM_CFLAGS = -std=c11 -fvisibility=hidden -Wall -Wextra -Wshadow -Wundef \
 	-Wstrict-prototypes -Wmissing-prototypes -Wno-unused-parameter \
 	-Wno-missing-field-initializers $(WERROR)
@@ -21,6 +21,9 @@ libpolicy_la_SOURCES = \
 	include/resil_host.h \
 	include/resil_inventory.h \
 	include/resil_limits.h \
+	include/resil_list.h \
+	include/resil_lock.h \
+	include/resil_match.h \
 	include/resil_memlock.h \
 	include/resil_path_name.h \
 	include/resil_pin.h \
@@ -31,6 +34,7 @@ libpolicy_la_SOURCES = \
 	include/resil_settings.h \
 	include/resil_silence.h \
 	include/resil_text.h \
+	include/resil_wire.h \
 	prov/host/cards.c \
 	prov/host/clock.c \
 	prov/host/config.c \
@@ -40,8 +44,10 @@ libpolicy_la_SOURCES = \
 	prov/host/inventory.c \
 	prov/host/job.c \
 	prov/host/limits.c \
+	prov/host/lock.c \
+	prov/host/pin_shape.c \
 	prov/host/route.c \
-	prov/host/rxm_shape.c \
+	prov/host/rxm_settings.c \
 	prov/host/sysfs.c \
 	prov/host/sysfs.h \
 	prov/host/thread.c \
@@ -51,6 +57,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/course.c \
 	prov/policy/ip.c \
 	prov/policy/limit_fix.c \
+	prov/policy/match.c \
 	prov/policy/memlock.c \
 	prov/policy/path_name.c \
 	prov/policy/pin.c \
@@ -69,8 +76,10 @@ libpolicy_la_SOURCES = \
 	prov/report/history.c \
 	prov/report/message.c \
 	prov/report/report.c \
-	prov/report/report.h
-
+	prov/report/report.h \
+	prov/wire/atomic.c \
+	prov/wire/cm.c \
+	prov/wire/packet.c
 libpolicy_la_LIBADD = $(RDMACM_LIBS)
 
 lib_LTLIBRARIES = libresil.la
@@ -78,37 +87,16 @@ libresil_la_SOURCES = \
 	include/resil_abi.h \
 	include/resil_backend.h \
 	include/resil_cache.h \
-	include/resil_fit.h \
 	include/resil_info.h \
-	include/resil_link.h \
+	include/resil_log.h \
+	include/resil_mem.h \
 	include/resil_module.h \
+	include/resil_msg.h \
 	include/resil_paths.h \
+	include/resil_rdm.h \
 	include/resil_tap.h \
+	include/resil_wait.h \
 	include/resil_xfer.h \
-	prov/cache/fallback.c \
-	prov/cache/kernel.c \
-	prov/cache/mappings.c \
-	prov/cache/monitor.c \
-	prov/cache/monitor.h \
-	prov/common/abi.c \
-	prov/common/addr.c \
-	prov/common/backend.c \
-	prov/common/fork.c \
-	prov/common/info.c \
-	prov/common/linked.c \
-	prov/common/mr.c \
-	prov/common/provider_path.h \
-	prov/common/tap.c \
-	prov/common/trial.c \
-	prov/common/version.c \
-	prov/fit/budget.c \
-	prov/fit/conn.c \
-	prov/fit/fit.h \
-	prov/fit/pieces.c \
-	prov/fit/preflight.c \
-	prov/fit/region.c \
-	prov/fit/slots.c \
-	prov/fit/xfer.c \
 	prov/front/domain.c \
 	prov/front/fabric.c \
 	prov/front/front.h \
@@ -118,68 +106,68 @@ libresil_la_SOURCES = \
 	prov/front/ports.c \
 	prov/front/provider.c \
 	prov/front/query.h \
-	prov/front/rxm_av.c \
-	prov/front/rxm_cq.c \
-	prov/front/rxm_ep.c \
+	prov/front/rxm.c \
 	prov/front/stacks.c \
-	prov/front/starving.c \
 	prov/front/unlisted.c \
 	prov/front/unmet.c \
-	prov/gni/gni_cache.c \
-	prov/gni/gni_cache.h \
-	prov/gni/gni_ext.h \
-	prov/gni/kdreg.c \
-	prov/link/cq.c \
-	prov/link/cq_backlog.c \
-	prov/link/cq_read.c \
-	prov/link/cq_shard.c \
-	prov/link/dial.c \
-	prov/link/dial.h \
-	prov/link/domain.c \
-	prov/link/drain.c \
-	prov/link/early_recv.c \
-	prov/link/ep.c \
-	prov/link/ep_cm.c \
-	prov/link/ep_options.c \
-	prov/link/eq.c \
-	prov/link/eq_events.c \
-	prov/link/fabric.c \
-	prov/link/flow_ctrl.c \
-	prov/link/flow_ctrl.h \
-	prov/link/forward.c \
-	prov/link/gate.c \
-	prov/link/link.h \
-	prov/link/loss.c \
-	prov/link/loss.h \
-	prov/link/module.c \
-	prov/link/mr.c \
-	prov/link/overflow.c \
-	prov/link/peer.c \
-	prov/link/peer.h \
-	prov/link/pep.c \
-	prov/link/poll.c \
-	prov/link/provider.c \
-	prov/link/replay.c \
-	prov/link/replay.h \
-	prov/link/rxm_conn.c \
-	prov/link/rxm_conn.h \
-	prov/link/rxm_dead_xfer.c \
-	prov/link/rxm_inbound.c \
-	prov/link/rxm_requests.c \
-	prov/link/rxm_segments.c \
-	prov/link/rxm_send.c \
-	prov/link/rxm_sift.c \
-	prov/link/rxm_wind_down.c \
-	prov/link/rxm_wire.c \
-	prov/link/rxm_wire.h \
-	prov/link/rxm_xfer.c \
-	prov/link/shortage.c \
-	prov/link/shortage.h \
-	prov/link/verdict.c \
-	prov/link/wait.c \
-	prov/link/watch.c \
-	prov/link/xfer.c \
-	prov/link/xfer.h \
+	prov/mem/budget.c \
+	prov/mem/cache.c \
+	prov/mem/copier.c \
+	prov/mem/kernel.c \
+	prov/mem/mappings.c \
+	prov/mem/monitor.c \
+	prov/mem/monitor.h \
+	prov/mem/pool.c \
+	prov/mem/preflight.c \
+	prov/msg/cq.c \
+	prov/msg/cq_backlog.c \
+	prov/msg/cq_read.c \
+	prov/msg/cq_shard.c \
+	prov/msg/dial.c \
+	prov/msg/dial.h \
+	prov/msg/domain.c \
+	prov/msg/drain.c \
+	prov/msg/early_recv.c \
+	prov/msg/ep.c \
+	prov/msg/ep_cm.c \
+	prov/msg/ep_options.c \
+	prov/msg/eq.c \
+	prov/msg/eq_events.c \
+	prov/msg/fabric.c \
+	prov/msg/flow_ctrl.c \
+	prov/msg/flow_ctrl.h \
+	prov/msg/forward.c \
+	prov/msg/gate.c \
+	prov/msg/loss.c \
+	prov/msg/loss.h \
+	prov/msg/mr.c \
+	prov/msg/msg.h \
+	prov/msg/overflow.c \
+	prov/msg/peer.c \
+	prov/msg/peer.h \
+	prov/msg/pep.c \
+	prov/msg/poll.c \
+	prov/msg/provider.c \
+	prov/msg/replay.c \
+	prov/msg/replay.h \
+	prov/msg/shortage.c \
+	prov/msg/shortage.h \
+	prov/msg/verdict.c \
+	prov/msg/wait.c \
+	prov/msg/watch.c \
+	prov/msg/xfer.c \
+	prov/msg/xfer.h \
+	prov/ofi/abi.c \
+	prov/ofi/addr.c \
+	prov/ofi/info.c \
+	prov/ofi/linked.c \
+	prov/ofi/log.c \
+	prov/ofi/mr.c \
+	prov/ofi/params.c \
+	prov/ofi/provider_path.h \
+	prov/ofi/tap.c \
+	prov/ofi/version.c \
+	prov/ofi/wait.c \
 	prov/paths/announce.c \
 	prov/paths/bell.c \
 	prov/paths/book.c \
@@ -194,8 +182,6 @@ libresil_la_SOURCES = \
 	prov/paths/lane.c \
 	prov/paths/leg.c \
 	prov/paths/listen.c \
-	prov/paths/lock.c \
-	prov/paths/lock.h \
 	prov/paths/mr.c \
 	prov/paths/paths.h \
 	prov/paths/pick.c \
@@ -206,46 +192,92 @@ libresil_la_SOURCES = \
 	prov/paths/steer.c \
 	prov/paths/store.c \
 	prov/paths/watch.c \
-	prov/scif/budget.c \
-	prov/scif/conn.c \
-	prov/scif/conn.h \
-	prov/scif/cq.c \
-	prov/scif/domain.c \
-	prov/scif/driver.c \
-	prov/scif/driver.h \
-	prov/scif/ep.c \
-	prov/scif/ep_cm.c \
-	prov/scif/eq.c \
-	prov/scif/fabric.c \
-	prov/scif/handshake.c \
-	prov/scif/hang_up.c \
-	prov/scif/info.c \
-	prov/scif/listener.c \
-	prov/scif/mr.c \
-	prov/scif/op.c \
-	prov/scif/pane.c \
-	prov/scif/pep.c \
-	prov/scif/pin_trial.c \
-	prov/scif/receive.c \
-	prov/scif/request.c \
-	prov/scif/scif.h \
-	prov/scif/send.c \
-	prov/scif/transport.c \
-	prov/scif/watch.c \
-	prov/scif/window.c \
-	prov/scif/wire.c \
-	prov/scif/wire.h \
-	prov/scif/xfer.c \
-	prov/tcp/liveness.c \
-	prov/tcp/probe.c \
-	prov/tcp/tcp.h \
-	prov/tcp/socket.c \
-	prov/verbs/probe.h \
-	prov/verbs/query.c \
-	prov/verbs/query.h \
-	prov/verbs/transport.c
+	prov/rdm/atomic.c \
+	prov/rdm/atomic_target.c \
+	prov/rdm/av.c \
+	prov/rdm/av.h \
+	prov/rdm/av_names.c \
+	prov/rdm/buffers.c \
+	prov/rdm/cm.c \
+	prov/rdm/cntr.c \
+	prov/rdm/conn.c \
+	prov/rdm/conn.h \
+	prov/rdm/cq.c \
+	prov/rdm/cq.h \
+	prov/rdm/domain.c \
+	prov/rdm/domain.h \
+	prov/rdm/ep.c \
+	prov/rdm/ep.h \
+	prov/rdm/inbound.c \
+	prov/rdm/listener.c \
+	prov/rdm/message.c \
+	prov/rdm/message.h \
+	prov/rdm/mr.c \
+	prov/rdm/mr.h \
+	prov/rdm/op.c \
+	prov/rdm/op.h \
+	prov/rdm/poll.c \
+	prov/rdm/progress.c \
+	prov/rdm/recv.c \
+	prov/rdm/rma.c \
+	prov/rdm/rndv.c \
+	prov/rdm/send.c \
+	prov/rdm/shape.c \
+	prov/rdm/slab.c \
+	prov/rdm/slab.h \
+	prov/rdm/soft_rma.c \
+	prov/rdm/thread.c \
+	prov/rdm/transmit.c \
+	prov/rdm/vector.c \
+	prov/rdm/waiter.c \
+	prov/rdm/waiter.h \
+	prov/transport/backend.c \
+	prov/transport/fork.c \
+	prov/transport/gni/gni_cache.c \
+	prov/transport/gni/gni_cache.h \
+	prov/transport/gni/gni_ext.h \
+	prov/transport/gni/kdreg.c \
+	prov/transport/scif/budget.c \
+	prov/transport/scif/conn.c \
+	prov/transport/scif/conn.h \
+	prov/transport/scif/cq.c \
+	prov/transport/scif/domain.c \
+	prov/transport/scif/driver.c \
+	prov/transport/scif/driver.h \
+	prov/transport/scif/ep.c \
+	prov/transport/scif/ep_cm.c \
+	prov/transport/scif/eq.c \
+	prov/transport/scif/fabric.c \
+	prov/transport/scif/handshake.c \
+	prov/transport/scif/hang_up.c \
+	prov/transport/scif/info.c \
+	prov/transport/scif/listener.c \
+	prov/transport/scif/mr.c \
+	prov/transport/scif/op.c \
+	prov/transport/scif/pane.c \
+	prov/transport/scif/pep.c \
+	prov/transport/scif/pin_trial.c \
+	prov/transport/scif/receive.c \
+	prov/transport/scif/request.c \
+	prov/transport/scif/scif.h \
+	prov/transport/scif/send.c \
+	prov/transport/scif/transport.c \
+	prov/transport/scif/watch.c \
+	prov/transport/scif/window.c \
+	prov/transport/scif/wire.c \
+	prov/transport/scif/wire.h \
+	prov/transport/scif/xfer.c \
+	prov/transport/tcp/liveness.c \
+	prov/transport/tcp/probe.c \
+	prov/transport/tcp/socket.c \
+	prov/transport/tcp/tcp.h \
+	prov/transport/trial.c \
+	prov/transport/verbs/probe.h \
+	prov/transport/verbs/query.c \
+	prov/transport/verbs/query.h \
+	prov/transport/verbs/transport.c
 if HAVE_RDMACM
-libresil_la_SOURCES += prov/verbs/probe.c
+libresil_la_SOURCES += prov/transport/verbs/probe.c
 endif
 libresil_la_LIBADD = libpolicy.la $(FABRIC_LIBS) $(RDMACM_LIBS)
 # Never unloaded, because it may have registered a function to run at exit.
@@ -259,7 +291,7 @@ module_LTLIBRARIES = libresil-fi.la libofi_resil-fi.la
 # first, and so tie a copy of an install to the original.
 MODULE_LDFLAGS = -module -avoid-version -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..' \
 	-Wl,.libs/libresil.so
-libresil_fi_la_SOURCES = prov/link/module.c
+libresil_fi_la_SOURCES = prov/msg/module.c
 libresil_fi_la_DEPENDENCIES = libresil.la
 libresil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
 libofi_resil_fi_la_SOURCES = prov/front/module.c

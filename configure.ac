@@ -47,5 +47,10 @@ AC_ARG_ENABLE([werror],
 AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_ENABLE([asserts],
+	[AS_HELP_STRING([--enable-asserts], [check invariants, and abort if one fails])])
+AS_IF([test "$enable_asserts" != yes], [ASSERT_FLAGS=-DNDEBUG])
+AC_SUBST([ASSERT_FLAGS])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -32,11 +32,6 @@
 #define RESIL_MR_NOCACHE (UINT64_C(1) << 60)
 /* FI_MR_DMABUF, which is newer than our oldest headers. */
 #define RESIL_MR_DMABUF (UINT64_C(1) << 40)
-/* rxm marks the keys that it requests for registrations of its own. */
-static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
-{
-	return !attr->context && attr->requested_key & UINT64_C(1) << 31;
-}
 
 /* Before this release, verbs resolves the peer's address inside fi_endpoint. */
 #define RESIL_VERBS_ASYNC_RESOLVE FI_VERSION(1, 21)
@@ -55,9 +50,6 @@ static inline bool resil_is_rxms_own(const struct fi_mr_attr *attr)
  */
 #define RESIL_VERBS_MATCHES_NAMES FI_VERSION(1, 20)
 
-/* Before this one, rxm's rendezvous by write goes astray with FI_MR_LOCAL. */
-#define RESIL_RXM_WRITES_TO_LOCAL_MR FI_VERSION(1, 21)
-
 /* FI_RESCAN, which is newer than our oldest headers. */
 #define RESIL_RESCAN	   (UINT64_C(1) << 35)
 #define RESIL_RESCAN_SINCE FI_VERSION(2, 2)
@@ -72,7 +64,7 @@ struct resil_verbs_request {
 #define RESIL_CONTROL_UNIFIED	    ((enum fi_progress) 3)
 #define RESIL_CONTROL_UNIFIED_SINCE FI_VERSION(1, 21)
 
-/* What rxm asks of its core's domain through fi_open_ops. */
+/* Credits for verbs' receive queues, from fi_open_ops on its domain. */
 #define RESIL_OPS_FLOW_CTRL "ofix_flow_ctrl_v1"
 
 typedef ssize_t resil_send_credits_fn(struct fid_ep *ep, uint64_t credits);
@@ -86,18 +78,28 @@ struct resil_ops_flow_ctrl {
 				 resil_send_credits_fn *handler);
 };
 
-/*
- * What rxm gives tcp before libfabric 1.18 through fi_set_ops: it says where a
- * message goes once its header is there.  The entry starts with the context.
- */
-#define RESIL_OPS_PLACING "ofix_dynamic_rbuf_v2"
+/* A send that may take the last credit.  FI_PRIORITY in older releases. */
+#define RESIL_PRIORITY_FLAG_SINCE FI_VERSION(1, 21)
 
-typedef ssize_t resil_place_fn(void **entry, struct iovec *iov, size_t *count);
+static inline uint64_t resil_priority_flag(void)
+{
+	return UINT64_C(1) << (fi_version() < RESIL_PRIORITY_FLAG_SINCE ? 22 :
+									  62);
+}
 
-struct resil_ops_placing {
-	size_t size;
-	resil_place_fn *place;
-};
+/* Before this release, rxm over tcp has its own dialect by default. */
+#define RESIL_RXM_ONE_DIALECT FI_VERSION(1, 18)
+
+/* FI_AV_USER_ID, which is newer than our oldest headers. */
+#define RESIL_AV_USER_ID (UINT64_C(1) << 41)
+
+/* The versions of the API that add hmem_data to fi_mr_attr, and src_addr to
+ * fi_cq_err_entry. */
+#define RESIL_HMEM_DATA_SINCE  FI_VERSION(1, 19)
+#define RESIL_ERR_SOURCE_SINCE FI_VERSION(1, 20)
+
+/* FI_BUFFERED_RECV, which newer headers lack. */
+#define RESIL_BUFFERED_RECV (UINT64_C(1) << 51)
 
 /* A newer library writes fields that our headers do not know of. */
 struct resil_cq_err_entry {
@@ -115,6 +117,10 @@ int resil_getinfo(uint32_t version, const char *node, const char *service,
 		  struct fi_info **info);
 struct fi_info *resil_dupinfo(const struct fi_info *info);
 void resil_freeinfo(struct fi_info *info);
+
+/* From now on, rxm's settings are read as rxm reads them: from libfabric.conf
+ * too. */
+void resil_read_rxm_params(void);
 
 size_t resil_cq_entry_size(enum fi_cq_format format);
 

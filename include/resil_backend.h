@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What the link needs to know of a backend beyond libfabric's interface. */
+/* What resil needs to know of a backend beyond libfabric's interface. */
 #ifndef RESIL_BACKEND_H
 #define RESIL_BACKEND_H
 
@@ -62,8 +62,9 @@ struct resil_route {
 
 /* Any call may be NULL. */
 struct resil_transport {
-	/* RDM is rxm over the link, even if the backend has its own. */
-	bool rdm_by_rxm;
+	/* RDM is made of its connected endpoints, even if the backend has its
+	 * own. */
+	bool rdm_over_msg;
 	/* An event queue can be waited on even with FI_WAIT_NONE. */
 	bool always_waitable;
 	/* It locks nothing between event and data threads unless told to. */
@@ -97,7 +98,8 @@ struct resil_transport {
 	int (*getinfo)(uint32_t version, const char *node, const char *service,
 		       uint64_t flags, const struct fi_info *hints,
 		       struct fi_info **info);
-	int (*fabric)(const struct fi_fabric_attr *attr,
+	int (*fabric)(const char *backend, bool under_rdm,
+		      const struct fi_fabric_attr *attr,
 		      struct fid_fabric **fabric, void *context);
 	bool (*is_usable)(struct resil_finding *why_not);
 

@@ -10,6 +10,8 @@
 
 /* Monotonic, and never 0. */
 uint64_t resil_now(void);
+/* The same, but cheaper, and some milliseconds behind. */
+uint64_t resil_coarse_now(void);
 /* Differs between processes that start together, and after a fork. */
 uint32_t resil_random(void);
 /* For poll(): the milliseconds left until a time, rounded up; -1 for never. */
@@ -55,6 +57,12 @@ void resil_allowed_backends(const char *hint, struct resil_backend_list *list);
 
 /* Whether one of libfabric's variables is set to yes. */
 bool resil_env_flag(const char *name);
+/* rxm's settings, without their FI_OFI_RXM_.  They come from the environment,
+ * or from "lookup". */
+uint64_t resil_rxm_number(const char *name, uint64_t otherwise);
+bool resil_rxm_flag(const char *name, bool otherwise);
+void resil_rxm_settings_from(const char *(*lookup)(const char *name));
+
 /* Soft-RoCE or soft iWARP. */
 bool resil_is_soft_hca(const char *device);
 

@@ -34,4 +34,7 @@ void resil_rail_wishes_read(struct resil_rail_wishes *wishes);
 bool resil_has_gateway(const struct resil_address *from,
 		       const struct resil_ip *to);
 
+/* Of the interface with that address; 0 if there is none. */
+uint32_t resil_mtu_of(const struct sockaddr *own);
+
 #endif

@@ -24,9 +24,10 @@ uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted);
 uint64_t resil_expected_connections(void);
 
 /* From rxm's variables and the size of the job. */
-void resil_rxm_shape_read(struct resil_rxm_shape *shape, const char *device);
+void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
+			  bool by_rxm);
 /* FI_RESIL_MEMLOCK, except that failover cannot work within a budget. */
-enum resil_memlock_mode resil_rxm_memlock_mode(void);
+enum resil_memlock_mode resil_memlock_mode_in_force(void);
 
 /*
  * For a call that returned "ret".  If descriptors have run out, raises the

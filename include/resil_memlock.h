@@ -19,41 +19,42 @@ struct resil_limit {
 	uint64_t hard;
 };
 
-/* What decides how much one rxm endpoint over verbs pins. */
-struct resil_rxm_shape {
+/* What decides how much one RDM endpoint over verbs pins. */
+struct resil_pin_shape {
 	uint64_t buffer_size;
 	/* For each connection; or for all of them, if they are shared. */
 	uint64_t receives;
 	bool shared_receives;
 	uint64_t sends;
-	uint64_t universe;
 	uint64_t connections;
 	/* For failover's copies of messages. */
 	uint64_t store;
 	/* Real adapters pin their queues; Soft-RoCE does not. */
 	bool pins_queues;
 	uint64_t page;
+	/* If not 0, the endpoint is libfabric's rxm, with this
+	 * FI_UNIVERSE_SIZE. */
+	uint64_t rxm_universe;
 };
 
-/* How a rank that is short of locked memory divides what it has, in bytes. */
+/* What a process that is short of locked memory may pin, in bytes. */
 struct resil_budget {
 	uint64_t total;
-	/* Messages are copied through slots; an endpoint gets at most this
-	 * much. */
-	uint64_t slot_size;
-	uint64_t slots;
-	/* Larger transfers are pinned a piece at a time. */
-	uint64_t piece;
-	/* The most that may be pinned whole, as a plain peer needs it. */
+	/* The part of it that the program's own memory may take. */
 	uint64_t whole;
 };
 
-#define RESIL_FEWEST_SLOTS 4
-#define RESIL_MOST_SLOTS   192
-/* Queue sizes for such a rank. */
-#define RESIL_FIT_RECEIVES 128
-#define RESIL_FIT_SENDS	   32
-#define RESIL_FIT_CQ_SIZE  2047
+/* An endpoint's buffers: at first, at least, and how many are added at a time.
+ */
+#define RESIL_BUFFER_SIZE	   16384
+#define RESIL_SHARED_RECEIVES	   128
+#define RESIL_MOST_SHARED_RECEIVES 4096
+#define RESIL_SEND_BUFFERS	   64
+#define RESIL_FEWEST_BUFFERS	   3
+#define RESIL_POOL_STEP		   32
+/* A connection's send queue: as a rule, and within a budget. */
+#define RESIL_SENDS	128
+#define RESIL_FIT_SENDS 32
 
 /* With failover: the size of both queues, and of an endpoint's store. */
 #define RESIL_PATHS_QUEUE 128
@@ -65,13 +66,20 @@ enum resil_memlock_plan {
 	RESIL_PLAN_REFUSE,
 };
 
-uint64_t resil_memlock_need(const struct resil_rxm_shape *shape);
+/* The bytes from one buffer of the pool to the next. */
+uint64_t resil_buffer_stride(uint64_t buffer_size);
+/* Beyond those at first, for receives and again for sends. */
+uint64_t resil_extra_buffers(uint64_t connections);
+/* For each connection, where they cannot be shared. */
+uint64_t resil_unshared_receives(uint64_t buffer_size, uint64_t connections);
+
+uint64_t resil_memlock_need(const struct resil_pin_shape *shape);
 /* The need, and room to pin the messages themselves. */
-uint64_t resil_memlock_comfort(const struct resil_rxm_shape *shape);
+uint64_t resil_memlock_comfort(const struct resil_pin_shape *shape);
 /* The least with which a budget can be made. */
-uint64_t resil_memlock_least(const struct resil_rxm_shape *shape);
+uint64_t resil_memlock_least(const struct resil_pin_shape *shape);
 /* Fills in *budget for RESIL_PLAN_FIT. */
-enum resil_memlock_plan resil_memlock_plan(const struct resil_rxm_shape *shape,
+enum resil_memlock_plan resil_memlock_plan(const struct resil_pin_shape *shape,
 					   enum resil_memlock_mode mode,
 					   uint64_t available,
 					   struct resil_budget *budget);

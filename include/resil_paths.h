@@ -13,9 +13,6 @@
 #define RESIL_ERR_NO_WAY      EAFNOSUPPORT
 #define RESIL_ERR_UNDELIVERED ENOLINK
 
-struct paths_domain;
-struct paths_hub;
-
 extern const struct resil_transport resil_paths_transport;
 
 /* Whether the backend's RDM endpoints get several paths. */
@@ -29,19 +26,17 @@ int resil_paths_getinfo(const char *backend, uint32_t version, const char *node,
 bool resil_paths_is_own_data(const void *data, size_t len);
 void resil_report_mismatch(const struct fi_info *request, const char *observed);
 
-int resil_paths_getname(struct paths_hub *hub, void *addr, size_t *len);
+int resil_paths_getname(struct fid *pep, void *addr, size_t *len);
 
 /* The names that the application has inserted, by the address that rxm knows.
  */
 void resil_path_end_addr(const struct resil_path_end *end,
 			 struct resil_addr *addr);
-int resil_book_add(struct paths_domain *domain,
-		   const struct resil_path_name *name);
-void resil_book_drop(struct paths_domain *domain,
-		     const struct resil_addr *addr);
+int resil_book_add(struct fid *domain, const struct resil_path_name *name);
+void resil_book_drop(struct fid *domain, const struct resil_addr *addr);
 /* An address that is not there stands for itself.  False if it is no IP
  * address. */
-bool resil_book_find(struct paths_domain *domain, const struct resil_addr *addr,
+bool resil_book_find(struct fid *domain, const struct resil_addr *addr,
 		     struct resil_path_name *name);
 
 #endif

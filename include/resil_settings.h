@@ -26,6 +26,8 @@ enum resil_setting {
 	RESIL_SET_FAILOVER,
 	RESIL_SET_PEER_TIMEOUT,
 	RESIL_SET_CLOSE_ON_FORK,
+	RESIL_SET_RDM,
+	RESIL_SET_UNEXPECTED_LIMIT,
 	RESIL_SET_LOG,
 	RESIL_SET_EVENTS,
 	RESIL_SET_CONFIG,
@@ -36,6 +38,12 @@ enum resil_origin {
 	RESIL_FROM_DEFAULT,
 	RESIL_FROM_SITE_FILE,
 	RESIL_FROM_ENVIRONMENT,
+};
+
+/* The values of FI_RESIL_RDM. */
+enum resil_rdm_choice {
+	RESIL_RDM_OWN,
+	RESIL_RDM_RXM,
 };
 
 struct resil_settings {
@@ -50,6 +58,8 @@ struct resil_settings {
 	bool failover;
 	uint64_t peer_timeout;
 	bool close_on_fork;
+	int rdm;
+	uint64_t unexpected_limit;
 	int log;
 	char events[RESIL_VALUE_SIZE];
 	char config[RESIL_VALUE_SIZE];
@@ -74,7 +84,7 @@ struct resil_value_type {
 
 extern const struct resil_value_type resil_type_timeout, resil_type_wait,
 	resil_type_patience, resil_type_word, resil_type_path,
-	resil_type_backends, resil_type_flag, resil_type_pin;
+	resil_type_backends, resil_type_flag, resil_type_pin, resil_type_size;
 
 /* Takes the words that libfabric takes for its own settings. */
 bool resil_parse_flag(struct resil_span value, bool *flag);

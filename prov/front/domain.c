@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The application's domain, tapped.  The link's needs nothing more.  rxm's, or
- * the backend's own for DGRAM or RDM, must be given their own names and
- * objects.
+ * The application's domain, tapped.  Ours need nothing more.  rxm's, or the
+ * backend's own for DGRAM or RDM, must be given their own names and objects.
  */
 #include "front.h"
 #include "resil_cache.h"
@@ -16,8 +15,7 @@ struct front_domain {
 	struct resil_handle handle;
 	struct resil_stack stack;
 	struct resil_pin_plan plan;
-	/* NULL without failover. */
-	struct paths_domain *paths;
+	atomic_int *fabric_users;
 };
 
 static struct front_domain *domain_of(struct fid_domain *domain_fid)
@@ -45,12 +43,7 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 		   void *context)
 {
 	const struct resil_stack *stack = &domain_of(domain_fid)->stack;
-	const struct resil_pin_plan *plan = &domain_of(domain_fid)->plan;
-	struct resil_rxm_call call = {.backend = stack->backend,
-				      .fit = plan->fit,
-				      .paths = domain_of(domain_fid)->paths};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
-	struct front_ep *tap = NULL;
 	struct fi_info *inner;
 	int ret;
 
@@ -60,35 +53,19 @@ static int open_ep(struct fid_domain *domain_fid, struct fi_info *info,
 	inner = resil_info_for_lower(info, name.buf);
 	if (!inner)
 		return -FI_ENOMEM;
-	if (stack->rxm && !(tap = calloc(1, sizeof(*tap)))) {
-		resil_freeinfo(inner);
-		return -FI_ENOMEM;
-	}
-
-	/*
-	 * Peers reach unpinned regions only with our help.  Before libfabric 2,
-	 * rxm's thread reads completions only for an endpoint with atomics.
-	 */
-	if ((plan->fit ||
-	     (stack->rxm &&
-	      resil_transport_of(stack->backend)->target_takes_part)) &&
+	/* Before libfabric 2, rxm's thread reads completions only for an
+	 * endpoint with atomics. */
+	if (stack->kind == RESIL_STACK_RXM &&
+	    resil_transport_of(stack->backend)->target_takes_part &&
 	    inner->domain_attr &&
 	    inner->domain_attr->data_progress == FI_PROGRESS_AUTO)
 		inner->caps |= FI_ATOMIC;
 
-	resil_rxm_call = stack->rxm ? &call : NULL;
 	ret = open_lower_ep(domain_fid, inner, ep, scalable, flags, context);
-	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
-	if (!ret && tap && call.eq) {
-		resil_front_adopt_rxm_ep(tap, *ep, plan, &call);
-		return 0;
-	}
-	free(tap);
 	if (ret)
 		return ret;
-
-	if (!stack->rxm && !scalable && info->ep_attr &&
+	if (stack->kind == RESIL_STACK_BACKEND && !scalable && info->ep_attr &&
 	    info->ep_attr->type == FI_EP_RDM)
 		return resil_front_adopt_native_ep(stack, *ep);
 	return resil_tap_or_close(&(*ep)->fid);
@@ -112,26 +89,7 @@ static int front_scalable_ep(struct fid_domain *domain, struct fi_info *info,
 	return open_ep(domain, info, sep, true, 0, context);
 }
 
-static int rxm_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
-		       struct fid_cq **cq, void *context)
-{
-	int ret = domain_of(domain)->lower_ops->cq_open(domain, attr, cq,
-							context);
-
-	return ret ? ret : resil_front_adopt_rxm_cq(*cq);
-}
-
-static int rxm_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
-		       struct fid_av **av, void *context)
-{
-	int ret = domain_of(domain)->lower_ops->av_open(domain, attr, av,
-							context);
-
-	return ret ? ret :
-		     resil_front_adopt_rxm_av(*av, domain_of(domain)->paths);
-}
-
-/* The next three may meet an event queue or wait set of the link's fabric. */
+/* The next three may meet an event queue or wait set of the msg layer. */
 static int native_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
 			  struct fid_av **av, void *context)
 {
@@ -200,11 +158,14 @@ static int domain_close(struct fid *fid)
 {
 	struct front_domain *domain = resil_tap_of(fid);
 	struct resil_pin_plan plan = domain->plan;
+	atomic_int *fabric_users = domain->fabric_users;
 	int ret = resil_handle_close(&domain->handle, resil_tap_close);
 
-	if (!ret)
-		resil_preflight_release(&plan);
-	return ret;
+	if (ret)
+		return ret;
+	resil_preflight_release(&plan);
+	--*fabric_users;
+	return 0;
 }
 
 static void take_over_ops(struct front_domain *domain,
@@ -215,10 +176,7 @@ static void take_over_ops(struct front_domain *domain,
 	domain->ops.known.endpoint = front_endpoint;
 	domain->ops.known.endpoint2 = front_endpoint2;
 	domain->ops.known.scalable_ep = front_scalable_ep;
-	if (domain->stack.rxm) {
-		domain->ops.known.cq_open = rxm_cq_open;
-		domain->ops.known.av_open = rxm_av_open;
-	} else {
+	if (domain->stack.kind == RESIL_STACK_BACKEND) {
 		domain->ops.known.av_open = native_av_open;
 		domain->ops.known.cq_open = native_cq_open;
 		domain->ops.known.cntr_open = native_cntr_open;
@@ -236,8 +194,7 @@ static void take_over_ops(struct front_domain *domain,
 
 int resil_front_adopt_domain(const struct resil_stack *stack,
 			     const struct resil_pin_plan *plan,
-			     struct paths_domain *paths,
-			     struct fid_domain *domain_fid)
+			     atomic_int *users, struct fid_domain *domain_fid)
 {
 	struct front_domain *domain = calloc(1, sizeof(*domain));
 	struct fid *fid = &domain_fid->fid;
@@ -249,8 +206,9 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 
 	domain->stack = *stack;
 	domain->plan = *plan;
-	domain->paths = paths;
-	if (resil_lower_fid(fid) == fid)
+	domain->fabric_users = users;
+	++*users;
+	if (stack->kind != RESIL_STACK_RDM && resil_lower_fid(fid) == fid)
 		take_over_ops(domain, domain_fid);
 	resil_tap_install(&domain->tap, fid);
 	domain->tap.ops.known.close = domain_close;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The application gets rxm's fabric or the link's, tapped. */
+/* The application gets the msg layer's fabric, or rxm's, tapped. */
 #include "query.h"
 
 struct front_fabric {
@@ -7,7 +7,11 @@ struct front_fabric {
 	RESIL_TABLE(fi_ops_fabric) ops;
 	struct fi_ops_fabric *lower_ops;
 	struct resil_handle handle;
+	/* Its kind is RESIL_STACK_RXM if the fabric is rxm's. */
 	struct resil_stack stack;
+	/* The name has ofi_rxm in it, and so is only for RDM. */
+	bool is_rdm_only;
+	atomic_int domains;
 };
 
 static int open_lower_domain(struct fid_fabric *fabric_fid,
@@ -38,68 +42,48 @@ static int lacks_collectives(void)
 	return -FI_ENODATA;
 }
 
-/*
- * The link copies a segmented message in place of a read, which neither device
- * memory nor rendezvous by write allows.  There the senders do without
- * segments, unless rendezvous would itself give wrong bytes.
- */
-static bool may_join_segments(const struct fi_info *info)
-{
-	bool by_write = resil_env_flag("FI_OFI_RXM_USE_RNDV_WRITE");
-
-	if (!by_write && !(info->caps & FI_HMEM))
-		return true;
-	if (!by_write || fi_version() >= RESIL_RXM_WRITES_TO_LOCAL_MR ||
-	    (info->domain_attr && !(info->domain_attr->mr_mode & FI_MR_LOCAL)))
-		(void) setenv("FI_OFI_RXM_SAR_LIMIT", "0", 0);
-	return false;
-}
-
 static int open_inner_domain(struct fid_fabric *fabric_fid,
+			     const struct resil_stack *stack,
 			     struct fi_info *info, struct fid_domain **domain,
-			     uint64_t flags, void *context,
-			     const struct resil_pin_plan *plan)
+			     uint64_t flags, void *context)
 {
-	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
-	struct resil_rxm_call call = {
-		.backend = fabric->stack.backend,
-		.framed = !info->ep_attr ||
-			  info->ep_attr->protocol != FI_PROTO_RXM_TCP,
-		.joins_segments = fabric->stack.rxm && may_join_segments(info),
-		.fit = plan->fit,
-	};
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
-	RESIL_FINDING(finding);
-	uint64_t errors = resil_errors_of_thread;
 	struct fi_info *inner;
 	int ret;
 
-	resil_stack_inner_name(&fabric->stack, &name);
+	resil_stack_inner_name(stack, &name);
 	inner = resil_info_for_lower(info, name.buf);
 	if (!inner)
 		return -FI_ENOMEM;
-
-	resil_rxm_call = fabric->stack.rxm ? &call : NULL;
 	*domain = NULL;
 	ret = open_lower_domain(fabric_fid, inner, domain, flags, context);
-	resil_rxm_call = NULL;
 	resil_freeinfo(inner);
+	return ret || *domain ? ret : lacks_collectives();
+}
 
-	if (!ret && !*domain)
-		ret = lacks_collectives();
-	if (ret && errors == resil_errors_of_thread) {
-		resil_describe_failed_open(call.backend, info, ret, &finding);
-		resil_report_finding(&finding);
-	}
-	if (ret)
-		return ret;
+static enum resil_stack_kind kind_for(const struct front_fabric *fabric,
+				      const struct fi_info *info)
+{
+	if (fabric->stack.kind == RESIL_STACK_RXM && resil_rxm_reason(info))
+		return RESIL_STACK_RXM;
+	if (fabric->is_rdm_only ||
+	    (info->ep_attr && info->ep_attr->type == FI_EP_RDM &&
+	     resil_builds_rdm(fabric->stack.backend)))
+		return RESIL_STACK_RDM;
+	return RESIL_STACK_BACKEND;
+}
 
-	if (resil_settings()->failover && !call.paths)
+static void warn_of_limits(const struct resil_stack *stack,
+			   const struct fi_info *info)
+{
+	if (stack->kind == RESIL_STACK_RXM)
+		resil_rxm_warn(info);
+	else if (resil_settings()->failover &&
+		 !(stack->kind == RESIL_STACK_RDM &&
+		   resil_fails_over(stack->backend)))
 		resil_report(RESIL_FAILOVER_LIMITED,
 			     "this domain's endpoints have one path: failover "
 			     "is for RDM endpoints over verbs and tcp");
-	return resil_front_adopt_domain(&fabric->stack, plan, call.paths,
-					*domain);
 }
 
 static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
@@ -107,18 +91,57 @@ static int front_domain2(struct fid_fabric *fabric_fid, struct fi_info *info,
 			 void *context)
 {
 	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
-	const struct resil_stack *stack = &fabric->stack;
-	struct resil_pin_plan plan = {0};
-	int ret = info ? 0 : -FI_EINVAL;
+	struct resil_stack stack = fabric->stack;
+	struct resil_rdm_request request = {stack.backend,
+					    fabric_fid->api_version, info,
+					    .context = context};
+	uint64_t errors = resil_errors_of_thread;
+	RESIL_FINDING(finding);
+	int ret = 0;
 
-	if (!ret && stack->rxm &&
-	    resil_transport_of(stack->backend)->pins_memory)
-		ret = resil_preflight(info, &plan);
-	if (!ret)
-		ret = open_inner_domain(fabric_fid, info, domain, flags,
-					context, &plan);
+	if (!info)
+		return -FI_EINVAL;
+	stack.kind = kind_for(fabric, info);
+	if (stack.kind == RESIL_STACK_RDM && flags)
+		return -FI_EBADFLAGS;
+	if (stack.kind != RESIL_STACK_BACKEND &&
+	    resil_transport_of(stack.backend)->pins_memory)
+		ret = resil_preflight(info, stack.kind == RESIL_STACK_RXM,
+				      &request.plan);
 	if (ret)
-		resil_preflight_release(&plan);
+		return ret;
+
+	if (stack.kind == RESIL_STACK_RDM)
+		ret = resil_rdm_domain(&request, domain);
+	else
+		ret = open_inner_domain(fabric_fid, &stack, info, domain, flags,
+					context);
+	if (ret && errors == resil_errors_of_thread) {
+		resil_describe_failed_open(stack.backend, info, ret, &finding);
+		resil_report_finding(&finding);
+	}
+	if (!ret)
+		ret = resil_front_adopt_domain(&stack, &request.plan,
+					       &fabric->domains, *domain);
+	if (ret)
+		resil_preflight_release(&request.plan);
+	else
+		warn_of_limits(&stack, info);
+	return ret;
+}
+
+static int front_trywait(struct fid_fabric *fabric_fid, struct fid **fids,
+			 int count)
+{
+	struct front_fabric *fabric = resil_tap_of(&fabric_fid->fid);
+	int ret = 0, i;
+
+	for (i = 0; i < count && !ret; i++) {
+		ret = resil_rdm_trywait(fids[i]);
+		if (ret == -FI_ENOSYS)
+			ret = fabric->lower_ops->trywait(fabric_fid, &fids[i],
+							 1);
+	}
 	return ret;
 }
 
@@ -132,25 +155,12 @@ static int fabric_close(struct fid *fid)
 {
 	struct front_fabric *fabric = resil_tap_of(fid);
 
-	return resil_handle_close(&fabric->handle, resil_tap_close);
+	return fabric->domains ?
+		       -FI_EBUSY :
+		       resil_handle_close(&fabric->handle, resil_tap_close);
 }
 
-static int open_rxm(const struct resil_stack *stack, struct fi_fabric_attr attr,
-		    struct fid_fabric **fabric, void *context)
-{
-	struct resil_rxm_call call = {.backend = stack->backend};
-	int ret;
-
-	attr.prov_name = RESIL_LINK_NAME ";" RESIL_RXM_NAME;
-	attr.prov_version = 0;
-	attr.fabric = NULL;
-	resil_rxm_call = &call;
-	ret = fi_fabric(&attr, fabric, context);
-	resil_rxm_call = NULL;
-	return ret;
-}
-
-static int parse_stack(const char *prov_name, struct resil_stack *stack)
+static int parse_stack(const char *prov_name, struct front_fabric *fabric)
 {
 	struct resil_stack_name name =
 		resil_stack_name_parse(resil_span_of(prov_name));
@@ -158,8 +168,11 @@ static int parse_stack(const char *prov_name, struct resil_stack *stack)
 
 	if (name.foreign || !resil_backend_list_add(&list, name.backend))
 		return -FI_EINVAL;
-	memcpy(stack->backend, list.names[0], sizeof(stack->backend));
-	stack->rxm = name.rxm;
+	memcpy(fabric->stack.backend, list.names[0],
+	       sizeof(fabric->stack.backend));
+	fabric->is_rdm_only = name.rxm;
+	if (name.rxm && (resil_rxm_was_offered() || resil_rxm_reason(NULL)))
+		fabric->stack.kind = RESIL_STACK_RXM;
 	return 0;
 }
 
@@ -175,12 +188,15 @@ int resil_front_fabric(struct fi_fabric_attr *attr,
 	if (!fabric)
 		return -FI_ENOMEM;
 
-	ret = parse_stack(attr->prov_name, &fabric->stack);
-	if (!ret && fabric->stack.rxm)
-		ret = open_rxm(&fabric->stack, *attr, fabric_fid, context);
+	resil_read_rxm_params();
+	ret = parse_stack(attr->prov_name, fabric);
+	if (!ret && fabric->stack.kind == RESIL_STACK_RXM)
+		ret = resil_rxm_fabric(fabric->stack.backend, *attr, fabric_fid,
+				       context);
 	else if (!ret)
-		ret = resil_link_fabric(fabric->stack.backend, attr->prov_name,
-					attr, fabric_fid, context);
+		ret = resil_msg_fabric(fabric->stack.backend, attr->prov_name,
+				       RESIL_OWNER_PROGRAM, attr, fabric_fid,
+				       context);
 	if (ret) {
 		free(fabric);
 		return ret;
@@ -192,6 +208,7 @@ int resil_front_fabric(struct fi_fabric_attr *attr,
 	RESIL_COPY_OPS(&fabric->ops, fabric->lower_ops);
 	fabric->ops.known.domain = front_domain;
 	fabric->ops.known.domain2 = front_domain2;
+	fabric->ops.known.trywait = front_trywait;
 	(*fabric_fid)->ops = &fabric->ops.known;
 	resil_handle_add(&fabric->handle, &(*fabric_fid)->fid);
 	resil_unmet_forget(true);

@@ -101,6 +101,7 @@ static bool memlock_allows(const char *backend, const struct fi_info *list,
 	     list = list->next) {
 		if (list->ep_attr->type == FI_EP_RDM)
 			return resil_preflight_allows(list->domain_attr->name,
+						      resil_rxm_reason(list),
 						      why_not);
 	}
 	return true;
@@ -211,13 +212,14 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 	int ret;
 
 	/* Queries from providers, ourselves included, would never end. */
-	if (flags & RESIL_PRIVATE_GETINFO_FLAGS || resil_rxm_call ||
+	if (flags & RESIL_PRIVATE_GETINFO_FLAGS ||
 	    !resil_is_named(filter, hint))
 		return -FI_ENODATA;
 
 	resil_files_ensure();
 	if (!resil_settings_check())
 		return -FI_EINVAL;
+	resil_read_rxm_params();
 	resil_allowed_backends(hint, &backends);
 	if (!backends.count)
 		return -FI_ENODATA;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* libofi_resil-fi.so, which libfabric loads. */
-#include "resil_link.h"
+#include "resil_msg.h"
 
 RESIL_EXPORT struct fi_provider *fi_prov_ini(void);
 

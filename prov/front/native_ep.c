@@ -8,6 +8,7 @@
 
 #include "front.h"
 #include "resil_cache.h"
+#include "resil_xfer.h"
 
 /* Peers that share a bit only lose the deadline; a table's indices do not. */
 #define PEER_BITS  (1U << 20)
@@ -22,7 +23,15 @@ struct peer_wait {
 };
 
 struct native_ep {
-	struct front_ep ep;
+	struct resil_tap tap;
+	/* Its own tables, and ours. */
+	struct fid_ep lower;
+	struct {
+		RESIL_TABLE(fi_ops_msg) msg;
+		RESIL_TABLE(fi_ops_tagged) tagged;
+		RESIL_TABLE(fi_ops_rma) rma;
+		RESIL_TABLE(fi_ops_atomic) atomic;
+	} own;
 	char backend[RESIL_NAME_SIZE];
 	bool watched;
 	/* Only ever compared, so an update may be lost. */
@@ -109,21 +118,30 @@ static ssize_t judge(struct native_ep *native, fi_addr_t peer, ssize_t ret)
 		struct native_ep *native = resil_tap_of(&ep_fid->fid);         \
 		fi_addr_t dest = peer;                                         \
                                                                                \
-		return judge(native, dest,                                     \
-			     native->ep.lower.table->call(ep_fid,              \
-							  RESIL_UNPACK args)); \
+		return judge(                                                  \
+			native, dest,                                          \
+			native->lower.table->call(ep_fid, RESIL_UNPACK args)); \
 	}
 
 RESIL_TRANSMIT_CALLS(DEFINE)
 
 #define TAKE(table, call, ...) \
-	native->ep.own.table.known.call = watch_##table##_##call;
+	native->own.table.known.call = watch_##table##_##call;
+
+#define OWN_TABLE(table)                                               \
+	do {                                                           \
+		if (ep->table) {                                       \
+			RESIL_COPY_OPS(&native->own.table, ep->table); \
+			ep->table = &native->own.table.known;          \
+		}                                                      \
+	} while (0)
 
 /* A backend may choose its tables as the endpoint is enabled. */
 static int native_control(struct fid *fid, int command, void *arg)
 {
 	struct native_ep *native = resil_tap_of(fid);
-	int ret = native->ep.tap.lower->control(fid, command, arg);
+	struct fid_ep *ep = resil_container(fid, struct fid_ep, fid);
+	int ret = native->tap.lower->control(fid, command, arg);
 
 	if (command != FI_ENABLE || native->watched)
 		return ret;
@@ -133,8 +151,11 @@ static int native_control(struct fid *fid, int command, void *arg)
 			       resil_gni_late_failure(ret);
 
 	native->watched = true;
-	resil_front_own_tables(&native->ep,
-			       resil_container(fid, struct fid_ep, fid));
+	native->lower = *ep;
+	OWN_TABLE(msg);
+	OWN_TABLE(tagged);
+	OWN_TABLE(rma);
+	OWN_TABLE(atomic);
 	RESIL_TRANSMIT_CALLS(TAKE)
 	return 0;
 }
@@ -149,7 +170,7 @@ int resil_front_adopt_native_ep(const struct resil_stack *stack,
 		return -FI_ENOMEM;
 	}
 	memcpy(native->backend, stack->backend, sizeof(native->backend));
-	resil_tap_install(&native->ep.tap, &ep_fid->fid);
-	native->ep.tap.ops.known.control = native_control;
+	resil_tap_install(&native->tap, &ep_fid->fid);
+	native->tap.ops.known.control = native_control;
 	return 0;
 }

@@ -4,18 +4,18 @@
 #include "resil_cache.h"
 #include "resil_module.h"
 
-/*
- * rxm looks for "tcp" or "verbs" in the name to choose its attributes, and
- * over tcp to share receive buffers between connections.  A part that excludes
- * a provider which does not exist carries the word and changes nothing else.
- */
+/* Our RDM endpoint offers what rxm would, so both ask rxm. */
 void resil_stack_inner_name(const struct resil_stack *stack,
 			    struct resil_text *name)
 {
-	if (stack->rxm)
-		resil_text_add(name,
-			       RESIL_LINK_NAME ";" RESIL_RXM_NAME ";^over_");
-	resil_text_add(name, "%s", stack->backend);
+	if (stack->kind == RESIL_STACK_BACKEND)
+		resil_text_add(name, "%s", stack->backend);
+	else
+		resil_msg_rxm_name(stack->backend,
+				   stack->kind == RESIL_STACK_RDM ?
+					   RESIL_OWNER_RDM :
+					   RESIL_OWNER_RXM,
+				   name);
 }
 
 RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)

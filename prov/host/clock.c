@@ -8,12 +8,22 @@
 
 #include "resil_host.h"
 
-uint64_t resil_now(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now = {0};
 
-	(void) clock_gettime(CLOCK_MONOTONIC, &now);
+	(void) clock_gettime(clock, &now);
 	return (uint64_t) now.tv_sec * RESIL_SEC + (uint64_t) now.tv_nsec;
+}
+
+uint64_t resil_now(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t resil_coarse_now(void)
+{
+	return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 uint32_t resil_random(void)

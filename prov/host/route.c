@@ -1,7 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Asks the kernel's routing tables, rules included.  Nothing is sent. */
+#include <ifaddrs.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -80,4 +84,30 @@ bool resil_has_gateway(const struct resil_address *from,
 		got = recv(sock, &message, sizeof(message), MSG_DONTWAIT);
 	close(sock);
 	return got > 0 && names_gateway(&message, (size_t) got);
+}
+
+uint32_t resil_mtu_of(const struct sockaddr *own)
+{
+	struct resil_ip wanted, ip;
+	struct ifaddrs *list, *entry;
+	struct ifreq request = {0};
+	int sock;
+
+	if (!resil_ip_of(own, &wanted) || getifaddrs(&list))
+		return 0;
+	for (entry = list; entry; entry = entry->ifa_next) {
+		if (resil_ip_of(entry->ifa_addr, &ip) &&
+		    ip.family == wanted.family &&
+		    !memcmp(ip.bytes, wanted.bytes, sizeof(ip.bytes)))
+			(void) snprintf(request.ifr_name, IFNAMSIZ, "%s",
+					entry->ifa_name);
+	}
+	freeifaddrs(list);
+
+	sock = socket(own->sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+	if (sock < 0)
+		return 0;
+	(void) ioctl(sock, SIOCGIFMTU, &request);
+	close(sock);
+	return (uint32_t) request.ifr_mtu;
 }

@@ -42,9 +42,9 @@ static struct paths_entry *add(struct paths_domain *domain,
 	return NULL;
 }
 
-int resil_book_add(struct paths_domain *domain,
-		   const struct resil_path_name *name)
+int resil_book_add(struct fid *fid, const struct resil_path_name *name)
 {
+	struct paths_domain *domain = paths_domain_of(fid);
 	struct paths_entry *entry;
 	struct resil_addr addr;
 
@@ -62,8 +62,9 @@ int resil_book_add(struct paths_domain *domain,
 	return entry ? 0 : -FI_ENOMEM;
 }
 
-void resil_book_drop(struct paths_domain *domain, const struct resil_addr *addr)
+void resil_book_drop(struct fid *fid, const struct resil_addr *addr)
 {
+	struct paths_domain *domain = paths_domain_of(fid);
 	struct paths_entry *entry;
 
 	paths_lock(domain);
@@ -86,9 +87,10 @@ bool paths_book_find(struct paths_domain *domain, const struct resil_addr *addr,
 			 resil_path_name_parse(addr->bytes, name) > 0);
 }
 
-bool resil_book_find(struct paths_domain *domain, const struct resil_addr *addr,
+bool resil_book_find(struct fid *fid, const struct resil_addr *addr,
 		     struct resil_path_name *name)
 {
+	struct paths_domain *domain = paths_domain_of(fid);
 	bool found;
 
 	paths_lock(domain);

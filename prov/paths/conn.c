@@ -62,7 +62,7 @@ void paths_conn_end(struct paths_conn *conn, int err, const char *why)
 	paths_fail_ops(conn);
 	conn->err = err;
 	conn->why_over = why;
-	paths_tell_rxm(conn, PATHS_NEWS_OVER);
+	paths_tell_owner(conn, PATHS_NEWS_OVER);
 }
 
 void paths_conn_free(struct paths_conn *conn)
@@ -236,11 +236,9 @@ static int ep_close(struct fid *fid)
 	struct paths_domain *domain = conn->domain;
 
 	paths_lock(domain);
-	/* rxm goes on to reject a request that it has failed to accept. */
 	if (conn->state == PATHS_REQUESTED)
-		paths_cancel_receives(conn);
-	else
-		paths_conn_free(conn);
+		paths_turn_down(conn);
+	paths_conn_free(conn);
 	paths_unlock(domain);
 	return 0;
 }

@@ -126,13 +126,11 @@ int paths_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	struct paths_domain *domain;
 	int ret;
 
-	if (!resil_rxm_call)
-		return -FI_EINVAL;
 	domain = calloc(1, sizeof(*domain));
 	if (!domain)
 		return -FI_ENOMEM;
 
-	ret = paths_pick(domain, resil_rxm_call->backend, info);
+	ret = paths_pick(domain, paths_fabric_of(fabric)->backend, info);
 	if (!ret)
 		ret = paths_keeper_start(domain);
 	if (ret) {
@@ -143,7 +141,7 @@ int paths_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 	domain->domain = (struct fid_domain){
 		RESIL_FID(FI_CLASS_DOMAIN, &domain_fi_ops, context),
 		&domain_ops, &paths_mr_ops};
-	resil_rxm_call->paths = domain;
+	paths_fabric_of(fabric)->domain = domain;
 	*domain_fid = &domain->domain;
 	return 0;
 }

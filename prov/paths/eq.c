@@ -28,7 +28,7 @@ void paths_hub_release(struct paths_hub *hub)
 	paths_unlock(domain);
 }
 
-void paths_tell_rxm(struct paths_conn *conn, enum paths_news news)
+void paths_tell_owner(struct paths_conn *conn, enum paths_news news)
 {
 	conn->news |= news;
 	PATHS_ENLIST(conn->hub->with_news, conn, news);
@@ -211,12 +211,12 @@ int paths_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 	unsigned i;
 	int ret;
 
-	if (!resil_rxm_call || !resil_rxm_call->paths)
+	if (!paths_fabric_of(fabric)->domain)
 		return -FI_EINVAL;
 	hub = calloc(1, sizeof(*hub));
 	if (!hub)
 		return -FI_ENOMEM;
-	domain = hub->domain = resil_rxm_call->paths;
+	domain = hub->domain = paths_fabric_of(fabric)->domain;
 	hub->eq = (struct fid_eq){RESIL_FID(FI_CLASS_EQ, &eq_fi_ops, context),
 				  &eq_ops};
 	hub->has_eq = true;
@@ -234,7 +234,6 @@ int paths_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 		(void) eq_close(&hub->eq.fid);
 		return ret;
 	}
-	resil_rxm_call->hub = hub;
 	*eq_fid = &hub->eq;
 	return 0;
 }

@@ -45,13 +45,17 @@ static struct fi_ops_fabric fabric_ops = {
 	.trywait = fabric_trywait,
 };
 
-int paths_fabric_open(const struct fi_fabric_attr *attr,
+int paths_fabric_open(const char *backend, bool under_rdm,
+		      const struct fi_fabric_attr *attr,
 		      struct fid_fabric **fabric, void *context)
 {
-	*fabric = malloc(sizeof(**fabric));
-	if (!*fabric)
+	struct paths_fabric *own = calloc(1, sizeof(*own));
+
+	if (!own)
 		return -FI_ENOMEM;
-	**fabric = (struct fid_fabric){
+	memcpy(own->backend, backend, strlen(backend));
+	*fabric = &own->fabric;
+	own->fabric = (struct fid_fabric){
 		RESIL_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context),
 		&fabric_ops, attr->api_version};
 	return 0;

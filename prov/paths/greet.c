@@ -43,7 +43,7 @@ void paths_go_live(struct paths_conn *conn)
 	}
 	if (conn->state != PATHS_CONNECTED) {
 		conn->state = PATHS_CONNECTED;
-		paths_tell_rxm(conn, PATHS_NEWS_CONNECTED);
+		paths_tell_owner(conn, PATHS_NEWS_CONNECTED);
 	}
 }
 
@@ -181,7 +181,7 @@ static struct paths_conn *be_called(struct paths_hub *hub,
 	resil_course_plan(&conn->course, &hub->name, &conn->peer);
 	keep_peers_data(conn, first);
 	conn->state = PATHS_REQUESTED;
-	paths_tell_rxm(conn, PATHS_NEWS_REQUEST);
+	paths_tell_owner(conn, PATHS_NEWS_REQUEST);
 	return conn;
 }
 

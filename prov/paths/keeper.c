@@ -43,7 +43,7 @@ uint64_t paths_clock(struct paths_domain *domain)
 void paths_hurry(struct paths_domain *domain)
 {
 	if (!atomic_exchange(&domain->is_hurried, true))
-		paths_wake(&domain->is_hurried);
+		resil_futex_wake(&domain->is_hurried);
 }
 
 static void read_interfaces(struct paths_keeper *keeper)
@@ -103,9 +103,9 @@ static void *keep(void *arg)
 		}
 		is_hurried = domain->is_hurried;
 		paths_unlock(domain);
-		paths_sleep_on(&domain->is_hurried, is_hurried,
-			       resil_now() + (is_hurried ? HURRIED_PAUSE :
-							   LOOK_PAUSE));
+		resil_futex_wait(&domain->is_hurried, is_hurried,
+				 resil_now() + (is_hurried ? HURRIED_PAUSE :
+							     LOOK_PAUSE));
 		paths_lock(domain);
 	}
 	paths_unlock(domain);
@@ -115,7 +115,7 @@ static void *keep(void *arg)
 static void end_thread(struct paths_keeper *keeper, uint64_t end)
 {
 	if (keeper->pid != getpid() ||
-	    !paths_mutex_await(&keeper->domain->lock, end))
+	    !resil_mutex_await(&keeper->domain->lock, end))
 		return;
 	keeper->must_stop = true;
 	paths_hurry(keeper->domain);

@@ -166,11 +166,11 @@ static int pep_getname(fid_t fid, void *addr, size_t *len)
 	return resil_copy_out(first.bytes, first.len, addr, len);
 }
 
-int resil_paths_getname(struct paths_hub *hub, void *addr, size_t *len)
+int resil_paths_getname(struct fid *pep, void *addr, size_t *len)
 {
 	uint8_t packed[RESIL_PATH_NAME_SIZE];
 
-	resil_path_name_pack(&hub->name, packed);
+	resil_path_name_pack(&hub_of(pep)->name, packed);
 	return resil_copy_out(packed, sizeof(packed), addr, len);
 }
 
@@ -249,12 +249,16 @@ static struct fi_ops_cm pep_cm_ops = {
 int paths_pep_open(struct fid_fabric *fabric, struct fi_info *info,
 		   struct fid_pep **pep_fid, void *context)
 {
-	struct paths_hub *hub = resil_rxm_call ? resil_rxm_call->hub : NULL;
+	struct paths_domain *domain = paths_fabric_of(fabric)->domain;
+	struct paths_hub *hub;
 	int ret;
 
-	if (!hub)
+	paths_lock(domain);
+	hub = paths_hub_find(domain, context);
+	if (!hub) {
+		paths_unlock(domain);
 		return -FI_EINVAL;
-	paths_lock(hub->domain);
+	}
 	hub->pep =
 		(struct fid_pep){RESIL_FID(FI_CLASS_PEP, &pep_fi_ops, context),
 				 &pep_ops, &pep_cm_ops};

@@ -19,12 +19,12 @@
 #include <string.h>
 #include <uthash.h>
 
-#include "lock.h"
 #include "resil_course.h"
-#include "resil_fit.h"
-#include "resil_link.h"
+#include "resil_lock.h"
+#include "resil_mem.h"
 #include "resil_paths.h"
 #include "resil_resume.h"
+#include "resil_wait.h"
 
 #define PATHS_INJECT_SIZE 256
 /* One of rxm's packets, at its usual size. */
@@ -341,12 +341,12 @@ struct paths_conn {
 
 static inline void paths_lock(struct paths_domain *domain)
 {
-	paths_mutex_lock(&domain->lock);
+	resil_mutex_lock(&domain->lock);
 }
 
 static inline void paths_unlock(struct paths_domain *domain)
 {
-	paths_mutex_unlock(&domain->lock);
+	resil_mutex_unlock(&domain->lock);
 }
 
 static inline struct paths_domain *paths_domain_of(const void *fid)
@@ -386,7 +386,20 @@ int paths_pick(struct paths_domain *domain, const char *backend,
 int paths_path_open(struct paths_path *path);
 int paths_domain_open(struct fid_fabric *fabric, struct fi_info *info,
 		      struct fid_domain **domain_fid, void *context);
-int paths_fabric_open(const struct fi_fabric_attr *attr,
+/* It has one domain. */
+struct paths_fabric {
+	struct fid_fabric fabric;
+	char backend[RESIL_NAME_SIZE];
+	struct paths_domain *domain;
+};
+
+static inline struct paths_fabric *paths_fabric_of(struct fid_fabric *fabric)
+{
+	return resil_container(fabric, struct paths_fabric, fabric);
+}
+
+int paths_fabric_open(const char *backend, bool under_rdm,
+		      const struct fi_fabric_attr *attr,
 		      struct fid_fabric **fabric, void *context);
 
 /* book.c */
@@ -462,7 +475,7 @@ int paths_eq_trywait(struct paths_hub *hub);
 struct paths_hub *paths_hub_find(struct paths_domain *domain, void *context);
 /* Unlocks, and frees the hub once rxm has closed both its queues. */
 void paths_hub_release(struct paths_hub *hub);
-void paths_tell_rxm(struct paths_conn *conn, enum paths_news news);
+void paths_tell_owner(struct paths_conn *conn, enum paths_news news);
 
 /* listen.c */
 int paths_pep_open(struct fid_fabric *fabric, struct fi_info *info,

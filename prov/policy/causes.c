@@ -164,15 +164,57 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "rxm-unknown",
 			.level = RESIL_WARN,
 			.node_wide = true,
-			.meaning = "This libfabric's rxm has a newer wire "
-				   "protocol than resil was checked against. "
-				   "Traffic passes untouched, but closing an "
-				   "endpoint does not wait for long messages, "
-				   "and a lost peer may leave them hanging. A "
-				   "rank "
-				   "within a memlock budget cannot connect.",
-			.fix = "install a resil that is at least as new as "
-			       "this libfabric",
+			.meaning = "A request to connect was turned away, "
+				   "because it was not in the protocol of rxm "
+				   "that resil knows.",
+			.fix = "run that peer through resil too, or set "
+			       "FI_RESIL_RDM=rxm; if the address is of no "
+			       "peer, ignore this",
+		},
+	[RESIL_RXM_IN_USE] =
+		{
+			.id = "rxm-in-use",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "RDM endpoints are those of libfabric's "
+				   "rxm, because the program asks for what "
+				   "only it can do, or FI_RESIL_RDM says so.",
+			.fix = "if the program can do without that, have it "
+			       "not ask; otherwise expect less protection",
+		},
+	[RESIL_PEER_INCOMPATIBLE] =
+		{
+			.id = "peer-incompatible",
+			.level = RESIL_ERROR,
+			.meaning = "A peer's RDM endpoint has other limits "
+				   "than this one, or sent a packet that makes "
+				   "no sense.",
+			.fix = "give all ranks the same FI_OFI_RXM_* settings; "
+			       "run that peer through resil too, or give it "
+			       "FI_OFI_RXM_ENABLE_DYN_RBUF=0 if its libfabric "
+			       "is older than 1.18",
+		},
+	[RESIL_UNEXPECTED_FLOOD] =
+		{
+			.id = "unexpected-flood",
+			.level = RESIL_WARN,
+			.meaning = "Messages that no receive has matched have "
+				   "reached FI_RESIL_UNEXPECTED_LIMIT. Senders "
+				   "with resil now keep the data, and their "
+				   "sends complete only when they are matched.",
+			.fix = "post receives earlier; if the program relies "
+			       "on sends being buffered, raise "
+			       "FI_RESIL_UNEXPECTED_LIMIT",
+		},
+	[RESIL_INJECT_REFUSED] =
+		{
+			.id = "inject-refused",
+			.level = RESIL_ERROR,
+			.meaning = "A peer has refused an injected operation. "
+				   "Only a counter tells the program of that.",
+			.fix = "check the key and the address that the program "
+			       "gives, and that the peer still has that memory "
+			       "registered",
 		},
 	[RESIL_BACKEND_FALLBACK] =
 		{

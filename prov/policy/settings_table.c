@@ -150,6 +150,29 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 				"parent's death. Say no if the child uses "
 				"them.",
 		},
+	[RESIL_SET_RDM] =
+		{
+			.name = "RDM",
+			.type = &resil_type_word,
+			.offset = FIELD(rdm),
+			.words = (const char *const[]){"resil", "rxm", NULL},
+			.initial = "resil",
+			.help = "Whose RDM endpoint runs over verbs, tcp and "
+				"scif. With libfabric's rxm there is no "
+				"memlock budget and no failover, and a lost "
+				"peer may leave operations hanging.",
+		},
+	[RESIL_SET_UNEXPECTED_LIMIT] =
+		{
+			.name = "UNEXPECTED_LIMIT",
+			.type = &resil_type_size,
+			.offset = FIELD(unexpected_limit),
+			.initial = "256M",
+			.help = "How much an RDM endpoint holds of messages "
+				"that no receive has matched. Past that, their "
+				"data stays with the senders, whose sends "
+				"complete only when they are matched.",
+		},
 	[RESIL_SET_LOG] =
 		{
 			.name = "LOG",

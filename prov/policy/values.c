@@ -91,6 +91,54 @@ static bool parse_duration(struct resil_span value, uint64_t least,
 	return true;
 }
 
+static const char *const size_units[] = {",b", "k,kb,kib", "m,mb,mib",
+					 "g,gb,gib", "t,tb,tib"};
+
+static bool parse_size(const struct resil_setting_def *def,
+		       struct resil_span value, void *field,
+		       struct resil_text *why)
+{
+	struct resil_span number = {value.ptr, 0}, unit;
+	uint64_t size = UINT64_MAX;
+	size_t i = 0;
+
+	if (!is_one_of(value, "inf,infinite,infinity,unlimited")) {
+		while (number.len < value.len &&
+		       (is_digit(value.ptr[number.len]) ||
+			value.ptr[number.len] == '.'))
+			number.len++;
+		unit = resil_span_trim((struct resil_span){
+			value.ptr + number.len, value.len - number.len});
+		while (i < RESIL_COUNT(size_units) &&
+		       !is_one_of(unit, size_units[i]))
+			i++;
+		if (i == RESIL_COUNT(size_units) ||
+		    !scale_decimal(number, UINT64_C(1) << 10 * i, &size))
+			return false;
+	}
+	*(uint64_t *) field = size;
+	return true;
+}
+
+static void show_size(const struct resil_setting_def *def, const void *field,
+		      struct resil_text *text)
+{
+	unsigned long long size = *(const uint64_t *) field;
+	size_t i;
+
+	for (i = 0; size && size % 1024 == 0 && i + 1 < RESIL_COUNT(size_units);
+	     i++)
+		size /= 1024;
+	if (size == UINT64_MAX)
+		resil_text_add(text, "inf");
+	else
+		resil_text_add(text, "%llu%.*s", size, i > 0, &"BKMGT"[i]);
+}
+
+const struct resil_value_type resil_type_size = {
+	parse_size, show_size,
+	"a number of bytes, with K, M or G if need be; or inf"};
+
 static bool parse_timeout(const struct resil_setting_def *def,
 			  struct resil_span value, void *field,
 			  struct resil_text *why)

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "../../prov/scif/driver.h"
+#include "../../prov/transport/scif/driver.h"
 #include "pair.h"
 
 #define TURNS	  7

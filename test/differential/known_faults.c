@@ -3,7 +3,6 @@
 #include "program.h"
 
 #define ON(stack)	     (1U << (stack))
-#define RXM		     (ON(PLAIN_RXM) | ON(RESIL))
 #define FROM(major, minor)   FI_VERSION(major, minor), UINT32_MAX
 #define BEFORE(major, minor) 0, FI_VERSION(major, minor)
 #define ALWAYS		     FROM(0, 0)
@@ -17,21 +16,21 @@ static const struct {
 	/* A claim takes only the first segment of 16 to 128 KiB. */
 	{ON(PLAIN_RXM), BEFORE(2, 1), CLAIM_OF_SEGMENTS},
 	/* A sender that waits for the receiver never hears of it. */
-	{RXM, ALWAYS, DISCARD_OF_LONG},
+	{ON(PLAIN_RXM), ALWAYS, DISCARD_OF_LONG},
 	/* olen is 0 (1.17), or segments crash (1.22) or complete twice (2.6).
 	 */
-	{RXM, ALWAYS, TRUNCATION},
+	{ON(PLAIN_RXM), ALWAYS, TRUNCATION},
 	/* The buffer is released while a long message still goes into it. */
-	{RXM, BEFORE(2, 1), LONG_MULTI_RECEIVE},
+	{ON(PLAIN_RXM), BEFORE(2, 1), LONG_MULTI_RECEIVE},
 	/* What is left of the buffer moves ahead of earlier receives. */
-	{RXM, BEFORE(2, 1), MULTI_BEHIND_RECEIVES},
+	{ON(PLAIN_RXM), BEFORE(2, 1), MULTI_BEHIND_RECEIVES},
 	/* A peek's entry lacks FI_REMOTE_CQ_DATA. */
-	{RXM, BEFORE(2, 1), PEEK_DATA},
+	{ON(PLAIN_RXM), BEFORE(2, 1), PEEK_DATA},
 	/* Both crash. */
-	{RXM, FROM(2, 1), DIRECTED_UNTAGGED},
-	{RXM, FROM(2, 1), CANCEL_OF_DIRECTED},
+	{ON(PLAIN_RXM), FROM(2, 1), DIRECTED_UNTAGGED},
+	{ON(PLAIN_RXM), FROM(2, 1), CANCEL_OF_DIRECTED},
 	/* The directed receive takes the earlier one's message. */
-	{RXM, FROM(2, 1), DIRECTED_BEHIND_WILDCARD},
+	{ON(PLAIN_RXM), FROM(2, 1), DIRECTED_BEHIND_WILDCARD},
 
 	/* It offers none. */
 	{ON(TCP_RDM), ALWAYS, ATOMICS},

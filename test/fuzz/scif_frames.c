@@ -3,7 +3,7 @@
  * The frames in a SCIF ring, from a peer that may write anything.  The ring and
  * each buffer are blocks of their own, so that a stray access is caught.
  */
-#include "../../prov/scif/scif.h"
+#include "../../prov/transport/scif/scif.h"
 #include "fuzz.h"
 
 #define RING_SIZE   SCIF_LEAST_RING

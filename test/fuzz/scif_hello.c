@@ -2,7 +2,7 @@
 /* SCIF's hello, in whatever pieces the stream brings it. */
 #include <errno.h>
 
-#include "../../prov/scif/conn.h"
+#include "../../prov/transport/scif/conn.h"
 #include "fuzz.h"
 
 static struct resil_span stream;

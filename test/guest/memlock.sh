@@ -32,16 +32,16 @@ soft_limit_costs_nothing() {
 
 runs_on_tcp_if_allowed() {
 	record_events
-	as_user 64
+	as_user 32
 	FI_PROVIDER="resil;verbs,resil;tcp" mpi "$1" -n 2 "$BUILD/test/mpi/exercise-$1" 100000 >out 2>&1
 	contains out '^right$'
-	contains out 'warning \[backend-fallback\].*the limit is 64 KiB'
+	contains out 'warning \[backend-fallback\].*the limit is 32 KiB'
 	carried_by 2 tcp
 }
 
 ends_well() {
 	as_user "$2"
-	if (($2 >= 272)); then
+	if (($2 >= 52)); then
 		mpi "$1" -n 2 "$BUILD/test/mpi/exercise-$1" >out 2>&1
 		contains out '^right$'
 	else
@@ -52,19 +52,21 @@ ends_well() {
 
 program=$BUILD/test/mpi/exercise-mpich
 check_with "$program" "mpich, 2 ranks in 8 MiB" fits mpich 2 8192
+check "openmpi, 2 ranks in 64 KiB" fits openmpi 2 64
 
 TAGS=long
 check "openmpi, 2 ranks in 8 MiB" fits openmpi 2 8192
+check_with "$program" "mpich, 2 ranks in 64 KiB" fits mpich 2 64
 for flavour in openmpi mpich; do
 	program=$BUILD/test/mpi/exercise-$flavour
 	check_with "$program" "$flavour, 4 ranks in 8 MiB" fits $flavour 4 8192
 	check_with "$program" "$flavour, 2 ranks in 1 MiB" fits $flavour 2 1024
 	check_with "$program" "$flavour, one rank limited" works_with_an_unlimited_rank $flavour
-	check_with "$program" "$flavour, on tcp at 64 KiB" runs_on_tcp_if_allowed $flavour
-	check_with "$program" "$flavour, stops at 64 KiB" ends_well $flavour 64
+	check_with "$program" "$flavour, on tcp at 32 KiB" runs_on_tcp_if_allowed $flavour
+	check_with "$program" "$flavour, stops at 32 KiB" ends_well $flavour 32
 done
 check "a soft limit of 64 KiB costs nothing" soft_limit_costs_nothing
-for limit in 0 4 268 272 512 2048 16384 20000 33612 34636 50176 65536; do
+for limit in 0 4 48 52 272 2048 3300 20000; do
 	check "sweep, $limit KiB" ends_well openmpi $limit
 done
 done_testing

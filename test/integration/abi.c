@@ -79,6 +79,8 @@ static void tell_table_sizes(struct peer parent, int through_resil)
 	struct node node = {FI_EP_RDM};
 
 	(through_resil ? use_resil : use_plain)();
+	setenv("FI_RESIL_RDM", "rxm", 1);
+	capture_messages();
 	node_open(&node);
 	tell(parent, node.av->ops->size);
 	tell(parent, node.cq->ops->size);

@@ -3,7 +3,7 @@
  */
 #include <infiniband/ib.h>
 
-#include "../../prov/verbs/probe.h"
+#include "../../prov/transport/verbs/probe.h"
 #include "../stand-ins/adapter.h"
 #include "failing_tcp.h"
 #include "pair.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What a connection and an operation may cost. */
-#include <malloc.h>
 #include <stdio.h>
 
 #include "interpose.h"
@@ -81,17 +80,10 @@ static void many_listeners(struct peer parent, int unused)
 		progress(&nodes[i % COUNT(nodes)]);
 }
 
-static size_t mapped_and_allocated(void)
-{
-	struct mallinfo2 heap = mallinfo2();
-
-	return heap.uordblks + heap.hblkhd;
-}
-
 static void measure_connections(struct peer parent, int through_resil)
 {
 	struct node node = {FI_EP_RDM};
-	size_t before = 0;
+	size_t at_start = usage_now().resident, with_one = 0;
 	int i;
 
 	(through_resil ? use_resil : use_plain)();
@@ -99,16 +91,18 @@ static void measure_connections(struct peer parent, int through_resil)
 	for (i = 0; i <= CONNECTIONS; i++) {
 		send_pattern(&node, node_insert(&node, ports[i]), 8, 0);
 		if (!i)
-			before = mapped_and_allocated();
+			with_one = usage_now().heap;
 	}
-	tell(parent, (mapped_and_allocated() - before) / CONNECTIONS);
+	tell(parent, (usage_now().heap - with_one) / CONNECTIONS);
+	tell(parent, usage_now().resident - at_start);
 }
 
-/* Without shared receive buffers it would be 2 MiB more. */
-TEST(connection_costs_what_a_plain_one_does, .on = "tcp", .tags = "slow")
+/* rxm sets aside its records of connections beforehand, and so shows only
+ * tcp's. */
+TEST(connections_cost_less_than_plain_ones, .on = "tcp", .tags = "slow")
 {
 	struct peer listeners, measurer;
-	uint64_t bytes[2];
+	uint64_t bytes[2], resident[2];
 	int i;
 
 	for (i = 0; i < COUNT(ports); i++)
@@ -118,11 +112,13 @@ TEST(connection_costs_what_a_plain_one_does, .on = "tcp", .tags = "slow")
 	for (i = 0; i < 2; i++) {
 		measurer = peer_start(measure_connections, i);
 		bytes[i] = hear(measurer);
+		resident[i] = hear(measurer);
 		peer_join(measurer);
 	}
 	peer_kill(listeners);
 	printf("# bytes a connection: plain %lu, resil %lu\n", bytes[0],
 	       bytes[1]);
 	OK(fflush(stdout));
-	ck_assert_uint_le(bytes[1], bytes[0] + 512);
+	ck_assert_uint_le(bytes[1], bytes[0] + bytes[0] / 16);
+	ck_assert_uint_le(resident[1], resident[0] / 2);
 }

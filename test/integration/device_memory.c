@@ -14,8 +14,6 @@ static void use_device(void)
 	setenv("FI_PROVIDER", "resil;devmem", 1);
 	setenv("FI_PROVIDER_PATH",
 	       format("%s:%s", getenv("FI_PROVIDER_PATH"), STAND_INS), 1);
-	/* It would have tcp write into the application's buffer unseen. */
-	setenv("FI_OFI_RXM_ENABLE_DYN_RBUF", "0", 1);
 	MUST(mmap(DEVICE_BASE, 2 * DEVICE_SIZE, PROT_READ | PROT_WRITE, flags,
 		  -1, 0) == DEVICE_BASE);
 	OK(mprotect(DEVICE_BASE, DEVICE_SIZE, PROT_NONE));
@@ -29,14 +27,14 @@ static struct fid_mr *register_device(struct node *node)
 		struct fi_mr_attr attr;
 		uint64_t newer_fields[8];
 	} roomy = {{&iov, 1,
-		    FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_WRITE,
+		    FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ |
+			    FI_REMOTE_WRITE,
 		    .requested_key = 999}};
 	uint64_t flags = 0;
 	struct fid_mr *mr;
 
-	/* rxm itself refuses a kind of device that libfabric has not found. */
+	roomy.attr.iface = FI_HMEM_CUDA;
 	if (node->type == FI_EP_MSG) {
-		roomy.attr.iface = FI_HMEM_CUDA;
 		roomy.attr.mr_iov = (struct iovec *) &dmabuf;
 		flags = DEVICE_MR_DMABUF;
 	}
@@ -87,6 +85,65 @@ TEST(device_memory_is_never_touched, .variants = 2)
 	OK(SETTLED(node, fi_writemsg(node->ep, &write,
 				     FI_COMPLETION | FI_DELIVERY_COMPLETE)));
 	await_successes(node, 1);
+	pair_meet(&side);
+	OK(fi_close(&mr->fid));
+	pair_finish(&side);
+}
+
+static const size_t sizes[] = {1, 64, 193, 16384, 16385, 100000};
+
+static void echo_from_device(struct side *side)
+{
+	struct node *node = &side->node;
+	struct fid_mr *mr = register_device(node);
+	uint64_t *word = device_bytes(DEVICE_BASE + MIB);
+	int i;
+
+	*word = 40;
+	for (i = 0; i < COUNT(sizes); i++) {
+		/* So that every other one is unexpected. */
+		if (i % 2)
+			progress_for(node, 0.05);
+		OK(fi_recv(node->ep, DEVICE_BASE, MIB, fi_mr_desc(mr),
+			   FI_ADDR_UNSPEC, NULL));
+		await_successes(node, 1);
+		verify(device_bytes(DEVICE_BASE), sizes[i], (uint64_t) i);
+		OK(SETTLED(node, fi_send(node->ep, DEVICE_BASE, sizes[i],
+					 fi_mr_desc(mr), side->peer, NULL)));
+		await_successes(node, 1);
+	}
+	pair_meet(side);
+	MUST_BE(*word, 42);
+	OK(fi_close(&mr->fid));
+}
+
+TEST(short_messages_and_atomics_reach_device_memory)
+{
+	struct side side;
+	struct node *node = &side.node;
+	uint64_t *word = device_bytes(DEVICE_BASE);
+	struct fid_mr *mr;
+	int i;
+
+	pair_start(&(struct pair){{FI_EP_RDM,
+				   FI_MSG | FI_RMA | FI_ATOMIC | FI_HMEM},
+				  use_device,
+				  use_device,
+				  echo_from_device},
+		   &side);
+	for (i = 0; i < COUNT(sizes); i++) {
+		send_pattern(node, side.peer, sizes[i], (uint64_t) i);
+		receive_pattern(node, sizes[i], (uint64_t) i);
+	}
+
+	mr = register_device(node);
+	word[0] = 2;
+	OK(SETTLED(node,
+		   fi_fetch_atomic(node->ep, DEVICE_BASE, 1, fi_mr_desc(mr),
+				   DEVICE_BASE + 8, fi_mr_desc(mr), side.peer,
+				   MIB, 999, FI_UINT64, FI_SUM, NULL)));
+	await_successes(node, 1);
+	MUST_BE(word[1], 40);
 	pair_meet(&side);
 	OK(fi_close(&mr->fid));
 	pair_finish(&side);

@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "../../prov/gni/gni_ext.h"
+#include "../../prov/transport/gni/gni_ext.h"
 #include "../stand-ins/gni.h"
 #include "pair.h"
 

@@ -90,7 +90,7 @@ build_older_modules() {
 	mkdir old
 	sed '/define PACKAGE_VERSION/ s/".*"/"0.0.9"/' "$BUILD/config.h" >config.h
 	local flags=(-shared -fPIC -I. -I"$top/include" -L"$prefix/lib" "-Wl,-rpath,$prefix/lib")
-	cc -o old/libresil-fi.so "$top/prov/link/module.c" "${flags[@]}" -lresil
+	cc -o old/libresil-fi.so "$top/prov/msg/module.c" "${flags[@]}" -lresil
 	cc -o old/libofi_resil-fi.so "$top/prov/front/module.c" "${flags[@]}" -lresil
 }
 

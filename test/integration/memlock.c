@@ -96,7 +96,7 @@ static void access_everything(struct side *side)
 static const rlim_t limits[][2] = {
 	{8 * MIB, 8 * MIB},	{MIB, MIB},
 	{MIB, RLIM_INFINITY},	{RLIM_INFINITY, MIB},
-	{272 * KIB, 272 * KIB},
+	{272 * KIB, 272 * KIB}, {64 * KIB, 64 * KIB},
 };
 
 TEST(any_size_goes_through_any_limit, .variants = COUNT(limits))
@@ -276,18 +276,31 @@ static int ask_for_rdm(struct fi_info **info)
 			  node_hints(&(struct node){FI_EP_RDM}), info);
 }
 
-TEST(hopeless_limit_stops_at_start_up, .variants = 2)
+static const struct {
+	const char *mode, *rdm;
+	rlim_t limit;
+	const char *need, *shown;
+} hopeless[] = {
+	{"fit", "resil", 32 * KIB, "3.1 MiB", "32 KiB"},
+	{"strict", "resil", 2 * MIB, "3.1 MiB", "2 MiB"},
+	{"fit", "rxm", 8 * MIB, "33 MiB", "8 MiB"},
+};
+
+TEST(hopeless_limit_stops_at_start_up, .variants = COUNT(hopeless))
 {
 	struct fi_info *info;
 
-	use_resil_within(_i ? 8 * MIB : 64 * KIB);
-	setenv("FI_RESIL_MEMLOCK", _i ? "strict" : "fit", 1);
+	use_resil_within(hopeless[_i].limit);
+	setenv("FI_RESIL_MEMLOCK", hopeless[_i].mode, 1);
+	setenv("FI_RESIL_RDM", hopeless[_i].rdm, 1);
 	setenv("SLURM_JOB_ID", format("%d", getpid()), 1);
 	MUST_BE(ask_for_rdm(&info), -FI_ENODATA);
 	MUST_CONTAIN(messages(), "error [memlock-low]");
-	MUST_CONTAIN(messages(), "verbs on rxe0 needs 33 MiB of locked memory");
+	MUST_CONTAIN(messages(),
+		     format("verbs on rxe0 needs %s of locked memory",
+			    hopeless[_i].need));
 	MUST_CONTAIN(messages(), format("the limit is %s (soft and hard)",
-					_i ? "8 MiB" : "64 KiB"));
+					hopeless[_i].shown));
 	MUST_CONTAIN(messages(),
 		     "fix: set LimitMEMLOCK=infinity in slurmd's unit");
 }
@@ -296,19 +309,19 @@ TEST(hopeless_limit_moves_to_tcp_if_allowed)
 {
 	struct fi_info *info;
 
-	become_user(64 * KIB, 64 * KIB);
+	become_user(32 * KIB, 32 * KIB);
 	setenv("FI_PROVIDER", "resil;verbs,resil;tcp", 1);
 	OK(ask_for_rdm(&info));
 	ck_assert_str_eq(info->fabric_attr->prov_name,
 			 "resil;tcp;ofi_rxm;ofi_resil");
 	MUST_CONTAIN(messages(), "warning [backend-fallback]");
-	MUST_CONTAIN(messages(), "the limit is 64 KiB");
+	MUST_CONTAIN(messages(), "the limit is 32 KiB");
 }
 
 static void low_soft_limit(void)
 {
 	use_resil();
-	become_user(64 * KIB, RLIM_INFINITY);
+	become_user(32 * KIB, RLIM_INFINITY);
 }
 
 static void receive_one(struct side *side)
@@ -327,7 +340,7 @@ TEST(soft_limit_is_raised_in_silence, .variants = 2)
 				  receive_one},
 		   &side);
 	send_pattern(&side.node, side.peer, MIB, 1);
-	ck_assert_uint_ge(resil_pinned(), _i ? 32 * MIB : MIB);
+	ck_assert_uint_ge(resil_pinned(), _i ? 3 * MIB : MIB);
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");
 }
@@ -339,7 +352,7 @@ TEST(soft_limit_stays_if_the_user_says_so)
 	low_soft_limit();
 	setenv("FI_RESIL_RAISE_LIMITS", "no", 1);
 	MUST_BE(ask_for_rdm(&info), -FI_ENODATA);
-	MUST_CONTAIN(messages(), "64 KiB (soft), unlimited (hard)");
+	MUST_CONTAIN(messages(), "32 KiB (soft), unlimited (hard)");
 	MUST_CONTAIN(messages(), "ulimit -l hard");
 }
 
@@ -348,7 +361,7 @@ TEST(capability_counts_only_outside_a_user_namespace, .variants = 2)
 	struct fi_info *info;
 
 	use_resil();
-	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){64 * KIB, 64 * KIB}));
+	OK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){32 * KIB, 32 * KIB}));
 	if (_i)
 		OK(unshare(CLONE_NEWUSER));
 	MUST_BE(ask_for_rdm(&info), _i ? -FI_ENODATA : 0);
@@ -415,12 +428,12 @@ TEST(prediction_is_just_above_the_peak, .variants = 3)
 	static const int counts[] = {1, 8, 32};
 	struct peer peers = start_peers(counts[_i]);
 	struct node node = {FI_EP_RDM, .size = 64};
-	struct resil_rxm_shape shape;
+	struct resil_pin_shape shape;
 	uint64_t need, peak;
 	int i;
 
 	setenv("FI_UNIVERSE_SIZE", format("%d", counts[_i]), 1);
-	resil_rxm_shape_read(&shape, "rxe0");
+	resil_pin_shape_read(&shape, "rxe0", false);
 	need = resil_memlock_need(&shape);
 	setenv("FI_RESIL_MEMLOCK", "strict", 1);
 	use_resil_within(need);
@@ -442,62 +455,63 @@ TEST(prediction_is_just_above_the_peak, .variants = 3)
 	peer_kill(peers);
 }
 
+/* Only without shared receives does a connection need buffers of its own. */
 TEST(one_connection_too_many_is_a_real_error)
 {
-	struct peer peers = start_peers(9);
+	struct peer peers = start_peers(7);
 	struct node node = {FI_EP_RDM, .size = 64};
 	fi_addr_t last;
 	int i;
 
 	setenv("FI_RESIL_MEMLOCK", "strict", 1);
-	use_resil_within(34 * MIB);
+	setenv("FI_OFI_RXM_USE_SRX", "0", 1);
+	use_resil_within(2 * MIB);
 	node_open(&node);
-	for (i = 0; i < 8; i++)
+	for (i = 0; i < 6; i++)
 		send_pattern(&node, node_insert(&node, ports[i]), 64, 0);
 
-	last = node_insert(&node, ports[8]);
+	last = node_insert(&node, ports[6]);
 	MUST_BE(SETTLED(&node, fi_inject(node.ep, "x", 1, last)), -FI_ENOMEM);
 	MUST_CONTAIN(messages(), "error [memlock-exhausted]");
 	MUST_CONTAIN(
 		messages(),
-		"the limit is 34 MiB (soft and hard), and 32.8 MiB is pinned");
+		"the limit is 2 MiB (soft and hard), and 1.9 MiB is pinned");
 	send_pattern(&node, 0, 64, 0);
 	peer_kill(peers);
 }
 
-/* Here plain rxm pins its receive pool, and then says -FI_EAGAIN for ever. */
-TEST(send_pool_that_cannot_be_pinned_is_a_real_error)
+TEST(pool_that_cannot_be_pinned_is_a_real_error)
 {
-	struct peer peers = start_peers(1);
 	struct node node = {FI_EP_RDM, .size = 4096};
-	fi_addr_t peer;
 
+	capture_messages();
 	setenv("FI_RESIL_MEMLOCK", "off", 1);
-	use_resil_within(20000 * KIB);
+	use_resil_within(5 * MIB);
 	node_open(&node);
-	peer = node_insert(&node, ports[0]);
-	MUST_BE(SETTLED(&node, fi_send(node.ep, node.buf, 4096, node.desc, peer,
-				       NULL)),
-		-FI_ENOMEM);
+	MUST_BE(fi_enable(node_endpoint(&node, node.info)), -FI_ENOMEM);
 	MUST_CONTAIN(messages(), "error [memlock-exhausted]");
-	peer_kill(peers);
 }
+
+#define UNASKED 1200
 
 static void flood_unasked(struct side *side)
 {
 	int i;
 
-	for (i = 0; i < 1200 && !has_spoken(side->other);) {
-		i += !fi_inject(side->node.ep, "x", 1, side->peer);
-		progress(&side->node);
-	}
+	fill(side->node.buf, 64, 1);
+	for (i = 0; i < UNASKED; i++)
+		OK(SETTLED(&side->node, fi_inject(side->node.ep, side->node.buf,
+						  64, side->peer)));
+	pair_meet(side);
 }
 
-TEST(receive_pool_that_cannot_grow_is_a_real_error)
+TEST(unexpected_messages_pin_nothing)
 {
 	struct side side;
+	uint64_t before;
+	int i;
 
-	near_limit = 34 * MIB;
+	near_limit = 4 * MIB;
 	far_limit = RLIM_INFINITY;
 	capture_messages();
 	setenv("FI_RESIL_MEMLOCK", "strict", 1);
@@ -506,9 +520,84 @@ TEST(receive_pool_that_cannot_grow_is_a_real_error)
 				  limit_far,
 				  flood_unasked},
 		   &side);
-	MUST_BE(await_completion(&side.node).err, FI_ENOMEM);
+	before = resil_pinned();
+	pair_meet(&side);
+	MUST_BE(resil_pinned(), before);
+	for (i = 0; i < UNASKED; i++)
+		receive_pattern(&side.node, 64, 1);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+
+static void send_what_cannot_be_pinned(struct side *side)
+{
+	struct node *node = &side->node;
+
+	OK(SETTLED(node, fi_send(node->ep, node->buf, LARGEST, node->desc,
+				 side->peer, NULL)));
+	MUST_BE(await_completion(node).err, FI_ENOMEM);
+	send_pattern(node, side->peer, 64, 1);
+}
+
+static void register_nothing(struct side *side)
+{
+	struct node *node = &side->node;
+	void *large = malloc(LARGEST);
+
+	OK(fi_recv(node->ep, large, LARGEST, NULL, FI_ADDR_UNSPEC, NULL));
+	MUST_BE(await_completion(node).err, FI_ENOMEM);
+	free(large);
+}
+
+/* "strict" forbids the copy that would otherwise get it through. */
+TEST(sender_hears_that_the_receiver_cannot_pin)
+{
+	struct side side;
+
+	near_limit = 13 * MIB;
+	far_limit = RLIM_INFINITY;
+	capture_messages();
+	setenv("FI_RESIL_MEMLOCK", "strict", 1);
+	pair_start(
+		&(struct pair){{FI_EP_RDM, .size = LARGEST, .like_mpi = true},
+			       limit_near,
+			       limit_far,
+			       send_what_cannot_be_pinned},
+		&side);
+	register_nothing(&side);
 	MUST_CONTAIN(messages(), "error [memlock-exhausted]");
-	peer_kill(side.other);
+	receive_pattern(&side.node, 64, 1);
+	pair_finish(&side);
+}
+
+/* As on iWARP, and on adapters such as hfi1. */
+static void lack_shared_receives_and_inline_data(void)
+{
+	use_resil();
+	setenv("FI_OFI_RXM_USE_SRX", "0", 1);
+	setenv("FI_VERBS_INLINE_SIZE", "0", 1);
+}
+
+TEST(device_needs_no_shared_receives_and_no_inline_data, .variants = 2)
+{
+	struct side side;
+	int i;
+
+	capture_messages();
+	pair_start(&(struct pair){{FI_EP_RDM, .size = LARGEST},
+				  lack_shared_receives_and_inline_data,
+				  _i ? use_plain :
+				       lack_shared_receives_and_inline_data,
+				  serve_everything},
+		   &side);
+	for (i = 0; i < COUNT(sizes); i++) {
+		send_pattern(&side.node, side.peer, sizes[i], i);
+		receive_pattern(&side.node, sizes[i], i + 50);
+	}
+	pair_meet(&side);
+	access_everything(&side);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
 }
 
 static void put(const char *folder, const char *file, const char *text)

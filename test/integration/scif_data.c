@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "../../prov/scif/wire.h"
+#include "../../prov/transport/scif/wire.h"
 #include "pair.h"
 
 #define KIB	((size_t) 1024)

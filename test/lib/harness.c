@@ -243,6 +243,10 @@ struct usage usage_now(void)
 	OK(closedir(files));
 	usage.pinned = strtol(
 		strstr(read_file("/proc/self/status"), "VmPin:") + 6, NULL, 10);
+	usage.resident =
+		1024 *
+		strtoul(strstr(read_file("/proc/self/status"), "VmRSS:") + 6,
+			NULL, 10);
 	return usage;
 }
 

@@ -72,7 +72,7 @@ void pass_packets(void);
 
 /* What this process holds; "pinned" is in KiB. */
 struct usage {
-	size_t heap;
+	size_t heap, resident;
 	long pinned;
 	int files;
 };

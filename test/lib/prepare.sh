@@ -53,7 +53,7 @@ install_all() {
 # build_tests CONFIGURE-OPTION...: in $BUILD.
 build_tests() {
 	local source program
-	[ -e "$BUILD/Makefile" ] || configure_in "$BUILD" "$@"
+	[ -e "$BUILD/Makefile" ] || configure_in "$BUILD" --enable-asserts "$@"
 	make -s -C "$BUILD" -j"$(nproc)" check >/dev/null
 	mkdir -p "$BUILD/test/mpi"
 	for source in test/mpi/*.c; do

@@ -50,7 +50,7 @@ static ssize_t device_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 	return tcp_msg.recv(ep, device_bytes(buf), len, desc, peer, context);
 }
 
-/* The tests, and rxm on their behalf, use one piece at a time. */
+/* The tests use one piece at a time. */
 static ssize_t device_recvv(struct fid_ep *ep, const struct iovec *iov,
 			    void **desc, size_t count, fi_addr_t peer,
 			    void *context)
@@ -59,13 +59,14 @@ static ssize_t device_recvv(struct fid_ep *ep, const struct iovec *iov,
 			   context);
 }
 
-static ssize_t device_readv(struct fid_ep *ep, const struct iovec *iov,
-			    void **desc, size_t count, fi_addr_t peer,
-			    uint64_t addr, uint64_t key, void *context)
+static ssize_t device_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			      uint64_t flags)
 {
-	struct iovec reached = reach(iov);
+	struct iovec reached = reach(msg->msg_iov);
+	struct fi_msg_rma copy = *msg;
 
-	return tcp_rma.readv(ep, &reached, desc, 1, peer, addr, key, context);
+	copy.msg_iov = &reached;
+	return tcp_rma.readmsg(ep, &copy, flags);
 }
 
 static ssize_t device_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
@@ -95,7 +96,7 @@ static void endpoint_opened(struct fid_ep *ep)
 	ep->msg = &msg_ops;
 
 	rma_ops = tcp_rma = *ep->rma;
-	rma_ops.readv = device_readv;
+	rma_ops.readmsg = device_readmsg;
 	rma_ops.writemsg = device_writemsg;
 	ep->rma = &rma_ops;
 }

@@ -12,7 +12,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "../../prov/gni/gni_ext.h"
+#include "../../prov/transport/gni/gni_ext.h"
 #include "gni.h"
 #include "over_tcp.h"
 

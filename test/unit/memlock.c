@@ -4,8 +4,10 @@
 
 #define KIB UINT64_C(1024)
 
-static const struct resil_rxm_shape usual = {16384, 128, false,	      128,
-					     1024,  1,	 .page = 4096};
+static const struct resil_pin_shape usual = {
+	16384, RESIL_SHARED_RECEIVES, true, 128, 1, .page = 4096};
+static const struct resil_pin_shape rxms = {
+	16384, 128, false, 128, 1, .page = 4096, .rxm_universe = 1024};
 
 TEST(every_limit_has_a_plan_that_fits_it)
 {
@@ -14,7 +16,7 @@ TEST(every_limit_has_a_plan_that_fits_it)
 	int round;
 
 	for (round = 0; round < 20000; round++) {
-		struct resil_rxm_shape shape = usual;
+		struct resil_pin_shape shape = usual;
 
 		shape.buffer_size = 256 << next_random(&seed) % 10;
 		shape.connections = 1 + next_random(&seed) % 100;
@@ -28,15 +30,10 @@ TEST(every_limit_has_a_plan_that_fits_it)
 			MUST(available >= resil_memlock_need(&shape));
 			break;
 		case RESIL_PLAN_FIT:
-			MUST(budget.total <= available &&
-			     budget.piece >= RESIL_MAX(16 * KIB, shape.page));
-			MUST(budget.slots + budget.whole + 3 * budget.piece ==
-			     budget.total);
-			MUST(budget.whole >= budget.total / 2 &&
-			     budget.whole < budget.total);
-			MUST(budget.slots / budget.slot_size >=
-			     RESIL_FEWEST_SLOTS);
-			MUST(budget.slot_size >= shape.buffer_size + 64);
+			MUST(budget.total <= available);
+			MUST(budget.total - budget.whole >=
+			     RESIL_FEWEST_BUFFERS * (shape.buffer_size + 64));
+			MUST(budget.whole <= budget.total);
 			break;
 		default:
 			MUST(available < resil_memlock_least(&shape));
@@ -50,7 +47,7 @@ TEST(strict_never_fits_and_off_never_checks)
 	struct resil_budget budget;
 
 	/* The least with which plain rxm runs in libfabric 1.17. */
-	MUST(need >= 33616 * KIB);
+	MUST(resil_memlock_need(&rxms) >= 33616 * KIB);
 	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_STRICT, need, &budget),
 		RESIL_PLAN_FULL);
 	MUST_BE(resil_memlock_plan(&usual, RESIL_MEMLOCK_STRICT, need - 1,
@@ -65,12 +62,28 @@ TEST(strict_never_fits_and_off_never_checks)
 
 TEST(real_adapters_need_their_queues_too)
 {
-	struct resil_rxm_shape shape = usual;
+	struct resil_pin_shape shape = rxms;
 
 	shape.pins_queues = true;
 	/* rxm's completion queue alone has 262,144 entries of 64 bytes. */
 	MUST(resil_memlock_need(&shape) >
-	     resil_memlock_need(&usual) + 16 * KIB * KIB);
+	     resil_memlock_need(&rxms) + 16 * KIB * KIB);
+	shape = usual;
+	shape.pins_queues = true;
+	shape.connections = 100;
+	MUST(resil_memlock_need(&shape) >
+	     resil_memlock_need(&usual) + 100 * 64 * KIB);
+}
+
+TEST(few_peers_need_little)
+{
+	struct resil_pin_shape shape = usual;
+
+	MUST(resil_memlock_least(&shape) <= 64 * KIB);
+	shape.connections = 8;
+	MUST(resil_memlock_need(&shape) <= 4 * KIB * KIB);
+	shape.connections = 128;
+	MUST(resil_memlock_need(&shape) <= 16 * KIB * KIB);
 }
 
 TEST(fix_suits_where_the_limit_came_from)

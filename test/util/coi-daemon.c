@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "../../prov/scif/driver.h"
+#include "../../prov/transport/scif/driver.h"
 
 int main(void)
 {

@@ -144,7 +144,7 @@ coi_daemon_is_missing() {
 
 coi_daemon_listens() {
 	with_card mpss3
-	cc -D_GNU_SOURCE -I"$BUILD" -I"$here/../../include" -o daemon "$here/coi-daemon.c" "$here/../../prov/scif/driver.c"
+	cc -D_GNU_SOURCE -I"$BUILD" -I"$here/../../include" -o daemon "$here/coi-daemon.c" "$here/../../prov/transport/scif/driver.c"
 	mkfifo ready
 	SCIF_TEST_NODE=1 "${on_device[@]}" ./daemon >ready &
 	trap 'kill $!' EXIT

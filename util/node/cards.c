@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../prov/scif/driver.h"
+#include "../../prov/transport/scif/driver.h"
 #include "node.h"
 
 #define COI_PORT    40

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../prov/common/provider_path.h"
+#include "../../prov/ofi/provider_path.h"
 #include "node.h"
 
 const char *node_libfabric(void)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../../prov/gni/gni_ext.h"
+#include "../../prov/transport/gni/gni_ext.h"
 #include "node.h"
 
 #define MOST_CARDS  32

@@ -17,14 +17,14 @@ struct forecast {
 
 static bool memlock_allows(const char *device, struct resil_finding *finding)
 {
-	enum resil_memlock_mode mode = resil_rxm_memlock_mode();
+	enum resil_memlock_mode mode = resil_memlock_mode_in_force();
 	enum resil_memlock_plan plan;
-	struct resil_rxm_shape shape;
+	struct resil_pin_shape shape;
 	struct resil_budget budget;
 
 	if (mode == RESIL_MEMLOCK_OFF)
 		return true;
-	resil_rxm_shape_read(&shape, device);
+	resil_pin_shape_read(&shape, device, false);
 	plan = resil_memlock_plan(
 		&shape, mode,
 		resil_memlock_left(0, resil_memlock_comfort(&shape)), &budget);

@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "../../prov/gni/gni_ext.h"
+#include "../../prov/transport/gni/gni_ext.h"
 #include "node.h"
 #include "resil_limits.h"
 

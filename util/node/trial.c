@@ -13,7 +13,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../../prov/gni/gni_ext.h"
+#include "../../prov/transport/gni/gni_ext.h"
 #include "node.h"
 #include "resil_abi.h"
 

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The layer of connected endpoints, as the front and the RDM endpoint see it.
+ */
+#ifndef RESIL_MSG_H
+#define RESIL_MSG_H
+
+#include <rdma/providers/fi_prov.h>
+
+#include "resil_info.h"
+#include "resil_wait.h"
+
+/* The entry points of the two modules.  "version" is the module's own. */
+struct fi_provider *resil_link_provider(const char *version);
+struct fi_provider *resil_front_provider(const char *version);
+
+/*
+ * Who holds a fabric's endpoints.  For the program, fi_connect retries.  An RDM
+ * endpoint retries by itself, and its fi_endpoint says -FI_EAGAIN until the
+ * next attempt is due, or else the final error.
+ */
+enum resil_owner {
+	RESIL_OWNER_PROGRAM,
+	RESIL_OWNER_RXM,
+	RESIL_OWNER_RDM,
+};
+
+/* "name" is the provider name in its connection requests. */
+int resil_msg_fabric(const char *backend, const char *name,
+		     enum resil_owner owner, const struct fi_fabric_attr *attr,
+		     struct fid_fabric **fabric, void *context);
+/* What the backend offers beneath an RDM endpoint of that owner. */
+int resil_msg_getinfo(const char *backend, enum resil_owner owner,
+		      uint32_t version, const char *node, const char *service,
+		      uint64_t flags, const struct fi_info *hints,
+		      struct fi_info **info);
+/* The provider name by which rxm is made to ask resil_msg_getinfo. */
+void resil_msg_rxm_name(const char *backend, enum resil_owner owner,
+			struct resil_text *name);
+
+/* A queue or counter of another layer, in one of this layer's wait sets. */
+struct resil_wait_member {
+	/* As fi_trywait. */
+	int (*trywait)(struct resil_wait_member *member);
+	struct resil_wait_member *prev, *next;
+};
+
+/* Returns the set's epoll descriptor, for the member to add its own to. */
+int resil_wait_join(struct fid_wait *set, struct resil_wait_member *member);
+void resil_wait_leave(struct fid_wait *set, struct resil_wait_member *member);
+
+/* For an address vector that reports to one of the program's event queues. */
+void resil_msg_eq_hold(struct fid_eq *eq, int change);
+int resil_msg_eq_write_error(struct fid_eq *eq,
+			     const struct fi_eq_err_entry *error);
+
+/* The rest is for RESIL_OWNER_RDM, which makes its calls one at a time. */
+
+/* fi_domain2: no registration will be cached, so no monitor is needed. */
+#define RESIL_DOMAIN_NOCACHE (UINT64_C(1) << 63)
+
+#define RESIL_EQ_FDS 3
+
+/* Those behind FI_GETWAIT.  Linux limits how deeply epoll sets may nest. */
+int resil_msg_eq_fds(struct fid_eq *eq, int fds[RESIL_EQ_FDS]);
+
+/* Names the oldest answer that a connection awaits from its peer; 0 if none. */
+typedef uint64_t resil_awaited_fn(void *ep_context);
+
+void resil_msg_watch_answers(struct fid_eq *eq, resil_awaited_fn *awaited);
+/* As fi_eq_read, but takes that endpoint's FI_CONNECTED ahead of all others. */
+ssize_t resil_msg_take_connected(struct fid_ep *ep, void *buf, size_t len);
+/* After fi_accept: from now on the peer goes by the address that it listens on.
+ */
+void resil_msg_name_peer(struct fid_ep *ep, const struct resil_addr *addr);
+/* Ends the connection.  "seen", if not NULL, is the reason where the backend
+ * gives none. */
+void resil_msg_lose(struct fid_ep *ep, const char *seen);
+/*
+ * After that: reports it, unless it may be a peer's normal end, and returns the
+ * prov_errno.  "known" is what the peer has told of itself, and may be empty.
+ */
+int resil_msg_report_loss(struct fid_ep *ep, bool has_pending,
+			  const char *known);
+/* Waits until the peer's host has all that was sent, as fi_close does. */
+void resil_msg_drain(struct fid_ep *ep);
+/* Closes without that wait. */
+int resil_msg_close_now(struct fid_ep *ep);
+/*
+ * Before a close: calls "step" until it returns true, for as long as it keeps
+ * changing *moves.  It shares its time limit with resil_msg_drain.
+ */
+void resil_msg_await_sends(bool (*step)(void *arg, uint64_t *moves), void *arg);
+/* Reports why resil_pin returned "ret", and returns the error to pass on. */
+int resil_msg_explain_pin(struct fid_domain *domain, uint64_t bytes, int ret);
+
+#endif

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * What RDM endpoints send each other: ofi_rxm's format, which is the same from
+ * libfabric 1.9 on, and resil's extensions to it.  docs/protocol.md has the
+ * exchanges.  Numbers are in the sender's byte order, and peers must share it.
+ * Pure.
+ */
+#ifndef RESIL_WIRE_H
+#define RESIL_WIRE_H
+
+#include "resil.h"
+
+#define RESIL_CM_VERSION   1
+#define RESIL_CTRL_VERSION 4
+/* The connect data names 3, but packets carry 2. */
+#define RESIL_CM_OP_VERSION 3
+#define RESIL_OP_VERSION    2
+
+#define RESIL_IOV_LIMIT 4
+
+enum resil_packet_type {
+	RESIL_PKT_EAGER,
+	RESIL_PKT_SEGMENT,
+	RESIL_PKT_RNDV_REQ,
+	RESIL_PKT_RD_DONE,
+	RESIL_PKT_ATOMIC,
+	RESIL_PKT_ATOMIC_RESP,
+	RESIL_PKT_CREDIT,
+	RESIL_PKT_WR_DATA,
+	RESIL_PKT_WR_DONE,
+
+	/* Only between resil peers. */
+	RESIL_PKT_HELLO = 0xe0,
+	RESIL_PKT_GOODBYE,
+	/* "control" is 0, or why msg_id has failed. */
+	RESIL_PKT_ACK,
+	/* "control" says whether to keep the data of further messages. */
+	RESIL_PKT_THROTTLE,
+	/* Asks for "size" bytes of msg_id, as DATA for the id in "control". */
+	RESIL_PKT_PULL,
+	/* For the offset in "control". */
+	RESIL_PKT_DATA,
+	/* Both are for "size" bytes from the address in "control", by "key". */
+	RESIL_PKT_WRITE,
+	/* Its answer is DATA, from the offset in "data" on. */
+	RESIL_PKT_READ,
+};
+
+enum resil_packet_op {
+	RESIL_OP_MSG,
+	RESIL_OP_TAGGED,
+	RESIL_OP_ATOMIC = 6,
+	RESIL_OP_FETCH,
+	RESIL_OP_COMPARE,
+};
+
+/* A segment's place, in the low bits of "control". */
+enum {
+	RESIL_SEG_FIRST = 1,
+	RESIL_SEG_MIDDLE,
+	RESIL_SEG_LAST,
+	RESIL_SEG_MASK = 3,
+};
+
+/* The first is FI_REMOTE_CQ_DATA; the others are extensions. */
+#define RESIL_PKT_HAS_DATA  (1U << 17)
+#define RESIL_PKT_WANTS_ACK (1U << 28)
+#define RESIL_PKT_IS_LAST   (1U << 29)
+
+struct resil_header {
+	uint8_t version;
+	uint8_t type;
+	uint16_t seg_size;
+	uint32_t seg_no;
+	/* The receiver's number for the connection. */
+	uint64_t conn_index;
+	uint64_t msg_id;
+	uint64_t control;
+	uint8_t op_version;
+	uint8_t rx_index;
+	uint8_t op;
+	uint8_t op_data;
+	uint32_t flags;
+	uint64_t size;
+	uint64_t data;
+	union {
+		uint64_t tag;
+		uint64_t key;
+		struct {
+			uint8_t datatype, op, range_count;
+		} atomic;
+	};
+};
+
+struct resil_range {
+	uint64_t addr;
+	/* In bytes; for an atomic, in elements. */
+	uint64_t len;
+	uint64_t key;
+};
+
+/* With no range, the data is to be pulled. */
+struct resil_rndv {
+	struct resil_range ranges[RESIL_IOV_LIMIT];
+	uint8_t count;
+};
+
+/* The operands follow, and then the values to compare with. */
+struct resil_atomic_req {
+	struct resil_range ranges[RESIL_IOV_LIMIT];
+};
+
+/* Both are big-endian.  The results follow. */
+struct resil_atomic_resp {
+	uint32_t status;
+	uint32_t len;
+};
+
+/* The texts need not end in a zero. */
+struct resil_hello {
+	uint32_t resil_version, libfabric_version;
+	uint32_t mtu;
+	char rank[12];
+	char host[64];
+};
+
+/* The least payload that a resil peer can take, whatever its settings. */
+#define RESIL_SHORT_PAYLOAD 192
+
+struct resil_packet {
+	struct resil_header header;
+	union {
+		struct resil_rndv rndv;
+		struct resil_atomic_req atomic;
+		struct resil_atomic_resp atomic_resp;
+		struct resil_hello hello;
+		unsigned char bytes[RESIL_SHORT_PAYLOAD];
+	};
+};
+
+static inline bool resil_is_sound_eager(const struct resil_header *header,
+					size_t len)
+{
+	return len >= sizeof(*header) &&
+	       header->version == RESIL_CTRL_VERSION &&
+	       header->type == RESIL_PKT_EAGER &&
+	       header->op <= RESIL_OP_TAGGED &&
+	       header->size == len - sizeof(*header);
+}
+
+/* NULL if the packet of that length agrees with itself; else what is wrong. */
+const char *resil_packet_fault(const struct resil_packet *packet, size_t len);
+
+/* 0 for a datatype that has no atomics. */
+size_t resil_atomic_size(unsigned int datatype);
+bool resil_atomic_is_valid(enum resil_packet_op kind, unsigned int datatype,
+			   unsigned int op);
+/* On "count" elements.  Pointers that the operation does not use may be NULL.
+ */
+void resil_atomic_apply(unsigned int datatype, unsigned int op, void *target,
+			const void *operands, const void *compare,
+			void *results, size_t count);
+
+/* What each end tells the other as they connect. */
+struct resil_cm_info {
+	uint32_t index, pid;
+	uint32_t rx_size;
+	bool has_credits;
+	/* These two are only in a request. */
+	uint16_t listen_port;
+	uint32_t eager_limit;
+
+	/* The rest is only from resil. */
+	bool is_resil;
+	bool has_soft_keys;
+	/* Tells two endpoints at one address apart, whatever their pid. */
+	uint64_t instance;
+	bool has_hello;
+	struct resil_hello hello;
+};
+
+#define RESIL_CM_SIZE_MAX 128
+
+enum resil_reject_reason {
+	RESIL_REJECT_REFUSED = 1,
+	/* The request crossed one of the rejecter's own. */
+	RESIL_REJECT_ALREADY,
+};
+
+/* Returns the length.  The hello is left out if it does not fit into "room". */
+size_t resil_cm_pack(const struct resil_cm_info *info, bool is_request,
+		     size_t room, unsigned char data[RESIL_CM_SIZE_MAX]);
+/* NULL, or why such a peer cannot be talked to. */
+const char *resil_cm_unpack(const void *data, size_t len, bool is_request,
+			    struct resil_cm_info *info);
+
+#endif

@@ -1,0 +1,351 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* A connection's states, and its end. */
+#include <stdio.h>
+
+#include "message.h"
+
+/* At a close, how long goodbyes may take to leave. */
+#define GOODBYE_WAIT (50 * RESIL_MSEC)
+
+static const char *const state_names[] = {
+	[RDM_CONNECTING] = "connecting", [RDM_ACCEPTING] = "accepting",
+	[RDM_CONNECTED] = "connected",	 [RDM_LOST] = "lost",
+	[RDM_CLOSED] = "closed",
+};
+
+static void trace(const struct rdm_conn *conn)
+{
+	RESIL_TEXT(peer, 160);
+
+	if (!fi_log_enabled(&resil_provider, FI_LOG_INFO, FI_LOG_EP_CTRL))
+		return;
+	resil_text_addr(&peer, &conn->address->addr);
+	RESIL_TRACE(FI_LOG_EP_CTRL, "connection %u to %s: %s %s\n", conn->index,
+		    peer.buf, state_names[conn->state],
+		    conn->seen ? conn->seen : "");
+}
+
+static void unmap(struct rdm_conn *conn)
+{
+	struct rdm_conn **link = &conn->address->conns;
+
+	if (!conn->is_mapped)
+		return;
+	while (*link != conn)
+		link = &(*link)->next_of_address;
+	*link = conn->next_of_address;
+	conn->is_mapped = false;
+}
+
+void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
+{
+	RDM_ASSERT_LOCKED(conn->ep->domain);
+	assert(state > conn->state);
+	conn->ep->connecting -= conn->state < RDM_CONNECTED;
+	conn->state = state;
+	conn->is_ready = state == RDM_CONNECTED;
+	conn->was_up |= conn->is_ready;
+	if (state == RDM_LOST)
+		unmap(conn);
+	trace(conn);
+}
+
+struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
+			      enum rdm_conn_state state, bool is_mapped)
+{
+	struct rdm_conn *conn = calloc(1, sizeof(*conn));
+
+	if (!conn || rdm_table_add(&ep->conns, conn, &conn->index)) {
+		rdm_address_put(address);
+		free(conn);
+		return NULL;
+	}
+	conn->ep = ep;
+	conn->address = address;
+	conn->state = state;
+	resil_list_init(&conn->ops);
+	resil_list_init(&conn->works);
+	resil_list_init(&conn->receives.works);
+	resil_list_init(&conn->replies);
+	resil_list_init(&conn->link);
+	resil_list_init(&conn->assembling);
+	resil_list_init(&conn->offered);
+	conn->is_heard = state == RDM_ACCEPTING;
+	conn->is_mapped = is_mapped;
+	if (is_mapped) {
+		assert(!rdm_conn_to(ep, address));
+		conn->next_of_address = address->conns;
+		address->conns = conn;
+	}
+	ep->conn_count++;
+	ep->connecting++;
+	return conn;
+}
+
+int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info)
+{
+	struct rdm_ep *ep = conn->ep;
+	struct rdm_domain *domain = ep->domain;
+	struct fid_ep *lower;
+	int ret = fi_endpoint(domain->lower, info, &lower, conn);
+
+	if (ret)
+		return ret;
+	conn->lower = lower;
+	trace(conn);
+	ret = fi_ep_bind(lower, &ep->eq->fid, 0);
+	if (!ret && ep->shared.lower)
+		ret = fi_ep_bind(lower, &ep->shared.lower->fid, 0);
+	if (!ret)
+		ret = fi_ep_bind(lower, &ep->cq->fid, FI_TRANSMIT | FI_RECV);
+	if (!ret)
+		ret = fi_enable(lower);
+	if (ret || ep->shared.lower)
+		return ret;
+
+	conn->has_credits =
+		domain->flow_ctrl && domain->flow_ctrl->available(lower);
+	conn->receives.lower = lower;
+	conn->receives.wanted = domain->shape.receives;
+	return rdm_receives_fill(ep, conn);
+}
+
+void rdm_conn_lose(struct rdm_conn *conn, const char *seen)
+{
+	if (conn->state >= RDM_LOST)
+		return;
+	conn->seen = seen;
+	rdm_conn_enter(conn, RDM_LOST);
+	resil_list_remove(&conn->link);
+	resil_list_insert(&conn->ep->lost, &conn->link);
+	rdm_ep_wake(conn->ep);
+}
+
+void rdm_conn_break(struct rdm_conn *conn, const char *seen)
+{
+	conn->is_deaf = true;
+	conn->is_heard = false;
+	rdm_conn_lose(conn, seen);
+}
+
+static void add_field(struct resil_text *text, const char *field, size_t size)
+{
+	char whole[sizeof(struct resil_hello)];
+
+	(void) snprintf(whole, sizeof(whole), "%.*s", (int) size, field);
+	resil_text_printable(text, whole);
+}
+
+void rdm_text_peer(struct resil_text *text, const struct rdm_conn *conn)
+{
+	const struct resil_hello *hello = &conn->peer.hello;
+
+	if (!conn->peer.has_hello)
+		return;
+	resil_text_add(text, *hello->rank ? "it is rank " : "it is");
+	add_field(text, hello->rank, sizeof(hello->rank));
+	resil_text_add(text, " on ");
+	add_field(text, hello->host, sizeof(hello->host));
+}
+
+static struct rdm_op *op_in_conn(struct resil_list *entry)
+{
+	return resil_container(entry, struct rdm_op, in_conn);
+}
+
+static struct rdm_work *work_of(struct resil_list *entry)
+{
+	return resil_container(entry, struct rdm_work, link);
+}
+
+uint64_t rdm_conn_oldest_awaited(void *context)
+{
+	struct rdm_conn *conn = context;
+	struct resil_list *entry;
+
+	RESIL_LIST_FOREACH(&conn->ops, entry) {
+		if (op_in_conn(entry)->awaits)
+			return op_in_conn(entry)->id;
+	}
+	return rdm_messages_oldest_awaited(conn);
+}
+
+static bool has_pending(struct rdm_conn *conn)
+{
+	struct resil_list *entry;
+
+	RESIL_LIST_FOREACH(&conn->ops, entry) {
+		if (!(op_in_conn(entry)->flags & (RDM_INTERNAL | RDM_SAFE)))
+			return true;
+	}
+	RESIL_LIST_FOREACH(&conn->works, entry) {
+		if (work_of(entry)->kind == RDM_WORK_SHORT_SEND)
+			return true;
+	}
+	/* A throttle that reaches a closed socket resets it, and what that held
+	 * is gone. */
+	return conn->is_deaf || !resil_list_is_empty(&conn->assembling) ||
+	       !resil_list_is_empty(&conn->offered) ||
+	       (conn->is_throttled && !conn->said_goodbye);
+}
+
+static void close_lower(struct rdm_conn *conn)
+{
+	RESIL_TEXT(known, 400);
+
+	if (conn->lower && (conn->was_up || has_pending(conn)) &&
+	    !conn->ep->is_closing) {
+		rdm_text_peer(&known, conn);
+		resil_msg_lose(conn->lower, conn->said_goodbye ?
+						    "it closed its endpoint" :
+						    conn->seen);
+		conn->prov_errno = resil_msg_report_loss(
+			conn->lower, has_pending(conn), known.buf);
+	}
+	if (conn->lower)
+		(void) resil_msg_close_now(conn->lower);
+	conn->lower = NULL;
+	rdm_conn_enter(conn, RDM_CLOSED);
+}
+
+static void fail_op(struct rdm_conn *conn, struct rdm_op *op)
+{
+	if (op->flags & RDM_SAFE && !op->err) {
+		op->err = op->overflow ? FI_ETRUNC : 0;
+	} else if (!op->err) {
+		op->err = FI_ECONNRESET;
+		op->prov_errno = conn->prov_errno;
+		op->overflow = 0;
+	}
+	op->source = conn->address->shown;
+	rdm_op_complete(conn->ep, op);
+}
+
+static void conn_free(struct rdm_conn *conn)
+{
+	struct rdm_ep *ep = conn->ep;
+	struct resil_list *entry, *after;
+	struct rdm_op *op;
+
+	rdm_messages_orphan(conn);
+	RESIL_LIST_FOREACH_SAFE(&conn->works, entry, after) {
+		op = work_of(entry)->kind == RDM_WORK_SHORT_SEND ?
+			     work_of(entry)->op :
+			     NULL;
+		rdm_work_free(work_of(entry));
+		if (op) {
+			ep->transmits_left++;
+			fail_op(conn, op);
+		}
+	}
+	RESIL_LIST_FOREACH_SAFE(&conn->ops, entry, after) {
+		rdm_op_end(op_in_conn(entry));
+		fail_op(conn, op_in_conn(entry));
+	}
+	rdm_receives_close(ep, conn);
+	assert(!conn->buffers_out && !conn->trackers && !conn->soft_ops);
+	resil_list_remove(&conn->link);
+	rdm_table_remove(&ep->conns, conn->index);
+	rdm_address_put(conn->address);
+	ep->conn_count--;
+	free(conn);
+}
+
+static struct rdm_conn *conn_of(struct resil_list *link)
+{
+	return resil_container(link, struct rdm_conn, link);
+}
+
+/*
+ * The first drain delivers what had arrived.  The second takes the completions
+ * that the close has left, which still point to the connection's works.
+ */
+void rdm_conns_reap(struct rdm_ep *ep)
+{
+	struct resil_list *entry, *after;
+	bool needs_drain = false;
+
+	RESIL_LIST_FOREACH(&ep->lost, entry)
+		needs_drain |= conn_of(entry)->lower ||
+			       conn_of(entry)->state == RDM_CLOSED;
+	if (needs_drain)
+		(void) rdm_drain(ep);
+	RESIL_LIST_FOREACH(&ep->lost, entry) {
+		if (conn_of(entry)->state == RDM_LOST)
+			close_lower(conn_of(entry));
+	}
+	/* Without memory the next progress tries again; after a close, nobody
+	 * reads the queue. */
+	if (needs_drain && !rdm_drain(ep) && !ep->is_over)
+		return;
+	RESIL_LIST_FOREACH_SAFE(&ep->lost, entry, after) {
+		if (conn_of(entry)->state == RDM_CLOSED)
+			conn_free(conn_of(entry));
+	}
+}
+
+static bool has_posted_all(void *arg, uint64_t *moves)
+{
+	struct rdm_ep *ep = arg;
+
+	if (ep->owed)
+		rdm_progress(ep);
+	*moves = ep->owed_steps << 32 | ep->owed;
+	return !ep->owed;
+}
+
+void rdm_conns_finish_sends(struct rdm_ep *ep)
+{
+	resil_msg_await_sends(has_posted_all, ep);
+}
+
+static bool has_works(const struct rdm_ep *ep)
+{
+	const struct rdm_conn *conn;
+	uint32_t i;
+
+	for (i = 0; i < ep->conns.size; i++) {
+		conn = rdm_table_at(&ep->conns, i);
+		if (conn && !resil_list_is_empty(&conn->works) &&
+		    conn->is_leaving)
+			return true;
+	}
+	return false;
+}
+
+/* A goodbye comes last, so that no close waits for a peer to have room for it.
+ */
+static void take_leave(struct rdm_conn *conn)
+{
+	if (conn->state >= RDM_LOST)
+		return;
+	resil_msg_drain(conn->lower);
+	/* Failover has a farewell of its own. */
+	if (conn->state != RDM_CONNECTED || !conn->peer.is_resil ||
+	    conn->said_goodbye || conn->ep->domain->shape.fails_over)
+		return;
+	conn->is_leaving = true;
+	rdm_send_control(conn, RESIL_PKT_GOODBYE, 0, 0);
+}
+
+void rdm_conns_close(struct rdm_ep *ep)
+{
+	struct rdm_conn *conn;
+	uint64_t end;
+	uint32_t i;
+
+	for (i = 0; i < ep->conns.size; i++) {
+		if ((conn = rdm_table_at(&ep->conns, i)))
+			take_leave(conn);
+	}
+	for (end = resil_now() + GOODBYE_WAIT;
+	     has_works(ep) && resil_now() < end;)
+		rdm_progress(ep);
+
+	for (i = 0; i < ep->conns.size; i++) {
+		if ((conn = rdm_table_at(&ep->conns, i)))
+			rdm_conn_break(conn, NULL);
+	}
+	ep->is_over = true;
+	rdm_conns_reap(ep);
+}

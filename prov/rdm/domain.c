@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+#include <rdma/fi_collective.h>
+#include <stdio.h>
+
+#include "conn.h"
+#include "message.h"
+#include "resil_inventory.h"
+
+int rdm_no_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
+{
+	return -FI_ENOSYS;
+}
+
+int rdm_no_control(struct fid *fid, int command, void *arg)
+{
+	return -FI_ENOSYS;
+}
+
+int rdm_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
+		 void *context)
+{
+	return resil_ext_ops_open(name, ops) ? 0 : -FI_ENOSYS;
+}
+
+void rdm_domain_hold(struct rdm_domain *domain)
+{
+	rdm_lock(domain);
+	domain->users++;
+	rdm_unlock(domain);
+}
+
+void rdm_domain_release(struct rdm_domain *domain)
+{
+	rdm_lock(domain);
+	domain->users--;
+	rdm_unlock(domain);
+}
+
+static void domain_free(struct rdm_domain *domain)
+{
+	rdm_thread_stop(domain);
+	if (domain->copier)
+		resil_copier_close(domain->copier);
+	if (domain->lower)
+		(void) fi_close(&domain->lower->fid);
+	if (domain->lower_fabric)
+		(void) fi_close(&domain->lower_fabric->fid);
+	resil_freeinfo(domain->lower_info);
+	rdm_slab_close(&domain->ops);
+	rdm_slab_close(&domain->works);
+	rdm_slab_close(&domain->receives);
+	rdm_slab_close(&domain->messages);
+	free(domain);
+}
+
+static int domain_close(struct fid *fid)
+{
+	struct rdm_domain *domain = rdm_domain_of(fid);
+	bool is_busy;
+
+	rdm_lock(domain);
+	is_busy = domain->users;
+	rdm_unlock(domain);
+	if (is_busy)
+		return -FI_EBUSY;
+	domain_free(domain);
+	return 0;
+}
+
+/* There are no events of a domain, since registration is synchronous. */
+static int domain_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
+{
+	if (!bfid || bfid->fclass != FI_CLASS_EQ)
+		return -FI_EINVAL;
+	return flags ? -FI_EBADFLAGS : 0;
+}
+
+static int no_scalable_ep(struct fid_domain *domain, struct fi_info *info,
+			  struct fid_ep **sep, void *context)
+{
+	return -FI_ENOSYS;
+}
+
+static int no_stx_ctx(struct fid_domain *domain, struct fi_tx_attr *attr,
+		      struct fid_stx **stx, void *context)
+{
+	return -FI_ENOSYS;
+}
+
+static int no_srx_ctx(struct fid_domain *domain, struct fi_rx_attr *attr,
+		      struct fid_ep **srx, void *context)
+{
+	return -FI_ENOSYS;
+}
+
+static int no_collectives(struct fid_domain *domain, enum fi_collective_op op,
+			  struct fi_collective_attr *attr, uint64_t flags)
+{
+	return -FI_ENOSYS;
+}
+
+static struct fi_ops domain_fi_ops =
+	RDM_FI_OPS(domain_close, domain_bind, rdm_no_control);
+
+static RESIL_TABLE(fi_ops_domain) domain_ops = {
+	.known =
+		{
+			.size = sizeof(struct fi_ops_domain),
+			.av_open = rdm_av_open,
+			.cq_open = rdm_cq_open,
+			.endpoint = rdm_ep_open,
+			.scalable_ep = no_scalable_ep,
+			.cntr_open = rdm_cntr_open,
+			.poll_open = rdm_poll_open,
+			.stx_ctx = no_stx_ctx,
+			.srx_ctx = no_srx_ctx,
+			.query_atomic = rdm_query_atomic,
+			.query_collective = no_collectives,
+		},
+	.newer = RESIL_NO_NEWER_CALLS};
+
+static int open_lower(struct rdm_domain *domain)
+{
+	uint64_t flags = domain->plan.has_budget ? RESIL_DOMAIN_NOCACHE : 0;
+	struct fid_fabric *fabric;
+	struct fid_domain *lower;
+	void *flow_ctrl;
+	int ret = resil_msg_fabric(
+		domain->backend, RESIL_LINK_NAME, RESIL_OWNER_RDM,
+		domain->lower_info->fabric_attr, &fabric, NULL);
+
+	if (ret)
+		return ret;
+	domain->lower_fabric = fabric;
+	ret = fi_domain2(fabric, domain->lower_info, &lower, flags, NULL);
+	if (ret)
+		return ret;
+	domain->lower = domain->pinner.domain = lower;
+	domain->pinner.has_budget = domain->plan.has_budget;
+
+	if (domain->shape.is_hca &&
+	    !fi_open_ops(&lower->fid, RESIL_OPS_FLOW_CTRL, 0, &flow_ctrl,
+			 NULL)) {
+		domain->flow_ctrl = flow_ctrl;
+		domain->flow_ctrl->set_send_handler(lower,
+						    rdm_conn_owe_credits);
+	}
+	return 0;
+}
+
+static void write_hello(struct rdm_domain *domain)
+{
+	const struct fi_info *info = domain->lower_info;
+	struct resil_hello *hello = &domain->hello;
+	struct resil_addr own;
+	struct resil_job job;
+
+	resil_job_identify(&job);
+	hello->resil_version = RESIL_PROV_VERSION;
+	hello->libfabric_version = fi_version();
+	memcpy(hello->host, job.host, strnlen(job.host, sizeof(hello->host)));
+	if (job.rank)
+		memcpy(hello->rank, job.rank,
+		       strnlen(job.rank, sizeof(hello->rank)));
+	if (!resil_addr_set(&own, info->addr_format, info->src_addr,
+			    info->src_addrlen) &&
+	    resil_addr_is_ip(&own))
+		hello->mtu = resil_mtu_of(&own.sa);
+}
+
+int resil_rdm_domain(const struct resil_rdm_request *request,
+		     struct fid_domain **domain_fid)
+{
+	const struct fi_info *info = request->info;
+	struct rdm_domain *domain;
+	int ret;
+
+	if (!info->domain_attr)
+		return -FI_EINVAL;
+	domain = calloc(1, sizeof(*domain));
+	if (!domain)
+		return -FI_ENOMEM;
+	domain->domain = (struct fid_domain){
+		RESIL_FID(FI_CLASS_DOMAIN, &domain_fi_ops, request->context),
+		&domain_ops.known, &rdm_mr_ops};
+	domain->ops.item_size = sizeof(struct rdm_op);
+	domain->works.item_size = sizeof(struct rdm_work);
+	domain->receives.item_size = offsetof(struct rdm_work, packet);
+	domain->messages.item_size = sizeof(struct rdm_message);
+	domain->api_version = request->api_version;
+	domain->plan = request->plan;
+	(void) snprintf(domain->backend, sizeof(domain->backend), "%s",
+			request->backend);
+
+	ret = rdm_shape_domain(domain, info);
+	if (ret)
+		goto free_domain;
+	domain->addr_format = info->addr_format ?
+				      info->addr_format :
+				      domain->lower_info->addr_format;
+	domain->is_locked = domain->shape.has_thread ||
+			    info->domain_attr->threading != FI_THREAD_DOMAIN;
+	ret = open_lower(domain);
+	if (ret)
+		goto free_domain;
+	ret = rdm_slab_grow(&domain->ops) && rdm_slab_grow(&domain->works) &&
+			      rdm_slab_grow(&domain->messages) ?
+		      0 :
+		      -FI_ENOMEM;
+	if (!ret && domain->shape.has_thread)
+		ret = rdm_thread_start(domain);
+	if (ret)
+		goto free_domain;
+	write_hello(domain);
+	*domain_fid = &domain->domain;
+	return 0;
+
+free_domain:
+	domain_free(domain);
+	return ret;
+}

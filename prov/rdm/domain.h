@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/*
+ * An RDM domain.  Its one lock covers it and every object opened on it, and
+ * every function of this folder that is no libfabric call expects it to be
+ * held.
+ */
+#ifndef RDM_DOMAIN_H
+#define RDM_DOMAIN_H
+
+#include "resil.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <uthash.h>
+
+#include "resil_backend.h"
+#include "resil_list.h"
+#include "resil_lock.h"
+#include "resil_log.h"
+#include "resil_msg.h"
+#include "resil_rdm.h"
+#include "resil_tap.h"
+#include "resil_wire.h"
+#include "slab.h"
+
+/* What the backend and rxm's settings make of the protocol; see shape.c. */
+struct rdm_shape {
+	/* The payload of an atomic, and of a segment. */
+	size_t buffer_size, segment_size;
+	size_t eager_limit, segment_limit;
+	/* For plain peers. */
+	bool may_segment, rndv_by_write, has_old_dialect;
+	bool fails_over;
+	bool is_hca;
+	/* The backend wants local buffers registered. */
+	bool needs_desc;
+	bool uses_addresses;
+	/* The program's descriptors mean something. */
+	bool reads_desc;
+	bool may_share_receives;
+	/* For a connection that has its own: at first, and at most. */
+	uint32_t receives, most_receives;
+	uint32_t expected_peers;
+	uint64_t event_interval;
+	bool has_thread;
+};
+
+struct rdm_domain {
+	struct fid_domain domain;
+	/* False if the program keeps its calls apart by itself. */
+	bool is_locked;
+	atomic_int lock;
+	struct rdm_slab ops, works, messages;
+	/* Works that end before their packet. */
+	struct rdm_slab receives;
+	struct rdm_shape shape;
+
+	char backend[RESIL_NAME_SIZE];
+	uint32_t api_version;
+	uint32_t addr_format;
+	struct resil_pin_plan plan;
+	struct fi_info *lower_info;
+	struct fid_fabric *lower_fabric;
+	struct fid_domain *lower;
+	struct resil_pinner pinner;
+	/* NULL if the backend has no credits. */
+	struct resil_ops_flow_ctrl *flow_ctrl;
+	struct resil_hello hello;
+	/* The objects that are open on it. */
+	size_t users;
+
+	/* mr.c */
+	struct rdm_mr *regions;
+	size_t soft_bytes;
+	uint32_t soft_serial;
+	bool has_plain_peer;
+	/* rma.c has warned that it could not pin. */
+	bool has_copied;
+	/* vector.c; NULL until there is device memory to copy. */
+	struct resil_copier *copier;
+	/* thread.c; NULL with manual progress. */
+	struct rdm_thread *thread;
+};
+
+static inline struct rdm_domain *rdm_domain_of(const void *fid)
+{
+	return resil_container(fid, struct rdm_domain, domain);
+}
+
+static inline void rdm_lock(struct rdm_domain *domain)
+{
+	if (domain->is_locked)
+		resil_mutex_lock(&domain->lock);
+}
+
+static inline void rdm_unlock(struct rdm_domain *domain)
+{
+	if (domain->is_locked)
+		resil_mutex_unlock(&domain->lock);
+}
+
+#define RDM_ASSERT_LOCKED(domain) \
+	assert(!(domain)->is_locked || (domain)->lock != RESIL_MUTEX_FREE)
+
+/* These two take the lock. */
+void rdm_domain_hold(struct rdm_domain *domain);
+void rdm_domain_release(struct rdm_domain *domain);
+
+/* Entries for the fi_ops of any object. */
+int rdm_no_bind(struct fid *fid, struct fid *bfid, uint64_t flags);
+int rdm_no_control(struct fid *fid, int command, void *arg);
+int rdm_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
+		 void *context);
+
+#define RDM_FI_OPS(close_, bind_, control_)                       \
+	{                                                         \
+		.size = sizeof(struct fi_ops), .close = (close_), \
+		.bind = (bind_), .control = (control_),           \
+		.ops_open = rdm_ops_open                          \
+	}
+
+/* shape.c: sets domain->shape and domain->lower_info. */
+int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info);
+
+/* What fi_ops_domain opens. */
+int rdm_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
+		struct fid_av **av, void *context);
+int rdm_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
+		struct fid_cq **cq, void *context);
+int rdm_cntr_open(struct fid_domain *domain, struct fi_cntr_attr *attr,
+		  struct fid_cntr **cntr, void *context);
+int rdm_poll_open(struct fid_domain *domain, struct fi_poll_attr *attr,
+		  struct fid_poll **poll);
+int rdm_ep_open(struct fid_domain *domain, struct fi_info *info,
+		struct fid_ep **ep, void *context);
+int rdm_query_atomic(struct fid_domain *domain, enum fi_datatype type,
+		     enum fi_op op, struct fi_atomic_attr *attr,
+		     uint64_t flags);
+
+#endif

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* The RDM endpoint. */
+#ifndef RDM_EP_H
+#define RDM_EP_H
+
+#include "av.h"
+#include "cq.h"
+#include "resil_match.h"
+
+#define RDM_EP_FDS (1 + RESIL_EQ_FDS)
+
+enum rdm_counted {
+	RDM_COUNT_SEND,
+	RDM_COUNT_RECV,
+	RDM_COUNT_WRITE,
+	RDM_COUNT_READ,
+	RDM_COUNT_REMOTE_WRITE,
+	RDM_COUNT_REMOTE_READ,
+	RDM_COUNTED,
+};
+
+/* The program's transmits, or its receives. */
+struct rdm_side {
+	struct rdm_cq *cq;
+	/* For the calls without flags; and for all, FI_COMPLETION unless it is
+	 * selective. */
+	uint64_t op_flags, forced_flags;
+};
+
+/* The receives that the backend has: a connection's, or the shared ones. */
+struct rdm_receives {
+	struct fid_ep *lower;
+	struct resil_list works;
+	uint32_t posted, wanted;
+};
+
+struct rdm_ep {
+	struct fid_ep ep;
+	struct rdm_domain *domain;
+	/* An empty one until it is bound. */
+	struct rdm_av *av;
+	struct rdm_side tx, rx;
+	struct rdm_cntr *cntrs[RDM_COUNTED];
+	bool is_directed;
+	/* While it closes it reports nothing, and at the end it no longer reads
+	 * completions. */
+	bool is_enabled, is_closing, is_over;
+	/* Names it to resil peers. */
+	uint64_t instance;
+
+	/* send.c: payloads shorter than these need no buffer, and no work. */
+	size_t short_bound, inject_bound;
+	size_t inject_size;
+	uint64_t send_flags;
+	bool has_hmem;
+	/* How many more transmits may be under way. */
+	ssize_t transmits_left;
+
+	/* op.c: those that await an answer. */
+	struct rdm_table answers;
+	uint32_t last_serial;
+	/* Those that a close waits for, and a count of the steps that they have
+	 * taken. */
+	size_t owed;
+	uint64_t owed_steps;
+
+	/* recv.c and message.c, for each enum resil_packet_op of a message. */
+	struct resil_matcher matchers[2];
+	struct resil_list claimed;
+	size_t min_multi_recv;
+	uint64_t unexpected_bytes;
+	bool is_flooded;
+
+	/* listener.c */
+	struct fi_info *lower_info;
+	struct fid_pep *pep;
+	struct fid_eq *eq;
+	struct fid_cq *cq;
+	size_t entry_size, cm_data_size;
+	struct resil_addr name;
+	bool has_fds;
+	int fds[RDM_EP_FDS];
+
+	/* buffers.c */
+	struct resil_pool pool;
+	struct rdm_receives shared;
+	uint32_t most_shared;
+	/* What sends hold, what is kept for them, and the receives beyond each
+	 * connection's first. */
+	size_t buffers_out, send_reserve, extra_receives;
+	uint64_t grow_after;
+
+	/* conn.c */
+	struct rdm_table conns;
+	size_t conn_count, connecting;
+	/* Connections with something to post, and those that have ended. */
+	struct resil_list blocked, lost;
+
+	/* progress.c */
+	bool is_draining, was_busy;
+	unsigned int busy_rounds, seen_rounds;
+	uint64_t busy_at, events_due;
+};
+
+static inline struct rdm_ep *rdm_ep_of(const void *fid)
+{
+	return resil_container(fid, struct rdm_ep, ep);
+}
+
+extern struct fi_ops_msg rdm_msg_ops;
+extern struct fi_ops_tagged rdm_tagged_ops;
+extern struct fi_ops_rma rdm_rma_ops;
+extern struct fi_ops_atomic rdm_atomic_ops;
+
+/* Has whoever sleeps on its queues and counters progress it. */
+void rdm_ep_wake(struct rdm_ep *ep);
+
+/* listener.c: the backend's objects, apart from connections. */
+int rdm_listener_open(struct rdm_ep *ep, bool has_fds);
+void rdm_listener_close(struct rdm_ep *ep);
+
+/* progress.c */
+void rdm_progress(struct rdm_ep *ep);
+void rdm_progress_with_events(struct rdm_ep *ep);
+/* Takes every completion that there is.  Only lost connections get new receives
+ * meanwhile.  False if it could not. */
+bool rdm_drain(struct rdm_ep *ep);
+int rdm_ep_trywait(struct rdm_ep *ep);
+/* When it was last seen to have had a completion. */
+uint64_t rdm_ep_busy_at(struct rdm_ep *ep, uint64_t now);
+
+static inline void rdm_progress_each(struct rdm_waiter *waiter)
+{
+	size_t i;
+
+	for (i = 0; i < waiter->ep_count; i++)
+		rdm_progress(waiter->eps[i]);
+}
+
+#endif

@@ -1,0 +1,326 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Takes the backend's completions and events, and posts what had to wait. */
+#include "message.h"
+
+#define BATCH 32
+/* A busy endpoint looks at the clock only this often. */
+#define BUSY_ROUNDS 64
+/* One request to connect is often followed by more. */
+#define EVENT_BURST RESIL_MSEC
+
+/* enum ibv_wc_status */
+#define VERBS_FLUSHED	       5
+#define VERBS_RETRIES_EXCEEDED 12
+
+static RESIL_SLOW_PATH void put_off_receive(struct rdm_ep *ep,
+					    struct rdm_work *work)
+{
+	struct rdm_conn *conn = work->conn;
+
+	rdm_receive_drop(ep, work);
+	if (conn)
+		rdm_conn_block(conn);
+}
+
+static RESIL_SLOW_PATH bool reposts_in_drain(const struct rdm_conn *conn)
+{
+	return conn && conn->state == RDM_LOST && !conn->is_deaf;
+}
+
+static inline void repost(struct rdm_ep *ep, struct rdm_work *work)
+{
+	struct fid_ep *lower =
+		work->conn ? work->conn->lower : ep->shared.lower;
+
+	if (RESIL_UNLIKELY((ep->is_draining && !reposts_in_drain(work->conn)) ||
+			   fi_recv(lower, work->buffer->bytes, ep->pool.stride,
+				   work->buffer->desc, 0, work)))
+		put_off_receive(ep, work);
+}
+
+/* Before libfabric 1.18, plain rxm sends these as tcp's own tagged messages,
+ * without a header. */
+static void take_bare_message(struct rdm_conn *conn,
+			      const struct fi_cq_tagged_entry *entry,
+			      const void *bytes)
+{
+	struct resil_header header = rdm_header(conn, RESIL_PKT_EAGER, 0);
+
+	header.op = RESIL_OP_TAGGED;
+	header.flags = entry->flags & FI_REMOTE_CQ_DATA;
+	header.size = entry->len;
+	header.data = entry->data;
+	header.tag = entry->tag;
+	rdm_take_message(conn, &header, bytes, entry->len);
+}
+
+static RESIL_NOINLINE void take_other(struct rdm_conn *conn,
+				      const struct resil_packet *packet,
+				      const struct fi_cq_tagged_entry *entry)
+{
+	if (!conn) {
+		resil_report(
+			RESIL_PEER_INCOMPATIBLE,
+			"a peer has sent a packet that names no connection");
+		return;
+	}
+	if (!conn->is_heard && !conn->is_deaf)
+		rdm_await_answer(conn);
+	if (conn->is_heard && entry->flags & FI_TAGGED)
+		take_bare_message(conn, entry, packet);
+	else if (conn->is_heard)
+		rdm_take_packet(conn, packet, entry->len);
+}
+
+static inline void take_received(struct rdm_ep *ep, struct rdm_work *work,
+				 const struct fi_cq_tagged_entry *entry)
+{
+	const struct resil_packet *packet = work->buffer->bytes;
+	struct rdm_conn *conn = work->conn;
+
+	if (!conn && entry->len >= sizeof(packet->header))
+		conn = rdm_table_at(&ep->conns, packet->header.conn_index);
+	if (RESIL_LIKELY(conn && conn->is_heard &&
+			 !(entry->flags & FI_TAGGED) &&
+			 resil_is_sound_eager(&packet->header, entry->len)))
+		rdm_take_eager(conn, &packet->header, packet->bytes);
+	else
+		take_other(conn, packet, entry);
+	repost(ep, work);
+}
+
+static RESIL_NOINLINE void finish_work(struct rdm_work *work)
+{
+	struct rdm_op *op = work->op;
+	int ret = 0;
+
+	if (work->kind == RDM_WORK_READ_BY_COPY)
+		ret = rdm_vector_write(work->conn->ep->domain, &op->vector,
+				       work->offset, work->buffer->bytes,
+				       work->len);
+	if (ret)
+		op->err = -ret;
+	work->conn->ep->owed_steps += !!(op->flags & RDM_OWED);
+	rdm_work_free(work);
+	rdm_op_release(op);
+}
+
+static RESIL_NOINLINE void
+take_remote_write(struct rdm_ep *ep, const struct fi_cq_tagged_entry *entry)
+{
+	if (entry->flags & FI_REMOTE_CQ_DATA)
+		rdm_take_remote_data(ep, entry->len, entry->data);
+	/* On verbs it has used up a receive. */
+	if (entry->op_context)
+		repost(ep, entry->op_context);
+}
+
+static inline void take_completion(struct rdm_ep *ep,
+				   const struct fi_cq_tagged_entry *entry)
+{
+	struct rdm_work *work = entry->op_context;
+
+	if (RESIL_UNLIKELY(entry->flags & FI_REMOTE_WRITE || !work)) {
+		take_remote_write(ep, entry);
+	} else if (work->kind == RDM_WORK_RECEIVE) {
+		take_received(ep, work, entry);
+	} else if (work->kind == RDM_WORK_SHORT_SEND) {
+		ep->transmits_left++;
+		rdm_op_succeed(ep, ep->tx.cq, work->op);
+		resil_list_remove(&work->link);
+		rdm_slab_put(&ep->domain->works, work);
+	} else {
+		finish_work(work);
+	}
+}
+
+/* A connection that has used all its receives in one batch gets more. */
+static RESIL_NOINLINE void take_batch(struct rdm_ep *ep, const char *entries,
+				      size_t count)
+{
+	const struct fi_cq_tagged_entry *entry;
+	const struct rdm_work *work;
+	struct rdm_conn *last = NULL;
+	uint32_t streak = 0;
+
+	for (; count--; entries += ep->entry_size) {
+		entry = (const void *) entries;
+		work = entry->op_context;
+		if (work && work->kind == RDM_WORK_RECEIVE && work->conn) {
+			streak = work->conn == last ? streak + 1 : 1;
+			last = work->conn;
+			if (streak == last->receives.wanted)
+				rdm_receives_widen(last);
+		}
+		take_completion(ep, entry);
+	}
+}
+
+/* As against an error that is the operation's own, such as a wrong key. */
+static bool means_loss(const struct rdm_ep *ep,
+		       const struct fi_cq_err_entry *error)
+{
+	if (ep->domain->shape.is_hca)
+		return error->err == FI_ECANCELED ||
+		       error->prov_errno == VERBS_FLUSHED ||
+		       error->prov_errno == VERBS_RETRIES_EXCEEDED;
+	return rdm_is_loss(error->err) || error->err == FI_ECANCELED ||
+	       error->err == FI_EIO;
+}
+
+static const char *reason_of(const struct rdm_ep *ep,
+			     const struct fi_cq_err_entry *error)
+{
+	if (ep->domain->shape.is_hca &&
+	    error->prov_errno == VERBS_RETRIES_EXCEEDED)
+		return "the adapter's retries ran out";
+	if (means_loss(ep, error))
+		return NULL;
+	return ep->domain->shape.is_hca ?
+		       fi_cq_strerror(ep->cq, error->prov_errno, NULL, NULL,
+				      0) :
+		       fi_strerror(error->err);
+}
+
+static void take_failed_receive(struct rdm_ep *ep, struct rdm_work *work,
+				const struct fi_cq_err_entry *error)
+{
+	struct rdm_conn *conn = work->conn;
+
+	rdm_receive_drop(ep, work);
+	if (conn && error->err == FI_ETRUNC)
+		rdm_take_fault(conn, "it is too long");
+	/* A failed attempt has its event, and the backoff needs that. */
+	else if (conn && conn->state == RDM_CONNECTED)
+		rdm_conn_lose(conn, reason_of(ep, error));
+}
+
+/* The operation keeps its work, and so fails only after the loss has had its
+ * message. */
+static void take_failed_work(struct rdm_ep *ep, struct rdm_work *work,
+			     const struct fi_cq_err_entry *error)
+{
+	struct rdm_op *op = work->op;
+	bool is_own = op->entry.flags & FI_RMA && !means_loss(ep, error);
+
+	if (is_own && !op->err) {
+		op->err = error->err;
+		op->prov_errno = error->prov_errno;
+	}
+	if (is_own && !ep->domain->shape.is_hca && !(op->flags & RDM_SILENT)) {
+		rdm_work_free(work);
+		rdm_op_release(op);
+	} else {
+		rdm_conn_lose(work->conn, reason_of(ep, error));
+	}
+}
+
+static RESIL_SLOW_PATH int take_error(struct rdm_ep *ep)
+{
+	struct resil_cq_err_entry roomy = {0};
+	struct rdm_work *work;
+
+	if (fi_cq_readerr(ep->cq, &roomy.entry, 0) <= 0)
+		return -FI_ENOMEM;
+	roomy.entry.err = abs(roomy.entry.err);
+	work = roomy.entry.op_context;
+	/* An inject has no context, but its connection has an event. */
+	if (!work)
+		ep->events_due = 0;
+	else if (work->kind == RDM_WORK_RECEIVE)
+		take_failed_receive(ep, work, &roomy.entry);
+	else
+		take_failed_work(ep, work, &roomy.entry);
+	return 0;
+}
+
+/* -FI_EAGAIN if there were none. */
+static inline int take_completions(struct rdm_ep *ep)
+{
+	struct fi_cq_tagged_entry entries[BATCH];
+	ssize_t count = fi_cq_read(ep->cq, entries, BATCH);
+
+	if (count == 1)
+		take_completion(ep, entries);
+	else if (count > 0)
+		take_batch(ep, (const char *) entries, (size_t) count);
+	else if (count == -FI_EAVAIL)
+		return take_error(ep);
+	else
+		return count ? (int) count : -FI_EAGAIN;
+	return 0;
+}
+
+bool rdm_drain(struct rdm_ep *ep)
+{
+	int ret;
+
+	assert(!ep->is_draining);
+	ep->is_draining = true;
+	while (!(ret = take_completions(ep)))
+		;
+	ep->is_draining = false;
+	return ret == -FI_EAGAIN;
+}
+
+static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
+{
+	uint64_t now = resil_coarse_now(),
+		 interval = ep->domain->shape.event_interval;
+
+	if (ep->connecting || now >= ep->events_due)
+		ep->events_due =
+			now + (rdm_take_events(ep) ?
+				       RESIL_MIN(EVENT_BURST, interval) :
+				       interval);
+	if (ep->shared.posted < ep->shared.wanted)
+		(void) rdm_receives_fill(ep, NULL);
+}
+
+static RESIL_NOINLINE void attend_to_connections(struct rdm_ep *ep)
+{
+	/* First, since its drain puts off the others' receives. */
+	rdm_conns_reap(ep);
+	rdm_post_blocked(ep);
+	if (ep->shared.posted < ep->shared.wanted)
+		(void) rdm_receives_fill(ep, NULL);
+}
+
+RESIL_FLATTEN void rdm_progress(struct rdm_ep *ep)
+{
+	RDM_ASSERT_LOCKED(ep->domain);
+	if (RESIL_UNLIKELY(!ep->is_enabled))
+		return;
+	ep->was_busy = !take_completions(ep);
+	if (!ep->was_busy || !(++ep->busy_rounds % BUSY_ROUNDS) ||
+	    ep->connecting)
+		look_around(ep);
+	if (RESIL_UNLIKELY(!resil_list_is_empty(&ep->blocked) ||
+			   !resil_list_is_empty(&ep->lost)))
+		attend_to_connections(ep);
+}
+
+void rdm_progress_with_events(struct rdm_ep *ep)
+{
+	ep->events_due = 0;
+	rdm_progress(ep);
+}
+
+/* tcp may hold more that it has read already, and that no descriptor shows. */
+int rdm_ep_trywait(struct rdm_ep *ep)
+{
+	if (!ep->is_enabled)
+		return 0;
+	if (ep->was_busy || !ep->has_fds || !resil_list_is_empty(&ep->lost))
+		return -FI_EAGAIN;
+	return fi_trywait(ep->domain->lower_fabric,
+			  (struct fid *[]){&ep->eq->fid, &ep->cq->fid}, 2);
+}
+
+uint64_t rdm_ep_busy_at(struct rdm_ep *ep, uint64_t now)
+{
+	if (ep->seen_rounds != ep->busy_rounds)
+		ep->busy_at = now;
+	ep->seen_rounds = ep->busy_rounds;
+	return ep->busy_at;
+}

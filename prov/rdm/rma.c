@@ -1,0 +1,373 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* RMA by the backend: the program's, and that of a rendezvous. */
+#include "conn.h"
+#include "resil_limits.h"
+
+#define LOWER_FLAGS \
+	(FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_COMMIT_COMPLETE)
+
+int rdm_fall_back_to_copies(struct rdm_op *op, int ret)
+{
+	struct rdm_domain *domain = op->conn->ep->domain;
+	RESIL_FINDING(finding);
+
+	if (ret != -RESIL_ERR_NO_ROOM && ret != -FI_ENOMEM && ret != -FI_EPERM)
+		return resil_msg_explain_pin(domain->lower, op->total, ret);
+	if (!domain->plan.has_budget &&
+	    (resil_memlock_mode_in_force() != RESIL_MEMLOCK_FIT_IN ||
+	     !domain->shape.needs_desc))
+		return resil_msg_explain_pin(domain->lower, op->total, ret);
+	op->flags |= RDM_BY_COPY;
+	if (domain->plan.has_budget || domain->has_copied)
+		return 0;
+
+	domain->has_copied = true;
+	finding.cause = RESIL_MEMLOCK_FIT;
+	resil_text_add(&finding.text, "%s cannot pin a message of ",
+		       domain->backend);
+	resil_text_bytes(&finding.text, op->total);
+	resil_memlock_explain(&finding);
+	resil_text_add(&finding.text,
+		       "; copying such messages, which is slower");
+	resil_report_finding(&finding);
+	return 0;
+}
+
+int rdm_prepare_rma(struct rdm_op *op, uint64_t access)
+{
+	const struct rdm_domain *domain = op->conn->ep->domain;
+	int ret;
+
+	/* Without the cache, a pin costs more than one copy. */
+	if (op->flags & FI_INJECT || !op->total ||
+	    (domain->plan.has_budget &&
+	     op->total <= domain->shape.buffer_size &&
+	     !op->vector.has_device)) {
+		op->flags |= RDM_BY_COPY;
+		return 0;
+	}
+	ret = domain->shape.needs_desc ? rdm_op_pin(op, access) : 0;
+	return ret ? rdm_fall_back_to_copies(op, ret) : 0;
+}
+
+struct fi_rma_iov rdm_next_range(const struct rdm_op *op)
+{
+	const struct resil_rndv *remote = &op->packet.rndv;
+	const struct resil_range *range = remote->ranges;
+	size_t offset = op->done;
+
+	for (;
+	     range + 1 < remote->ranges + remote->count && offset >= range->len;
+	     range++)
+		offset -= range->len;
+	return (struct fi_rma_iov){
+		range->addr + offset,
+		RESIL_MIN(range->len - offset, op->total - op->done),
+		range->key};
+}
+
+static void aim_at_vector(const struct rdm_op *op, struct iovec *iov,
+			  void **desc)
+{
+	size_t offset = op->done, part = rdm_vector_seek(&op->vector, &offset);
+	struct fid_mr *region = rdm_op_region(op, part);
+
+	iov->iov_base = (char *) op->vector.iov[part].iov_base + offset;
+	iov->iov_len =
+		RESIL_MIN(iov->iov_len, op->vector.iov[part].iov_len - offset);
+	*desc = region ? fi_mr_desc(region) : NULL;
+}
+
+static int aim_at_copy(struct rdm_work *work, bool writes, struct iovec *iov,
+		       void **desc, uint64_t *flags)
+{
+	const struct rdm_ep *ep = work->conn->ep;
+	struct rdm_op *op = work->op;
+
+	iov->iov_len = RESIL_MIN(iov->iov_len, ep->pool.stride);
+	if (writes && iov->iov_len && iov->iov_len < ep->short_bound) {
+		iov->iov_base = &work->packet;
+		*flags |= ep->domain->shape.needs_desc ? FI_INJECT : 0;
+	} else if (rdm_work_take_buffer(work)) {
+		return -FI_EAGAIN;
+	} else {
+		iov->iov_base = work->buffer->bytes;
+		*desc = work->buffer->desc;
+	}
+	if (writes)
+		return rdm_vector_read(ep->domain, &op->vector, op->done,
+				       iov->iov_base, iov->iov_len);
+	work->kind = RDM_WORK_READ_BY_COPY;
+	work->offset = op->done;
+	work->len = iov->iov_len;
+	return 0;
+}
+
+/* As much as is contiguous at both ends. */
+static int post_piece(struct rdm_op *op, bool writes)
+{
+	struct rdm_work *work = rdm_work_new(op, RDM_WORK_RMA);
+	struct rdm_conn *conn = op->conn;
+	struct fi_rma_iov range = rdm_next_range(op);
+	struct iovec iov = {
+		NULL,
+		RESIL_MIN(range.len,
+			  conn->ep->domain->lower_info->ep_attr->max_msg_size)};
+	uint64_t flags = FI_COMPLETION | (writes && op->entry.flags & FI_RMA ?
+						  op->flags & LOWER_FLAGS :
+						  0);
+	void *desc = NULL;
+	struct fi_msg_rma msg = {&iov,	 &desc, 1,    0,
+				 &range, 1,	work, op->packet.header.data};
+	int ret = 0;
+
+	if (!work)
+		return -FI_ENOMEM;
+	if (op->flags & RDM_BY_COPY)
+		ret = aim_at_copy(work, writes, &iov, &desc, &flags);
+	else
+		aim_at_vector(op, &iov, &desc);
+	range.len = iov.iov_len;
+	if (writes && op->done + range.len == op->total)
+		flags |= op->flags & FI_REMOTE_CQ_DATA;
+	ret = rdm_work_posted(work, ret ? ret :
+					  (writes ? fi_writemsg : fi_readmsg)(
+						  conn->lower, &msg, flags));
+	if (!ret)
+		op->done += range.len;
+	return ret;
+}
+
+static int post_pieces(struct rdm_op *op, bool writes)
+{
+	int ret;
+
+	do {
+		ret = post_piece(op, writes);
+	} while (!ret && op->done < op->total);
+	return ret;
+}
+
+int rdm_post_reads(struct rdm_op *op)
+{
+	return post_pieces(op, false);
+}
+
+int rdm_post_writes(struct rdm_op *op)
+{
+	return post_pieces(op, true);
+}
+
+static int take_ranges(struct rdm_op *op, const struct fi_msg_rma *msg,
+		       bool *is_soft)
+{
+	struct resil_rndv *remote = &op->packet.rndv;
+	const struct fi_rma_iov *given;
+	size_t room = 0;
+
+	if (!msg->rma_iov_count || msg->rma_iov_count > RESIL_IOV_LIMIT)
+		return -FI_EINVAL;
+	for (remote->count = 0; remote->count < msg->rma_iov_count;
+	     remote->count++) {
+		given = &msg->rma_iov[remote->count];
+		remote->ranges[remote->count] = (struct resil_range){
+			given->addr, given->len, given->key};
+		room += RESIL_MIN(given->len, SIZE_MAX - room);
+		*is_soft |= op->conn->peer.has_soft_keys &&
+			    rdm_is_soft_key(given->key);
+	}
+	if (op->flags & FI_INJECT && op->total > op->conn->ep->inject_size)
+		return -FI_EMSGSIZE;
+	return room < op->total ? -FI_EINVAL : 0;
+}
+
+static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
+		     uint64_t flags, bool writes)
+{
+	struct rdm_conn *conn;
+	bool is_soft = false;
+	struct rdm_op *op;
+	int ret = rdm_conn_get(ep, msg->addr, &conn);
+
+	if (ret)
+		return ret;
+	op = rdm_op_new(ep, flags, FI_RMA | (writes ? FI_WRITE : FI_READ),
+			ep->cntrs[writes ? RDM_COUNT_WRITE : RDM_COUNT_READ],
+			msg->context);
+	if (!op)
+		return -FI_ENOMEM;
+	rdm_op_begin(op, conn);
+	op->packet.header =
+		rdm_header(conn, writes ? RESIL_PKT_WRITE : RESIL_PKT_READ, 0);
+	op->packet.header.data = msg->data;
+	ret = rdm_vector_set(&op->vector, ep->domain, msg->msg_iov, msg->desc,
+			     msg->iov_count);
+	op->total = op->vector.len;
+	if (!ret)
+		ret = take_ranges(op, msg, &is_soft);
+	if (!ret)
+		ret = rdm_track_inject(op);
+	if (!ret && is_soft)
+		return rdm_soft_rma(op, writes);
+	/* The adapter would overtake what the peer's processor has yet to do.
+	 */
+	if (!ret)
+		ret = conn->soft_ops ?
+			      -FI_EAGAIN :
+			      rdm_prepare_rma(op, writes ? FI_WRITE : FI_READ);
+	return ret ? rdm_refuse(op, ret) :
+		     rdm_transmit(op,
+				  writes ? rdm_post_writes : rdm_post_reads);
+}
+
+static ssize_t rma(struct fid_ep *ep_fid, const struct fi_msg_rma *msg,
+		   uint64_t flags, bool writes)
+{
+	struct rdm_ep *ep = rdm_ep_of(ep_fid);
+	int ret;
+
+	flags = (flags & (writes ? RDM_TX_FLAGS : FI_COMPLETION)) |
+		ep->tx.forced_flags;
+	rdm_lock(ep->domain);
+	ret = start_rma(ep, msg, flags, writes);
+	rdm_unlock(ep->domain);
+	return ret;
+}
+
+static ssize_t rma_vector(struct fid_ep *ep, const struct iovec *iov,
+			  void **desc, size_t count, uint64_t data,
+			  fi_addr_t peer, uint64_t addr, uint64_t key,
+			  void *context, uint64_t flags, bool writes)
+{
+	struct fi_msg_rma msg = {iov,
+				 desc,
+				 count,
+				 peer,
+				 &(struct fi_rma_iov){addr, SIZE_MAX, key},
+				 1,
+				 context,
+				 data};
+
+	return rma(ep, &msg, rdm_ep_of(ep)->tx.op_flags | flags, writes);
+}
+
+static bool needs_no_work(const struct rdm_conn *conn, size_t len, uint64_t key)
+{
+	const struct rdm_ep *ep = conn->ep;
+
+	return len && len <= ep->domain->lower_info->tx_attr->inject_size &&
+	       conn->untracked_left && !ep->cntrs[RDM_COUNT_WRITE] &&
+	       !conn->soft_ops &&
+	       !(conn->peer.has_soft_keys && rdm_is_soft_key(key));
+}
+
+/* MPI takes its counter to mean that these too have been delivered. */
+static ssize_t inject(struct fid_ep *ep_fid, const void *buf, size_t len,
+		      uint64_t data, fi_addr_t peer, uint64_t addr,
+		      uint64_t key, uint64_t flags)
+{
+	struct fi_msg_rma msg = {
+		&(struct iovec){(void *) buf, len},   NULL, 1,	  peer,
+		&(struct fi_rma_iov){addr, len, key}, 1,    NULL, data};
+	struct rdm_ep *ep = rdm_ep_of(ep_fid);
+	struct rdm_conn *conn;
+	ssize_t ret;
+
+	rdm_lock(ep->domain);
+	conn = rdm_ready_conn(ep, peer);
+	if (!conn || !needs_no_work(conn, len, key)) {
+		if (ep->cntrs[RDM_COUNT_WRITE])
+			flags |= ep->tx.op_flags & LOWER_FLAGS;
+		ret = start_rma(ep, &msg, flags | FI_INJECT | RDM_SILENT, true);
+	} else {
+		ret = flags ? fi_inject_writedata(conn->lower, buf, len, data,
+						  0, addr, key) :
+			      fi_inject_write(conn->lower, buf, len, 0, addr,
+					      key);
+		if (ret)
+			ret = rdm_refused_by_backend(conn, ret);
+		else
+			conn->untracked_left--;
+	}
+	rdm_unlock(ep->domain);
+	return ret;
+}
+
+static ssize_t rma_read(struct fid_ep *ep, void *buf, size_t len, void *desc,
+			fi_addr_t peer, uint64_t addr, uint64_t key,
+			void *context)
+{
+	return rma_vector(ep, &(struct iovec){buf, len}, &desc, 1, 0, peer,
+			  addr, key, context, 0, false);
+}
+
+static ssize_t rma_readv(struct fid_ep *ep, const struct iovec *iov,
+			 void **desc, size_t count, fi_addr_t peer,
+			 uint64_t addr, uint64_t key, void *context)
+{
+	return rma_vector(ep, iov, desc, count, 0, peer, addr, key, context, 0,
+			  false);
+}
+
+static ssize_t rma_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			   uint64_t flags)
+{
+	return rma(ep, msg, flags, false);
+}
+
+static ssize_t rma_write(struct fid_ep *ep, const void *buf, size_t len,
+			 void *desc, fi_addr_t peer, uint64_t addr,
+			 uint64_t key, void *context)
+{
+	return rma_vector(ep, &(struct iovec){(void *) buf, len}, &desc, 1, 0,
+			  peer, addr, key, context, 0, true);
+}
+
+static ssize_t rma_writev(struct fid_ep *ep, const struct iovec *iov,
+			  void **desc, size_t count, fi_addr_t peer,
+			  uint64_t addr, uint64_t key, void *context)
+{
+	return rma_vector(ep, iov, desc, count, 0, peer, addr, key, context, 0,
+			  true);
+}
+
+static ssize_t rma_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
+			    uint64_t flags)
+{
+	return rma(ep, msg, flags, true);
+}
+
+static ssize_t rma_writedata(struct fid_ep *ep, const void *buf, size_t len,
+			     void *desc, uint64_t data, fi_addr_t peer,
+			     uint64_t addr, uint64_t key, void *context)
+{
+	return rma_vector(ep, &(struct iovec){(void *) buf, len}, &desc, 1,
+			  data, peer, addr, key, context, FI_REMOTE_CQ_DATA,
+			  true);
+}
+
+static ssize_t rma_inject(struct fid_ep *ep, const void *buf, size_t len,
+			  fi_addr_t peer, uint64_t addr, uint64_t key)
+{
+	return inject(ep, buf, len, 0, peer, addr, key, 0);
+}
+
+static ssize_t rma_injectdata(struct fid_ep *ep, const void *buf, size_t len,
+			      uint64_t data, fi_addr_t peer, uint64_t addr,
+			      uint64_t key)
+{
+	return inject(ep, buf, len, data, peer, addr, key, FI_REMOTE_CQ_DATA);
+}
+
+struct fi_ops_rma rdm_rma_ops = {
+	.size = sizeof(struct fi_ops_rma),
+	.read = rma_read,
+	.readv = rma_readv,
+	.readmsg = rma_readmsg,
+	.write = rma_write,
+	.writev = rma_writev,
+	.writemsg = rma_writemsg,
+	.inject = rma_inject,
+	.writedata = rma_writedata,
+	.injectdata = rma_injectdata,
+};

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* What to ask of the backend, and the limits that follow from it and from rxm's
+ * settings. */
+#include "domain.h"
+#include "resil_paths.h"
+
+#define LOWER_API  FI_VERSION(1, 15)
+#define BY_ADDRESS (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
+
+/* A socket holds what has no receive yet, so a connection starts with few. */
+#define STREAM_RECEIVES	     2
+#define MOST_STREAM_RECEIVES 32
+/* Where neither a launcher nor FI_UNIVERSE_SIZE says. */
+#define USUAL_PEERS 64
+
+static int lower_mr_mode(const struct fi_info *info, uint32_t version)
+{
+	int mode = info->domain_attr->mr_mode;
+
+	if (mode == FI_MR_BASIC || mode == FI_MR_SCALABLE)
+		return mode;
+	if (FI_VERSION_LT(version, FI_VERSION(1, 5)))
+		return FI_MR_BASIC;
+	return mode | FI_MR_LOCAL | BY_ADDRESS |
+	       (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
+}
+
+static int copy_name(char **to, const char *from)
+{
+	*to = from ? strdup(from) : NULL;
+	return from && !*to ? -FI_ENOMEM : 0;
+}
+
+static int locate(struct fi_info *hints, const struct fi_info *info)
+{
+	struct resil_addr addr;
+	int ret = copy_name(&hints->domain_attr->name, info->domain_attr->name);
+
+	hints->addr_format = info->addr_format;
+	if (!ret && info->fabric_attr)
+		ret = copy_name(&hints->fabric_attr->name,
+				info->fabric_attr->name);
+	if (ret || (!info->src_addr && !info->dest_addr))
+		return ret;
+	if (!info->src_addr) {
+		ret = resil_addr_set(&addr, info->addr_format, info->dest_addr,
+				     info->dest_addrlen);
+		return ret ? ret : resil_info_set_dest(hints, &addr);
+	}
+	ret = resil_addr_set(&addr, info->addr_format, info->src_addr,
+			     info->src_addrlen);
+	/* Each endpoint brings its own. */
+	resil_addr_set_port(&addr, 0);
+	return ret ? ret : resil_info_set_source(hints, &addr);
+}
+
+static int ask_backend(struct rdm_domain *domain, const struct fi_info *info,
+		       size_t sends, size_t receives)
+{
+	uint32_t version = info->caps & FI_HMEM ?
+				   domain->api_version :
+				   RESIL_MAX(domain->api_version, LOWER_API);
+	struct fi_info *hints = resil_dupinfo(NULL);
+	int ret;
+
+	if (!hints)
+		return -FI_ENOMEM;
+	hints->caps = FI_MSG | FI_RMA | (info->caps & FI_HMEM);
+	hints->mode = FI_RX_CQ_DATA | FI_LOCAL_MR;
+	hints->ep_attr->type = FI_EP_MSG;
+	hints->tx_attr->size = sends;
+	hints->rx_attr->size = receives;
+	hints->domain_attr->mr_mode = lower_mr_mode(info, domain->api_version);
+	hints->domain_attr->threading = FI_THREAD_DOMAIN;
+	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+	if (fi_version() >= RESIL_CONTROL_UNIFIED_SINCE)
+		hints->domain_attr->control_progress = RESIL_CONTROL_UNIFIED;
+	ret = locate(hints, info);
+	if (!ret)
+		ret = resil_msg_getinfo(domain->backend, RESIL_OWNER_RDM,
+					version, NULL, NULL, 0, hints,
+					&domain->lower_info);
+	resil_freeinfo(hints);
+	if (ret) {
+		domain->lower_info = NULL;
+		return ret;
+	}
+	resil_freeinfo(domain->lower_info->next);
+	domain->lower_info->next = NULL;
+	domain->lower_info->fabric_attr->api_version = version;
+	domain->lower_info->tx_attr->size = sends;
+	domain->lower_info->rx_attr->size = receives;
+	return 0;
+}
+
+/* A plain peer insists on its own eager limit, so these follow rxm's rules. */
+static void set_limits(struct rdm_shape *shape, bool is_tcp)
+{
+	uint64_t size = resil_rxm_number("BUFFER_SIZE", RESIL_BUFFER_SIZE);
+
+	shape->has_old_dialect = is_tcp &&
+				 fi_version() < RESIL_RXM_ONE_DIALECT &&
+				 resil_rxm_flag("ENABLE_DYN_RBUF", true);
+	shape->buffer_size = RESIL_MIN(
+		RESIL_MAX(size, sizeof(struct resil_rndv)), INT32_MAX);
+	shape->segment_size = RESIL_MIN(shape->buffer_size, UINT16_MAX);
+	shape->eager_limit = shape->buffer_size;
+	if (shape->has_old_dialect &&
+	    resil_rxm_flag("ENABLE_DIRECT_SEND", true)) {
+		size = resil_rxm_number("EAGER_LIMIT", 0);
+		shape->eager_limit = RESIL_MIN(
+			RESIL_MAX(size, shape->buffer_size), INT32_MAX);
+	}
+	shape->segment_limit =
+		shape->eager_limit > UINT16_MAX ?
+			0 :
+			resil_rxm_number("SAR_LIMIT", 8 * shape->eager_limit);
+	shape->may_segment = !shape->has_old_dialect;
+	shape->rndv_by_write = resil_rxm_flag("USE_RNDV_WRITE", false);
+}
+
+static uint32_t unshared_receives(const struct rdm_domain *domain)
+{
+	const struct rdm_shape *shape = &domain->shape;
+	uint64_t connections = resil_expected_connections();
+	uint64_t count = resil_rxm_number("MSG_RX_SIZE", 0), fitting;
+
+	if (!count)
+		count = resil_unshared_receives(shape->buffer_size,
+						connections);
+	if (domain->plan.has_budget) {
+		fitting = resil_budget_room() / 2 / connections /
+			  resil_buffer_stride(shape->buffer_size);
+		count = RESIL_MIN(count, fitting / 2 * 2);
+	}
+	return (uint32_t) RESIL_MIN(RESIL_MAX(count, 4), UINT16_MAX);
+}
+
+static size_t set_queues(struct rdm_domain *domain)
+{
+	uint64_t peers = resil_expected_connections(),
+		 sends = resil_rxm_number("MSG_TX_SIZE", 0);
+	struct rdm_shape *shape = &domain->shape;
+
+	if (peers == 1 && !domain->plan.is_short &&
+	    resil_settings()->memlock != RESIL_MEMLOCK_STRICT)
+		peers = USUAL_PEERS;
+	shape->expected_peers = (uint32_t) peers;
+	shape->receives = STREAM_RECEIVES;
+	shape->most_receives = MOST_STREAM_RECEIVES;
+	if (shape->fails_over)
+		return shape->receives = shape->most_receives =
+			       RESIL_PATHS_QUEUE;
+	if (shape->is_hca)
+		shape->receives = shape->most_receives =
+			unshared_receives(domain);
+	if (domain->plan.is_short)
+		return RESIL_FIT_SENDS;
+	return shape->is_hca && sends ? sends : RESIL_SENDS;
+}
+
+int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
+{
+	const struct resil_transport *transport =
+		resil_transport_of(domain->backend);
+	struct rdm_shape *shape = &domain->shape;
+	const struct fi_info *lower;
+	size_t sends;
+	int ret, mode;
+
+	shape->fails_over = resil_fails_over(domain->backend);
+	shape->is_hca = transport->uses_hcas && !shape->fails_over;
+	shape->has_thread =
+		info->domain_attr->data_progress == FI_PROGRESS_AUTO ||
+		resil_rxm_flag("DATA_AUTO_PROGRESS", false);
+	shape->event_interval =
+		RESIL_MIN(resil_rxm_number("CM_PROGRESS_INTERVAL", 10000),
+			  INT32_MAX) *
+		RESIL_USEC;
+	set_limits(shape, transport->uses_interfaces && !shape->fails_over);
+	sends = set_queues(domain);
+
+	ret = ask_backend(domain, info, sends, shape->most_receives);
+	if (ret)
+		return ret;
+	lower = domain->lower_info;
+	mode = lower->domain_attr->mr_mode;
+	shape->needs_desc = mode & FI_MR_LOCAL || lower->mode & FI_LOCAL_MR;
+	shape->uses_addresses = mode & (FI_MR_VIRT_ADDR | FI_MR_BASIC);
+	shape->reads_desc = info->caps & FI_HMEM ||
+			    info->domain_attr->mr_mode & FI_MR_LOCAL ||
+			    info->mode & FI_LOCAL_MR;
+	/* iWARP ends a connection whose packet finds no receive, so it needs
+	 * credits. */
+	shape->may_share_receives =
+		shape->is_hca && lower->domain_attr->max_ep_srx_ctx &&
+		lower->ep_attr->protocol != FI_PROTO_IWARP &&
+		resil_rxm_flag("USE_SRX", true);
+	return 0;
+}
