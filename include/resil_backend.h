@@ -238,6 +238,8 @@ struct resil_sock_state {
 int resil_sock_state(int sock, struct resil_sock_state *state);
 /* Whether the provider would write to it, if it had anything left. */
 bool resil_sock_has_room(int sock);
+/* In the bytes that the kernel charges, which include its overhead. */
+size_t resil_sock_room(int sock);
 
 #define RESIL_HOST_SILENT "its host has stopped answering"
 

@@ -127,6 +127,13 @@ void resil_msg_name_peer(struct fid_ep *ep_fid, const struct resil_addr *addr)
 	resil_unlock(ep->domain->fabric);
 }
 
+size_t resil_msg_socket_room(struct fid_ep *ep)
+{
+	int sock = resil_ep_of(ep)->wire.sock;
+
+	return sock < 0 ? 0 : resil_sock_room(sock);
+}
+
 static int ep_shutdown(struct fid_ep *ep_fid, uint64_t flags)
 {
 	struct resil_ep *ep = resil_ep_of(ep_fid);

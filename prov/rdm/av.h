@@ -15,9 +15,8 @@ struct rdm_address {
 	size_t holds;
 	fi_addr_t index;
 	size_t inserts;
-	/* What accepted there was no RDM endpoint, and the next transmit is to
-	 * fail. */
-	bool is_foreign;
+	/* What the next transmit to it is to return, once; or 0. */
+	int owed_error;
 	struct rdm_av *av;
 	struct resil_addr addr;
 	UT_hash_handle hh;

@@ -61,6 +61,17 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address)
 	return ret;
 }
 
+static int pay_error(struct rdm_address *address)
+{
+	int ret = address->owed_error;
+	struct rdm_conn *conn;
+
+	address->owed_error = 0;
+	for (conn = address->conns; conn; conn = conn->next_of_address)
+		rdm_conn_update_ready(conn);
+	return ret;
+}
+
 int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 {
 	struct rdm_address *address = rdm_address_at(ep->av, peer);
@@ -73,10 +84,8 @@ int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 		return -FI_EOPBADSTATE;
 	if (!address)
 		return -FI_EINVAL;
-	if (address->is_foreign) {
-		address->is_foreign = false;
-		return -FI_ECONNREFUSED;
-	}
+	if (address->owed_error)
+		return pay_error(address);
 	if (!rdm_conn_to(ep, address))
 		ret = start_connect(ep, address);
 	if (ret && ret != -FI_EAGAIN)
@@ -118,7 +127,7 @@ static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
 		fault = resil_cm_unpack(data, len, false, &conn->peer);
 	if (fault) {
 		report_unknown(&conn->address->addr, fault);
-		conn->address->is_foreign = true;
+		conn->address->owed_error = -FI_ECONNREFUSED;
 		rdm_conn_break(conn, NULL);
 		return;
 	}

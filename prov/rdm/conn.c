@@ -43,8 +43,8 @@ void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
 	assert(state > conn->state);
 	conn->ep->connecting -= conn->state < RDM_CONNECTED;
 	conn->state = state;
-	conn->is_ready = state == RDM_CONNECTED;
-	conn->was_up |= conn->is_ready;
+	conn->was_up |= state == RDM_CONNECTED;
+	rdm_conn_update_ready(conn);
 	if (state == RDM_LOST)
 		unmap(conn);
 	trace(conn);

@@ -25,6 +25,9 @@ struct rdm_conn {
 	bool is_deaf;
 	/* Until the next inject is tracked; and how many such are in flight. */
 	unsigned int untracked_left, trackers;
+	/* send.c: how many short sends its socket is sure to take, and how many have followed each other. */
+	int sure_sends;
+	unsigned int quiet_sends;
 	struct fid_ep *lower;
 	struct resil_cm_info peer;
 	struct rdm_address *address;
@@ -101,6 +104,11 @@ static inline struct rdm_conn *rdm_ready_conn(const struct rdm_ep *ep,
 	struct rdm_conn *conn = address ? rdm_conn_to(ep, address) : NULL;
 
 	return conn && conn->is_ready && ep->transmits_left > 0 ? conn : NULL;
+}
+
+static inline void rdm_conn_update_ready(struct rdm_conn *conn)
+{
+	conn->is_ready = conn->state == RDM_CONNECTED && !conn->sending && !conn->address->owed_error;
 }
 
 static inline struct resil_header rdm_header(const struct rdm_conn *conn,
@@ -201,6 +209,9 @@ void rdm_report_refusal(const struct rdm_conn *conn, int err);
 /* Reports the peer, and ends the connection. */
 void rdm_take_fault(struct rdm_conn *conn, const char *fault);
 void rdm_take_remote_data(struct rdm_ep *ep, size_t len, uint64_t data);
+
+/* send.c */
+void rdm_short_send_done(struct rdm_conn *conn);
 
 /* rma.c: between op->vector and op->packet.rndv. */
 int rdm_post_reads(struct rdm_op *op);

@@ -128,6 +128,8 @@ static inline void take_completion(struct rdm_ep *ep,
 		ep->transmits_left++;
 		rdm_op_succeed(ep, ep->tx.cq, work->op);
 		resil_list_remove(&work->link);
+		if (!ep->domain->shape.needs_desc)
+			rdm_short_send_done(work->conn);
 		rdm_slab_put(&ep->domain->works, work);
 	} else {
 		finish_work(work);

@@ -284,6 +284,7 @@ static ssize_t inject(struct fid_ep *ep_fid, const void *buf, size_t len,
 						  0, addr, key) :
 			      fi_inject_write(conn->lower, buf, len, 0, addr,
 					      key);
+		conn->sure_sends = conn->quiet_sends = 0;
 		if (ret)
 			ret = rdm_refused_by_backend(conn, ret);
 		else

@@ -4,6 +4,12 @@
 
 #define ACKED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
+/* A look at the socket is a system call, so only a run of short sends gets one. */
+#define QUIET_SENDS 4
+#define MOST_SURE_SENDS 255
+/* What the kernel charges for a packet of its own, at most. */
+#define SOCKET_CHARGE 2048
+
 static const uint64_t entry_flags[] = {
 	[RESIL_OP_MSG] = FI_SEND | FI_MSG,
 	[RESIL_OP_TAGGED] = FI_SEND | FI_TAGGED,
@@ -122,81 +128,96 @@ static RESIL_NOINLINE ssize_t send_any(struct rdm_ep *ep,
 	return start_send(op);
 }
 
-static RESIL_NOINLINE ssize_t send_inline(struct rdm_conn *conn,
-					  struct rdm_work *work, size_t len)
+static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn, struct rdm_op *op, ssize_t ret)
 {
-	struct fi_msg msg = {&(struct iovec){&work->packet, len},
-			     &(void *){NULL}, 1, 0, work};
-
-	return fi_sendmsg(conn->lower, &msg, FI_INJECT | FI_COMPLETION);
-}
-
-static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn,
-					  struct rdm_op *op,
-					  struct rdm_work *work, ssize_t ret)
-{
-	if (op)
-		rdm_op_free(conn->ep->domain, op);
-	if (work)
-		rdm_slab_put(&conn->ep->domain->works, work);
+	rdm_op_free(conn->ep->domain, op);
 	return rdm_refused_by_backend(conn, ret);
 }
 
-static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
-			       const void *buf, size_t len, void *desc,
-			       uint64_t data, fi_addr_t peer, uint64_t tag,
-			       void *context, uint64_t flags)
+/*
+ * tcp completes a send once the socket has it.  If the socket has room and
+ * nothing waits in tcp, an inject gets there at once, and so needs no completion.
+ */
+RESIL_NOINLINE void rdm_short_send_done(struct rdm_conn *conn)
 {
-	struct rdm_ep *ep = rdm_ep_of(ep_fid);
-	struct rdm_domain *domain = ep->domain;
-	struct rdm_conn *conn;
-	struct rdm_work *work;
-	struct rdm_op *op;
+	if (conn->quiet_sends < QUIET_SENDS || conn->state != RDM_CONNECTED || !resil_list_is_empty(&conn->works) || !resil_list_is_empty(&conn->ops))
+		return;
+	conn->sure_sends = (int) RESIL_MIN(resil_msg_socket_room(conn->lower) / SOCKET_CHARGE, MOST_SURE_SENDS);
+	if (!conn->sure_sends)
+		conn->quiet_sends = 0;
+}
+
+static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn, struct rdm_op *op, const struct resil_header *header, const void *buf)
+{
+	struct rdm_domain *domain = conn->ep->domain;
+	struct rdm_work *work = rdm_slab_get(&domain->works);
+	size_t len = sizeof(*header) + header->size;
 	ssize_t ret;
 
-	rdm_lock(domain);
-	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->short_bound || flags & ACKED ||
-			   (ep->has_hmem && desc))) {
-		ret = send_any(ep, kind,
-			       &(struct fi_msg_tagged){
-				       &(struct iovec){(void *) buf, len},
-				       &(void *){desc}, 1, peer, tag, 0,
-				       context, data},
-			       flags);
-		goto unlock;
-	}
-
-	op = rdm_op_new(ep, flags, entry_flags[kind], ep->cntrs[RDM_COUNT_SEND],
-			context);
-	work = rdm_slab_get(&domain->works);
-	if (RESIL_UNLIKELY(!op || !work)) {
-		ret = undo_short(conn, op, work, -FI_ENOMEM);
-		goto unlock;
-	}
+	if (!work)
+		return undo_short(conn, op, -FI_ENOMEM);
 	work->kind = RDM_WORK_SHORT_SEND;
 	work->conn = conn;
 	work->op = op;
-	write_header(&work->packet.header, conn, kind, len, flags, data, tag);
-	if (len)
-		memcpy(work->packet.bytes, buf, len);
-	len += sizeof(work->packet.header);
-	ret = domain->shape.needs_desc ?
-		      send_inline(conn, work, len) :
-		      fi_send(conn->lower, &work->packet, len, NULL, 0, work);
-	if (RESIL_UNLIKELY(ret)) {
-		ret = undo_short(conn, op, work, ret);
-		goto unlock;
+	work->packet.header = *header;
+	if (header->size)
+		memcpy(work->packet.bytes, buf, header->size);
+	if (domain->shape.needs_desc)
+		ret = fi_sendmsg(conn->lower, &(struct fi_msg){&(struct iovec){&work->packet, len}, &(void *){NULL}, 1, 0, work}, FI_INJECT | FI_COMPLETION);
+	else
+		ret = fi_send(conn->lower, &work->packet, len, NULL, 0, work);
+	if (ret) {
+		rdm_slab_put(&domain->works, work);
+		return undo_short(conn, op, ret);
 	}
 	resil_list_insert(&conn->works, &work->link);
-	ep->transmits_left--;
+	conn->sure_sends = 0;
+	conn->quiet_sends += conn->quiet_sends < QUIET_SENDS;
+	conn->ep->transmits_left--;
+	return 0;
+}
+
+static inline ssize_t inject_packet(struct rdm_conn *conn, struct resil_packet *packet, const void *buf, size_t len)
+{
+	if (len)
+		memcpy(packet->bytes, buf, len);
+	return fi_inject(conn->lower, packet, sizeof(packet->header) + len, 0);
+}
+
+static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind, const void *buf, size_t len, void *desc,
+			       uint64_t data, fi_addr_t peer, uint64_t tag, void *context, uint64_t flags)
+{
+	struct rdm_ep *ep = rdm_ep_of(ep_fid);
+	struct resil_packet packet;
+	struct rdm_conn *conn;
+	struct rdm_op *op;
+	ssize_t ret;
+
+	rdm_lock(ep->domain);
+	conn = rdm_ready_conn(ep, peer);
+	if (RESIL_UNLIKELY(!conn || len >= ep->short_bound || flags & ACKED || (ep->has_hmem && desc))) {
+		ret = send_any(ep, kind, &(struct fi_msg_tagged){&(struct iovec){(void *) buf, len}, &(void *){desc}, 1, peer, tag, 0, context, data}, flags);
+		goto unlock;
+	}
+
+	write_header(&packet.header, conn, kind, len, flags, data, tag);
+	op = rdm_op_new(ep, flags, entry_flags[kind], ep->cntrs[RDM_COUNT_SEND], context);
+	if (RESIL_UNLIKELY(!op)) {
+		ret = -FI_ENOMEM;
+	} else if (conn->sure_sends <= 0 || len >= ep->inject_bound) {
+		ret = send_short(conn, op, &packet.header, buf);
+	} else if (RESIL_UNLIKELY(ret = inject_packet(conn, &packet, buf, len))) {
+		ret = undo_short(conn, op, ret);
+	} else {
+		conn->sure_sends--;
+		rdm_op_succeed(ep, ep->tx.cq, op);
+	}
 unlock:
-	rdm_unlock(domain);
+	rdm_unlock(ep->domain);
 	return ret;
 }
 
-static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
-			     const void *buf, size_t len, uint64_t data,
+static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind, const void *buf, size_t len, uint64_t data,
 			     fi_addr_t peer, uint64_t tag, uint64_t flags)
 {
 	struct rdm_ep *ep = rdm_ep_of(ep_fid);
@@ -206,25 +227,21 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
 
 	rdm_lock(ep->domain);
 	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->inject_bound ||
-			   !conn->untracked_left ||
-			   ep->cntrs[RDM_COUNT_SEND])) {
-		ret = send_any(ep, kind,
-			       &(struct fi_msg_tagged){
-				       &(struct iovec){(void *) buf, len}, NULL,
-				       1, peer, tag, 0, NULL, data},
+	if (RESIL_UNLIKELY(!conn || len >= ep->inject_bound || !conn->untracked_left || ep->cntrs[RDM_COUNT_SEND])) {
+		ret = send_any(ep, kind, &(struct fi_msg_tagged){&(struct iovec){(void *) buf, len}, NULL, 1, peer, tag, 0, NULL, data},
 			       flags | FI_INJECT | RDM_SILENT);
-	} else {
-		write_header(&packet.header, conn, kind, len, flags, data, tag);
-		if (len)
-			memcpy(packet.bytes, buf, len);
-		ret = fi_inject(conn->lower, &packet,
-				sizeof(packet.header) + len, 0);
-		if (RESIL_UNLIKELY(ret))
-			ret = rdm_refused_by_backend(conn, ret);
-		else
-			conn->untracked_left--;
+		goto unlock;
 	}
+	write_header(&packet.header, conn, kind, len, flags, data, tag);
+	ret = inject_packet(conn, &packet, buf, len);
+	if (RESIL_UNLIKELY(ret)) {
+		ret = rdm_refused_by_backend(conn, ret);
+		goto unlock;
+	}
+	conn->untracked_left--;
+	conn->sure_sends--;
+	conn->quiet_sends = 0;
+unlock:
 	rdm_unlock(ep->domain);
 	return ret;
 }

@@ -21,6 +21,7 @@ struct rdm_work *rdm_work_new(struct rdm_op *op, enum rdm_work_kind kind)
 	work->conn = op->conn;
 	work->op = op;
 	work->buffer = NULL;
+	op->conn->sure_sends = op->conn->quiet_sends = 0;
 	resil_list_insert(&op->conn->works, &work->link);
 	return work;
 }
@@ -220,19 +221,32 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 	}
 	op->post = post;
 	conn->sending = op;
-	conn->is_ready = false;
+	rdm_conn_update_ready(conn);
 	rdm_conn_block(conn);
 	return 0;
+}
+
+/* Failover fails one post for sends that it could not deliver.  That is for the program, not for a reply. */
+static int post_reply(struct rdm_op *op)
+{
+	struct rdm_conn *conn = op->conn;
+	int ret = op->post(op);
+
+	if (ret != -FI_ECONNRESET || !conn->ep->domain->shape.fails_over)
+		return ret;
+	conn->address->owed_error = ret;
+	rdm_conn_update_ready(conn);
+	return -FI_EAGAIN;
 }
 
 void rdm_reply(struct rdm_op *op, rdm_post_fn *post)
 {
 	struct rdm_conn *conn = op->conn;
-	int ret = conn->state == RDM_CONNECTED &&
-				  resil_list_is_empty(&conn->replies) ?
-			  post(op) :
-			  -FI_EAGAIN;
+	int ret = -FI_EAGAIN;
 
+	op->post = post;
+	if (conn->state == RDM_CONNECTED && resil_list_is_empty(&conn->replies))
+		ret = post_reply(op);
 	if (!ret) {
 		settle(op);
 	} else if (ret != -FI_EAGAIN) {
@@ -243,7 +257,6 @@ void rdm_reply(struct rdm_op *op, rdm_post_fn *post)
 		    op->packet.header.type == RESIL_PKT_ATOMIC_RESP ||
 		    op->flags & RDM_SAFE)
 			owe(op);
-		op->post = post;
 		resil_list_insert(&conn->replies, &op->posted.link);
 		rdm_conn_block(conn);
 	}
@@ -310,7 +323,7 @@ static int post_replies(struct rdm_conn *conn)
 	while (!resil_list_is_empty(&conn->replies) &&
 	       conn->state == RDM_CONNECTED) {
 		op = rdm_op_of(conn->replies.next);
-		ret = op->post(op);
+		ret = post_reply(op);
 		if (ret)
 			return ret;
 		resil_list_remove(&op->posted.link);
@@ -330,7 +343,7 @@ static int post_request(struct rdm_conn *conn)
 	if (ret)
 		return ret;
 	conn->sending = NULL;
-	conn->is_ready = true;
+	rdm_conn_update_ready(conn);
 	settle(op);
 	return 0;
 }

@@ -5,6 +5,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sock_diag.h>
 #include <linux/sockios.h>
 #include <linux/tcp.h>
 #include <poll.h>
@@ -141,6 +142,16 @@ bool resil_sock_has_room(int sock)
 	struct pollfd room = {sock, POLLOUT};
 
 	return poll(&room, 1, 0) > 0;
+}
+
+size_t resil_sock_room(int sock)
+{
+	uint32_t memory[SK_MEMINFO_VARS];
+	socklen_t len = sizeof(memory);
+
+	if (getsockopt(sock, SOL_SOCKET, SO_MEMINFO, memory, &len))
+		return 0;
+	return memory[SK_MEMINFO_SNDBUF] - RESIL_MIN(memory[SK_MEMINFO_WMEM_QUEUED], memory[SK_MEMINFO_SNDBUF]);
 }
 
 void resil_sock_abandon(int sock)
