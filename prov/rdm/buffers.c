@@ -14,12 +14,6 @@
 /* Pinning is slow, also when it fails. */
 #define GROWTH_PAUSE (100 * RESIL_MSEC)
 
-uint32_t rdm_most_shared(const struct rdm_shape *shape)
-{
-	return (uint32_t) (RESIL_SHARED_RECEIVES +
-			   resil_extra_buffers(shape->expected_peers));
-}
-
 static int ensure_receives(struct rdm_ep *ep, size_t count)
 {
 	return resil_pool_ensure(
@@ -195,7 +189,7 @@ static int open_shared(struct rdm_ep *ep)
 	size_t count = first_share(ep);
 	struct fid_ep *shared;
 
-	attr.size = rdm_most_shared(&ep->domain->shape);
+	attr.size = ep->domain->shape.most_shared;
 	if (fi_srx_context(ep->domain->lower, &attr, &shared, ep))
 		return 0;
 	ep->shared.lower = shared;
@@ -217,7 +211,7 @@ int rdm_buffers_open(struct rdm_ep *ep)
 	ep->pool.stride = resil_buffer_stride(domain->shape.eager_limit);
 	ep->send_reserve = 1;
 	ep->lower_info->ep_attr->rx_ctx_cnt = 1;
-	ep->lower_info->rx_attr->size = domain->lower_info->rx_attr->size;
+	ep->lower_info->rx_attr->size = domain->shape.most_receives;
 	return domain->shape.may_share_receives ? open_shared(ep) : 0;
 }
 

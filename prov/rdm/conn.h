@@ -155,7 +155,6 @@ bool rdm_take_events(struct rdm_ep *ep);
 void rdm_await_answer(struct rdm_conn *conn);
 
 /* buffers.c */
-uint32_t rdm_most_shared(const struct rdm_shape *shape);
 int rdm_buffers_open(struct rdm_ep *ep);
 void rdm_buffers_close(struct rdm_ep *ep);
 /* Makes sure of what another connection needs. */

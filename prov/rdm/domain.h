@@ -39,6 +39,7 @@ struct rdm_shape {
 	/* The program's descriptors mean something. */
 	bool reads_desc;
 	bool may_share_receives;
+	uint32_t most_shared;
 	/* For a connection that has its own: at first, and at most. */
 	uint32_t receives, most_receives;
 	uint32_t expected_peers;

@@ -16,7 +16,7 @@ static size_t cq_size(const struct rdm_ep *ep)
 		return ELASTIC_CQ;
 	return RESIL_MIN(each * shape->expected_peers +
 				 (shape->may_share_receives ?
-					  rdm_most_shared(shape) :
+					  shape->most_shared :
 					  0),
 			 LARGEST_CQ);
 }

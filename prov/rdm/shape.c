@@ -196,5 +196,9 @@ int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
 		shape->is_hca && lower->domain_attr->max_ep_srx_ctx &&
 		lower->ep_attr->protocol != FI_PROTO_IWARP &&
 		resil_rxm_flag("USE_SRX", true);
+	shape->most_shared = (uint32_t) (RESIL_SHARED_RECEIVES + resil_extra_buffers(shape->expected_peers));
+	/* verbs holds each endpoint to the sizes that its domain was opened with. */
+	if (shape->may_share_receives)
+		lower->rx_attr->size = RESIL_MAX(shape->most_shared, shape->most_receives);
 	return 0;
 }

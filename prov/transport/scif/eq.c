@@ -134,7 +134,7 @@ int scif_eq_open(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 	struct scif_eq *eq;
 	int ret;
 
-	if (attr->wait_obj != FI_WAIT_FD)
+	if (attr->wait_obj != FI_WAIT_FD && attr->wait_obj != FI_WAIT_NONE)
 		return -FI_ENOSYS;
 	eq = calloc(1, sizeof(*eq));
 	if (!eq)
