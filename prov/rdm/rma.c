@@ -127,6 +127,8 @@ static int post_piece(struct rdm_op *op, bool writes)
 		ret = aim_at_copy(work, writes, &iov, &desc, &flags);
 	else
 		aim_at_vector(op, &iov, &desc);
+	/* verbs follows even an empty entry. */
+	msg.desc = desc ? &desc : NULL;
 	range.len = iov.iov_len;
 	if (writes && op->done + range.len == op->total)
 		flags |= op->flags & FI_REMOTE_CQ_DATA;

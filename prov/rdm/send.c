@@ -163,7 +163,7 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn, struct rdm_op *o
 	if (header->size)
 		memcpy(work->packet.bytes, buf, header->size);
 	if (domain->shape.needs_desc)
-		ret = fi_sendmsg(conn->lower, &(struct fi_msg){&(struct iovec){&work->packet, len}, &(void *){NULL}, 1, 0, work}, FI_INJECT | FI_COMPLETION);
+		ret = fi_sendmsg(conn->lower, &(struct fi_msg){&(struct iovec){&work->packet, len}, NULL, 1, 0, work}, FI_INJECT | FI_COMPLETION);
 	else
 		ret = fi_send(conn->lower, &work->packet, len, NULL, 0, work);
 	if (ret) {

@@ -74,8 +74,7 @@ int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 	const struct rdm_ep *ep = op->conn->ep;
 	struct iovec iov[2] = {
 		{NULL, sizeof(struct resil_header) + op->payload_len + len}};
-	void *desc[2] = {NULL};
-	struct fi_msg msg = {iov, desc, 1, 0, work};
+	struct fi_msg msg = {iov, NULL, 1, 0, work};
 	size_t copied = len;
 	int ret = 0;
 
@@ -91,7 +90,7 @@ int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 		copied = 0;
 	} else if (!(ret = rdm_work_take_buffer(work))) {
 		iov->iov_base = work->buffer->bytes;
-		*desc = work->buffer->desc;
+		msg.desc = &work->buffer->desc;
 	}
 	if (!ret)
 		ret = fill_packet(op, iov->iov_base, copied);
