@@ -43,7 +43,6 @@ libpolicy_la_SOURCES = \
 	prov/host/hca_ports.c \
 	prov/host/inventory.c \
 	prov/host/job.c \
-	prov/host/limits.c \
 	prov/host/lock.c \
 	prov/host/pin_shape.c \
 	prov/host/route.c \
@@ -74,9 +73,11 @@ libpolicy_la_SOURCES = \
 	prov/policy/values.c \
 	prov/report/events.c \
 	prov/report/history.c \
+	prov/report/limits.c \
 	prov/report/message.c \
 	prov/report/report.c \
 	prov/report/report.h \
+	prov/report/settings.c \
 	prov/wire/atomic.c \
 	prov/wire/cm.c \
 	prov/wire/packet.c
@@ -87,6 +88,7 @@ libresil_la_SOURCES = \
 	include/resil_abi.h \
 	include/resil_backend.h \
 	include/resil_cache.h \
+	include/resil_gni.h \
 	include/resil_info.h \
 	include/resil_log.h \
 	include/resil_mem.h \
@@ -96,6 +98,7 @@ libresil_la_SOURCES = \
 	include/resil_rdm.h \
 	include/resil_tap.h \
 	include/resil_wait.h \
+	include/resil_wrapper.h \
 	include/resil_xfer.h \
 	prov/front/domain.c \
 	prov/front/fabric.c \
@@ -136,7 +139,6 @@ libresil_la_SOURCES = \
 	prov/msg/fabric.c \
 	prov/msg/flow_ctrl.c \
 	prov/msg/flow_ctrl.h \
-	prov/msg/forward.c \
 	prov/msg/gate.c \
 	prov/msg/loss.c \
 	prov/msg/loss.h \
@@ -168,6 +170,7 @@ libresil_la_SOURCES = \
 	prov/ofi/tap.c \
 	prov/ofi/version.c \
 	prov/ofi/wait.c \
+	prov/ofi/wrapper.c \
 	prov/paths/announce.c \
 	prov/paths/bell.c \
 	prov/paths/book.c \

@@ -124,4 +124,16 @@ void resil_read_rxm_params(void);
 
 size_t resil_cq_entry_size(enum fi_cq_format format);
 
+/* For a domain of ours that has only fi_mr_regv. */
+int resil_mr_reg_by_vector(struct fid *fid, const void *buf, size_t len,
+			   uint64_t access, uint64_t offset, uint64_t key,
+			   uint64_t flags, struct fid_mr **mr, void *context);
+int resil_mr_regattr_by_vector(struct fid *fid, const struct fi_mr_attr *attr,
+			       uint64_t flags, struct fid_mr **mr);
+
+#define RESIL_FID(fclass_, ops_, context_)   \
+	((struct fid){.fclass = (fclass_),   \
+		      .context = (context_), \
+		      .ops = (ops_)})
+
 #endif

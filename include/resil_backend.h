@@ -178,12 +178,6 @@ typedef bool resil_fd_test(int fd);
 /* Keeps the descriptors that pass the test from the children of fork(). */
 void resil_close_after_fork(resil_fd_test *is_ours, bool has_connection);
 
-int resil_mr_reg_by_vector(struct fid *fid, const void *buf, size_t len,
-			   uint64_t access, uint64_t offset, uint64_t key,
-			   uint64_t flags, struct fid_mr **mr, void *context);
-int resil_mr_regattr_by_vector(struct fid *fid, const struct fi_mr_attr *attr,
-			       uint64_t flags, struct fid_mr **mr);
-
 /*
  * For a write of no bytes.  verbs takes stack room for iov_count entries and
  * always fills one, so a count of 0 overwrites its frame.
@@ -213,6 +207,18 @@ int resil_backend_getinfo_unhinted(const char *backend, uint32_t version,
 				   uint64_t flags, struct fi_info **info);
 int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
 			 struct fid_fabric **fabric, void *context);
+
+/* The arguments of fi_domain2. */
+struct resil_domain_request {
+	struct fid_fabric *fabric;
+	struct fi_info *info;
+	uint64_t flags;
+	void *context;
+};
+
+/* Returns 0 or -errno, even where the backend's code is positive. */
+int resil_domain_request_open(const struct resil_domain_request *request,
+			      struct fid_domain **domain);
 
 struct resil_trial {
 	struct fi_info *list;
@@ -271,10 +277,5 @@ void resil_sock_abandon(int sock);
 void resil_sock_end_reads(int sock, struct fid_cq *lower);
 /* Closes an endpoint and its socket without resetting the connection. */
 int resil_sock_close_gently(int sock, struct fid_ep *lower);
-
-#define RESIL_FID(fclass_, ops_, context_)   \
-	((struct fid){.fclass = (fclass_),   \
-		      .context = (context_), \
-		      .ops = (ops_)})
 
 #endif

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sys/types.h>
 
+#include "resil_memlock.h"
 #include "resil_settings.h"
 
 /* Monotonic, and never 0. */
@@ -43,9 +44,9 @@ void resil_job_identify_by(struct resil_job *job,
 
 /* The settings in force, read at the first call. */
 const struct resil_settings *resil_settings(void);
-/* Reports what is wrong with them, once.  False if the job must not start. */
-bool resil_settings_check(void);
-/* The same problems, for a caller that shows them in its own way. */
+/* False if the job must not start. */
+bool resil_settings_are_valid(void);
+/* Everything that is wrong with them. */
 typedef void resil_settings_listener(enum resil_cause cause, const char *text);
 void resil_settings_problems(resil_settings_listener *tell);
 /* The file that was looked for; empty if none. */
@@ -62,6 +63,15 @@ bool resil_env_flag(const char *name);
 uint64_t resil_rxm_number(const char *name, uint64_t otherwise);
 bool resil_rxm_flag(const char *name, bool otherwise);
 void resil_rxm_settings_from(const char *(*lookup)(const char *name));
+
+/* From the size of the job. */
+uint64_t resil_expected_connections(void);
+
+/* From rxm's variables and the size of the job. */
+void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
+			  bool by_rxm);
+/* FI_RESIL_MEMLOCK, except that failover cannot work within a budget. */
+enum resil_memlock_mode resil_memlock_mode_in_force(void);
 
 /* Soft-RoCE or soft iWARP. */
 bool resil_is_soft_hca(const char *device);

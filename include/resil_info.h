@@ -61,7 +61,7 @@ void resil_handle_add(struct resil_handle *handle, struct fid *fid);
 int resil_handle_close(struct resil_handle *handle,
 		       int (*close)(struct fid *fid));
 
-/* What one of the link's objects wraps; any other object, or NULL, itself. */
+/* What a wrapper wraps; any other object, or NULL, itself. */
 struct fid *resil_lower_fid(struct fid *fid);
 
 #endif

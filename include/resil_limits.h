@@ -10,6 +10,8 @@
 struct resil_limit resil_memlock_limit(void);
 uint64_t resil_pinned(void);
 uint64_t resil_locked(void);
+/* The bytes that pinning this range counts as. */
+uint64_t resil_pin_size(const void *buf, size_t len);
 /* Up to the hard limit, if that is allowed and helps. */
 bool resil_memlock_raise(void);
 /* Adds the limit and what is pinned to the finding's text, and the fix. */
@@ -20,15 +22,6 @@ void resil_memlock_explain_low(struct resil_finding *finding, uint64_t least);
 void resil_limits_source(struct resil_text *text);
 /* What is neither pinned nor promised.  Raises the limit if that is short. */
 uint64_t resil_memlock_left(uint64_t promised, uint64_t wanted);
-/* From the size of the job. */
-uint64_t resil_expected_connections(void);
-
-/* From rxm's variables and the size of the job. */
-void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
-			  bool by_rxm);
-/* FI_RESIL_MEMLOCK, except that failover cannot work within a budget. */
-enum resil_memlock_mode resil_memlock_mode_in_force(void);
-
 /*
  * For a call that returned "ret".  If descriptors have run out, raises the
  * limit and returns true, to try again; or else reports that.

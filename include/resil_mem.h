@@ -38,9 +38,6 @@ void resil_preflight_release(const struct resil_pin_plan *plan);
 const struct resil_budget *resil_budget(void);
 void resil_budget_start(const struct resil_budget *budget);
 uint64_t resil_budget_room(void);
-/* The bytes that pinning this range counts as. */
-uint64_t resil_pin_size(const void *buf, size_t len);
-
 /* The budget's refusal, as against the backend's. */
 #define RESIL_ERR_NO_ROOM ENOBUFS
 /* fi_mr_reg on resil's domain of connected endpoints: report no failure. */

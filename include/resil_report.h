@@ -5,8 +5,6 @@
 
 #include "resil_host.h"
 
-#define RESIL_MESSAGE_SIZE 1024
-
 struct resil_event {
 	enum resil_cause cause;
 	const char *text;
@@ -20,6 +18,10 @@ struct resil_event {
 int resil_report_event(const struct resil_event *event);
 RESIL_PRINTF(2, 3)
 int resil_report(enum resil_cause cause, const char *format, ...);
+
+/* Reports what is wrong with the settings, once.  False if the job must not
+ * start. */
+bool resil_settings_check(void);
 
 /* A cause that is worded in one place, and reported, or not, in another. */
 struct resil_finding {

@@ -40,6 +40,13 @@ enum resil_origin {
 	RESIL_FROM_ENVIRONMENT,
 };
 
+/* The values of FI_RESIL_MR_CACHE. */
+enum resil_cache_mode {
+	RESIL_CACHE_TRY,
+	RESIL_CACHE_REQUIRE,
+	RESIL_CACHE_OFF,
+};
+
 /* The values of FI_RESIL_RDM. */
 enum resil_rdm_choice {
 	RESIL_RDM_OWN,

@@ -7,6 +7,8 @@
 
 #include "resil.h"
 
+#define RESIL_MESSAGE_SIZE 1024
+
 /* Always terminated.  What does not fit is cut off. */
 struct resil_text {
 	char *buf;

@@ -4,7 +4,7 @@
  * backend's own for DGRAM or RDM, must be given their own names and objects.
  */
 #include "front.h"
-#include "resil_cache.h"
+#include "resil_gni.h"
 
 struct front_domain {
 	struct resil_tap tap;

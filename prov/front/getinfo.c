@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* fi_getinfo: takes the first backend that works, or says why none does. */
 #include "query.h"
-#include "resil_cache.h"
+#include "resil_gni.h"
 
 static bool libfabric_has(const char *backend)
 {

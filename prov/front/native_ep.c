@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "front.h"
-#include "resil_cache.h"
+#include "resil_gni.h"
 #include "resil_xfer.h"
 
 /* Peers that share a bit only lose the deadline; a table's indices do not. */

@@ -2,13 +2,11 @@
 /* The settings of this process: the environment over the site file. */
 #include <errno.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "resil_host.h"
-#include "resil_report.h"
 
 static struct resil_settings settings;
 static struct resil_complaints complaints;
@@ -92,17 +90,8 @@ void resil_settings_problems(resil_settings_listener *tell)
 		    &complaints.invalid_environment);
 }
 
-static void report_problem(enum resil_cause cause, const char *text)
+bool resil_settings_are_valid(void)
 {
-	resil_report(cause, "%s", text);
-}
-
-bool resil_settings_check(void)
-{
-	static atomic_flag reported = ATOMIC_FLAG_INIT;
-
 	(void) resil_settings();
-	if (!atomic_flag_test_and_set(&reported))
-		resil_settings_problems(report_problem);
 	return !complaints.invalid_environment.len;
 }

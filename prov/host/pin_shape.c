@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "resil_limits.h"
+#include "resil_host.h"
 
 /* Keeps products of these numbers far from overflowing. */
 #define LARGEST (UINT64_C(1) << 20)

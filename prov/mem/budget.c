@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Pins, and their account.  One budget for the process, as the limit is. */
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "resil_mem.h"
 
@@ -27,13 +26,6 @@ void resil_budget_start(const struct resil_budget *budget)
 uint64_t resil_budget_room(void)
 {
 	return plan.total - used;
-}
-
-uint64_t resil_pin_size(const void *buf, size_t len)
-{
-	uint64_t page = (uint64_t) getpagesize();
-
-	return ((uintptr_t) buf % page + len + page - 1) / page * page;
 }
 
 static bool add_within(_Atomic uint64_t *sum, uint64_t bytes, uint64_t ceiling)

@@ -17,18 +17,6 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool imported;
 
-int resil_domain_request_open(const struct resil_domain_request *request,
-			      struct fid_domain **domain)
-{
-	int ret;
-
-	do {
-		ret = -abs(fi_domain2(request->fabric, request->info, domain,
-				      request->flags, request->context));
-	} while (resil_files_raised(ret));
-	return ret;
-}
-
 static bool is_zero(const char *variable)
 {
 	const char *value = getenv(variable);

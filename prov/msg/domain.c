@@ -9,6 +9,7 @@
 
 #include "flow_ctrl.h"
 #include "resil_cache.h"
+#include "resil_gni.h"
 #include "resil_tap.h"
 #include "shortage.h"
 

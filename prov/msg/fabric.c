@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "msg.h"
-#include "resil_cache.h"
+#include "resil_gni.h"
 
 static void fabric_free(struct resil_fabric *fabric)
 {

@@ -2,6 +2,7 @@
 /* Registrations are the backend's own objects; only failures are looked into.
  */
 #include "resil_cache.h"
+#include "resil_gni.h"
 #include "resil_mem.h"
 #include "shortage.h"
 

@@ -24,6 +24,7 @@
 #include "resil_paths.h"
 #include "resil_report.h"
 #include "resil_tap.h"
+#include "resil_wrapper.h"
 
 #define RESIL_CM_DATA_MAX  1024
 #define RESIL_ERR_DATA_MAX 256
@@ -265,6 +266,15 @@ struct resil_ep {
 	struct resil_loss *loss;
 };
 
+RESIL_ASSERT_WRAPPER(resil_fabric, fid_fabric, lower);
+RESIL_ASSERT_WRAPPER(resil_domain, fid_domain, lower);
+RESIL_ASSERT_WRAPPER(resil_wait, fid_wait, lower);
+RESIL_ASSERT_WRAPPER(resil_poll, fid_poll, lower);
+RESIL_ASSERT_WRAPPER(resil_eq, fid_eq, lower);
+RESIL_ASSERT_WRAPPER(resil_cq, fid_cq, first.lower);
+RESIL_ASSERT_WRAPPER(resil_pep, fid_pep, lower);
+RESIL_ASSERT_WRAPPER(resil_ep, fid_ep, lower);
+
 static inline struct resil_ep *resil_ep_of(const void *fid)
 {
 	return resil_container(fid, struct resil_ep, ep);
@@ -308,26 +318,6 @@ static inline void resil_unlock(struct resil_fabric *fabric)
 {
 	pthread_mutex_unlock(&fabric->lock);
 }
-
-/* forward.c: entries for any wrapper's fi_ops. */
-bool resil_is_wrapper(const struct fid *fid, size_t fclass);
-void resil_fid_init(struct fid *fid, size_t fclass, struct fi_ops *ops,
-		    void *context);
-int resil_forward_bind(struct fid *fid, struct fid *bfid, uint64_t flags);
-int resil_forward_control(struct fid *fid, int command, void *arg);
-int resil_forward_ops_open(struct fid *fid, const char *name, uint64_t flags,
-			   void **ops, void *context);
-int resil_forward_ops_set(struct fid *fid, const char *name, uint64_t flags,
-			  void *ops, void *context);
-int resil_forward_tostr(const struct fid *fid, char *buf, size_t len);
-
-#define RESIL_WRAPPER_OPS(close_, bind_, control_, ops_open_)          \
-	{                                                              \
-		.size = sizeof(struct fi_ops), .close = (close_),      \
-		.bind = (bind_), .control = (control_),                \
-		.ops_open = (ops_open_), .tostr = resil_forward_tostr, \
-		.ops_set = resil_forward_ops_set,                      \
-	}
 
 /* domain.c, pep.c */
 int resil_domain_open(struct fid_fabric *fabric_fid, struct fi_info *info,

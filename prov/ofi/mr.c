@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The other ways to register, for a domain of ours that has only fi_mr_regv. */
-#include "resil_backend.h"
+#include "resil_abi.h"
 
 int resil_mr_reg_by_vector(struct fid *fid, const void *buf, size_t len,
 			   uint64_t access, uint64_t offset, uint64_t key,

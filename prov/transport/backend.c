@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <stdlib.h>
 #include <string.h>
 
 #include "resil_backend.h"
+#include "resil_limits.h"
 #include "resil_scif.h"
 
 const struct resil_transport *resil_transport_of(const char *backend)
@@ -126,4 +128,16 @@ ssize_t resil_post_empty_write(struct fid_ep *ep, void *context)
 
 	resil_rma_make_empty(&msg);
 	return fi_writemsg(ep, &msg, FI_COMPLETION);
+}
+
+int resil_domain_request_open(const struct resil_domain_request *request,
+			      struct fid_domain **domain)
+{
+	int ret;
+
+	do {
+		ret = -abs(fi_domain2(request->fabric, request->info, domain,
+				      request->flags, request->context));
+	} while (resil_files_raised(ret));
+	return ret;
 }

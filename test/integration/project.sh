@@ -42,5 +42,6 @@ manual_has_every_setting_and_cause() {
 TAGS=long check "the demo shows plain libfabric failing and resil not" demo_shows_both_outcomes
 check "an install works wherever it is moved" install_works_where_it_is_moved
 check "the libraries export only their interface" exports_only_its_interface
+check "no folder calls upward" "$top/test/layers" "$BUILD"
 check "the manual has the settings and causes" manual_has_every_setting_and_cause
 done_testing

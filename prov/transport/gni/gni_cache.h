@@ -3,7 +3,7 @@
 #ifndef RESIL_GNI_CACHE_H
 #define RESIL_GNI_CACHE_H
 
-#include "resil_cache.h"
+#include "resil_gni.h"
 
 /* Only udreg hears of unmapped pages without kdreg, so only it may be lazy. */
 enum resil_gni_cache {

@@ -16,7 +16,7 @@
 #include "gni_cache.h"
 #include "gni_ext.h"
 #include "resil_backend.h"
-#include "resil_cache.h"
+#include "resil_gni.h"
 
 #include <rdma/providers/fi_prov.h>
 

@@ -4,7 +4,7 @@
  * a large transfer takes one copy instead of two.  Making one costs about as
  * much as that saves, so only a registration that is used again gets them.
  */
-#include "resil_mem.h"
+#include "resil_limits.h"
 #include "scif.h"
 
 #define PANE_SIZE  ((size_t) 4 << 20)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* From a wrapper to what it wraps, and the calls that only pass through. */
-#include "msg.h"
+#include <string.h>
+
+#include "resil_wrapper.h"
 
 /* By this entry, since a tap may have replaced the table but copies it. */
 bool resil_is_wrapper(const struct fid *fid, size_t fclass)
@@ -12,29 +14,23 @@ bool resil_is_wrapper(const struct fid *fid, size_t fclass)
 
 struct fid *resil_lower_fid(struct fid *fid)
 {
+	static const size_t sizes[] = {
+		[FI_CLASS_FABRIC] = sizeof(struct fid_fabric),
+		[FI_CLASS_DOMAIN] = sizeof(struct fid_domain),
+		[FI_CLASS_EP] = sizeof(struct fid_ep),
+		[FI_CLASS_PEP] = sizeof(struct fid_pep),
+		[FI_CLASS_EQ] = sizeof(struct fid_eq),
+		[FI_CLASS_CQ] = sizeof(struct fid_cq),
+		[FI_CLASS_WAIT] = sizeof(struct fid_wait),
+		[FI_CLASS_POLL] = sizeof(struct fid_poll),
+	};
+	struct fid *lower;
+
 	if (!fid || fid->fclass == FI_CLASS_CONNREQ ||
 	    !resil_is_wrapper(fid, fid->fclass))
 		return fid;
-
-	/* Every libfabric object starts with its fid. */
-	switch (fid->fclass) {
-	case FI_CLASS_FABRIC:
-		return (struct fid *) resil_fabric_of(fid)->lower;
-	case FI_CLASS_DOMAIN:
-		return (struct fid *) resil_domain_of(fid)->lower;
-	case FI_CLASS_EP:
-		return (struct fid *) resil_ep_of(fid)->lower;
-	case FI_CLASS_PEP:
-		return (struct fid *) ((struct resil_pep *) fid)->lower;
-	case FI_CLASS_EQ:
-		return (struct fid *) resil_eq_of(fid)->lower;
-	case FI_CLASS_CQ:
-		return (struct fid *) resil_cq_of(fid)->first.lower;
-	case FI_CLASS_WAIT:
-		return (struct fid *) ((struct resil_wait *) fid)->lower;
-	default:
-		return (struct fid *) ((struct resil_poll *) fid)->lower;
-	}
+	memcpy(&lower, (char *) fid + sizes[fid->fclass], sizeof(lower));
+	return lower;
 }
 
 void resil_fid_init(struct fid *fid, size_t fclass, struct fi_ops *ops,

@@ -218,3 +218,10 @@ bool resil_files_raised(int ret)
 	resil_report_finding(&finding);
 	return false;
 }
+
+uint64_t resil_pin_size(const void *buf, size_t len)
+{
+	uint64_t page = (uint64_t) getpagesize();
+
+	return ((uintptr_t) buf % page + len + page - 1) / page * page;
+}
