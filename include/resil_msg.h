@@ -69,14 +69,15 @@ typedef uint64_t resil_awaited_fn(void *ep_context);
 void resil_msg_watch_answers(struct fid_eq *eq, resil_awaited_fn *awaited);
 /* As fi_eq_read, but takes that endpoint's FI_CONNECTED ahead of all others. */
 ssize_t resil_msg_take_connected(struct fid_ep *ep, void *buf, size_t len);
-/* The bytes that its socket would take now, by the kernel's account; 0 without one. */
+/* The bytes that its socket would take now, by the kernel's account; 0 without
+ * one. */
 size_t resil_msg_socket_room(struct fid_ep *ep);
 /* After fi_accept: from now on the peer goes by the address that it listens on.
  */
 void resil_msg_name_peer(struct fid_ep *ep, const struct resil_addr *addr);
-/* Ends the connection.  "seen", if not NULL, is the reason where the backend
- * gives none. */
-void resil_msg_lose(struct fid_ep *ep, const char *seen);
+/* Ends the connection.  "seen" may be NULL; unless it is certain, the backend's
+ * own reason stands. */
+void resil_msg_lose(struct fid_ep *ep, const char *seen, bool is_certain);
 /*
  * After that: reports it, unless it may be a peer's normal end, and returns the
  * prov_errno.  "known" is what the peer has told of itself, and may be empty.

@@ -28,7 +28,7 @@ struct resil_path_end {
 	uint16_t port;
 };
 
-/* All of one family.  rxm knows the endpoint by the first. */
+/* All of one family.  RDM knows the endpoint by the first. */
 struct resil_path_name {
 	struct resil_path_end ends[RESIL_MAX_PATHS];
 };

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Failover, as the front and the link see it: a backend made of several. */
+/* Failover, as the front and the msg layer see it: a backend made of several.
+ */
 #ifndef RESIL_PATHS_H
 #define RESIL_PATHS_H
 
@@ -17,7 +18,7 @@ extern const struct resil_transport resil_paths_transport;
 
 /* Whether the backend's RDM endpoints get several paths. */
 bool resil_fails_over(const char *backend);
-/* The backend's answer to rxm, with what holds on every path of every rank. */
+/* The backend's answer, with what holds on every path of every rank. */
 int resil_paths_getinfo(const char *backend, uint32_t version, const char *node,
 			const char *service, uint64_t flags,
 			const struct fi_info *hints, struct fi_info **info);
@@ -28,7 +29,7 @@ void resil_report_mismatch(const struct fi_info *request, const char *observed);
 
 int resil_paths_getname(struct fid *pep, void *addr, size_t *len);
 
-/* The names that the application has inserted, by the address that rxm knows.
+/* The names that the application has inserted, by the address that RDM knows.
  */
 void resil_path_end_addr(const struct resil_path_end *end,
 			 struct resil_addr *addr);

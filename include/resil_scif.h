@@ -21,7 +21,7 @@ struct resil_scif_name {
 	uint64_t stamp;
 };
 
-/* rxm carries only IP-shaped addresses. */
+/* RDM carries only IP-shaped addresses. */
 struct sockaddr_in6 resil_scif_address(struct resil_scif_name name);
 bool resil_scif_name_of(const void *address, size_t len,
 			struct resil_scif_name *name);

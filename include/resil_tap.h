@@ -51,7 +51,7 @@ struct resil_tap {
 };
 
 void resil_tap_install(struct resil_tap *tap, struct fid *fid);
-/* For objects that need no more than to be bound to the link's objects. */
+/* For objects that need no more than to be bound to the msg layer's objects. */
 int resil_tap_or_close(struct fid *fid);
 
 /* The tap's own entries, for those who put theirs in front. */

@@ -137,7 +137,7 @@ void resil_loss_broke(struct resil_ep *ep)
 		tell_rdm(ep);
 }
 
-void resil_msg_lose(struct fid_ep *ep_fid, const char *seen)
+void resil_msg_lose(struct fid_ep *ep_fid, const char *seen, bool is_certain)
 {
 	struct resil_ep *ep = resil_ep_of(ep_fid);
 	struct resil_sock_state state;
@@ -145,13 +145,16 @@ void resil_msg_lose(struct fid_ep *ep_fid, const char *seen)
 	resil_lock(ep->domain->fabric);
 	(void) resil_eq_pump(ep->eq);
 	if (!seen ||
-	    (ep->wire.sock >= 0 && !resil_sock_state(ep->wire.sock, &state) &&
-	     !state.established))
+	    (!is_certain && ep->wire.sock >= 0 &&
+	     !resil_sock_state(ep->wire.sock, &state) && !state.established))
 		seen = CLOSED_BY_PEER;
 	if (!ep->loss && ep->wire.sock >= 0)
 		resil_sock_abandon(ep->wire.sock);
 	if (note_loss(ep, seen))
 		make_final(ep);
+	if (ep->loss && is_certain)
+		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s",
+				seen);
 	resil_unlock(ep->domain->fabric);
 }
 

@@ -89,7 +89,7 @@ struct resil_poll {
 /* An event that waits for the application. */
 struct resil_eq_event {
 	struct resil_eq_event *prev, *next;
-	/* The link's object that it is about, or NULL. */
+	/* The msg layer's object that it is about, or NULL. */
 	struct fid *owner;
 	bool is_error;
 	uint32_t type;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What rxm sleeps on.  The keeper may take what woke it, and then rings
+/* What RDM sleeps on.  The keeper may take what woke it, and then rings
  * instead. */
 #include <errno.h>
 #include <sys/epoll.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The peers' whole names, of which rxm keeps only the first address. */
+/* The peers' whole names, of which RDM keeps only the first address. */
 #include "paths.h"
 
 struct paths_entry {

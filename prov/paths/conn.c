@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The endpoint that rxm holds: its opening, its calls, and its end. */
+/* The endpoint that RDM holds: its opening, its calls, and its end. */
 #include <errno.h>
 #include <sys/random.h>
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The hub's completion queue, as rxm reads it. */
+/* The hub's completion queue, as RDM reads it. */
 #include "paths.h"
 
 #define FIRST_SIZE 1024

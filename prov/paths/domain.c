@@ -113,7 +113,7 @@ static struct fi_ops domain_fi_ops = {
 	.close = domain_close,
 };
 
-/* All that rxm uses. */
+/* All that RDM uses. */
 static struct fi_ops_domain domain_ops = {
 	.size = sizeof(struct fi_ops_domain),
 	.cq_open = paths_cq_open,

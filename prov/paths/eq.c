@@ -8,7 +8,7 @@ static struct paths_hub *hub_of(const void *fid)
 	return resil_container(fid, struct paths_hub, eq);
 }
 
-/* rxm gives its queues and its listener the same context. */
+/* RDM gives its queues and its listener the same context. */
 struct paths_hub *paths_hub_find(struct paths_domain *domain, void *context)
 {
 	struct paths_hub *hub;
@@ -47,7 +47,7 @@ static bool has_error(const struct paths_conn *conn)
 	return conn && conn->news == PATHS_NEWS_OVER && conn->err;
 }
 
-/* Whichever path it came by, rxm sees the peer's first address. */
+/* Whichever path it came by, RDM sees the peer's first address. */
 static struct fi_info *request_info(struct paths_conn *conn)
 {
 	struct fi_info *info = resil_dupinfo(conn->hub->info);
@@ -82,7 +82,7 @@ static ssize_t read_news(struct paths_conn *conn, uint32_t *type,
 	return (ssize_t) (sizeof(*entry) + len);
 }
 
-/* The link always brings room for the longest event. */
+/* The msg layer always brings room for the longest event. */
 static ssize_t eq_read(struct fid_eq *eq, uint32_t *type, void *buf, size_t len,
 		       uint64_t flags)
 {

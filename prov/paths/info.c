@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What rxm is told of the paths, and how the link is to treat them. */
+/* What RDM is told of the paths, and how the msg layer is to treat them. */
 #include <errno.h>
 
 #include "paths.h"
@@ -55,12 +55,12 @@ int resil_paths_getinfo(const char *backend, uint32_t version, const char *node,
 	struct fi_info **link;
 	int ret;
 
-	/* rxm is only looking for the fabric. */
+	/* Only the fabric is looked for. */
 	if (!hints->ep_attr || !hints->rx_attr || !hints->tx_attr ||
 	    !hints->domain_attr)
 		return resil_backend_getinfo(backend, version, node, service,
 					     flags, hints, info);
-	/* Only its pass-through to tcp asks for tags. */
+	/* Only rxm's pass-through to tcp asks for tags. */
 	if (hints->caps & (FI_HMEM | FI_TAGGED))
 		return -FI_ENODATA;
 	own = resil_dupinfo(hints);

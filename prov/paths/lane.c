@@ -67,7 +67,7 @@ static bool take_error(struct paths_lane *lane)
 	failure.err = error.err ? abs(error.err) : FI_EIO;
 	failure.prov_errno = error.prov_errno;
 	lane->path->transport->judge(&leg->wire, &failure);
-	/* Our own rejects for want of memory have no data; rxm's have some. */
+	/* Our own rejects for want of memory have no data; RDM's have some. */
 	leg->is_rejected = failure.rejected &&
 			   ((error.err_data_size && error.err_data &&
 			     *(char *) error.err_data) ||

@@ -270,7 +270,7 @@ void paths_leg_close(struct paths_leg *leg, bool gently)
 	else if (leg->ep)
 		(void) fi_close(&leg->ep->fid);
 
-	/* It ends, since no leg gets new receives until rxm has read its own
+	/* It ends, since no leg gets new receives until RDM has read its own
 	 * queue. */
 	while (leg->ep && paths_queue_read(leg->queue))
 		;

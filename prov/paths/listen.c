@@ -66,7 +66,7 @@ static void release_name(struct paths_hub *hub)
 
 /*
  * rdma_cm and tcp number their ports apart.  So a rank without an HCA could get
- * the same first address as this one, and rxm would take the two for one.
+ * the same first address as this one, and RDM would take the two for one.
  */
 static int hold_name(struct paths_hub *hub)
 {
@@ -204,7 +204,7 @@ static int pep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 	return bfid == &hub_of(fid)->eq.fid ? 0 : -FI_EINVAL;
 }
 
-/* rxm has closed its endpoints, so only requests that it never saw are left. */
+/* RDM has closed its endpoints, so only requests that it never saw are left. */
 static int pep_close(struct fid *fid)
 {
 	struct paths_hub *hub = hub_of(fid);

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Failover: connected endpoints for rxm, each of which outlives the backends'
+ * Failover: connected endpoints for RDM, each of which outlives the backends'
  * connections that carry it.  docs/failover.md has the whole picture.
  *
- * A path is one port with its backend's domain.  A hub is all that one rxm
+ * A path is one port with its backend's domain.  A hub is all that one RDM
  * endpoint opens, and has a lane on each path.  A leg is one connection of a
- * backend, and a conn is what rxm takes for one.
+ * backend, and a conn is what RDM takes for one.
  *
  * domain->lock guards everything.  Entry points and the keeper thread take it;
  * all that is declared here expects it to be held, unless it opens an object.
@@ -27,7 +27,7 @@
 #include "resil_wait.h"
 
 #define PATHS_INJECT_SIZE 256
-/* One of rxm's packets, at its usual size. */
+/* One of RDM's packets, at its usual size. */
 #define PATHS_LARGEST_COPY (16384 + 128)
 #define PATHS_IOV_LIMIT	   4
 /* Of messages for each frame, and of receives for each round of posting. */
@@ -128,7 +128,7 @@ struct paths_store {
 	struct paths_mr *mr;
 };
 
-/* A descriptor for rxm to sleep on: the lower queues', and a bell of ours. */
+/* A descriptor for RDM to sleep on: the lower queues', and a bell of ours. */
 struct paths_bell {
 	int epoll_fd, event_fd;
 	bool has_sleeper;
@@ -139,7 +139,7 @@ struct paths_comp {
 	int err;
 };
 
-/* Those from head to tail wait for rxm.  There is room for all that are
+/* Those from head to tail wait for RDM.  There is room for all that are
  * promised. */
 struct paths_comps {
 	struct paths_comp *start, *head, *tail, *end;
@@ -170,7 +170,7 @@ struct paths_hub {
 	struct paths_domain *domain;
 	struct paths_hub *prev, *next;
 	bool has_eq, has_cq, is_listening;
-	/* rxm's, as the model for requests. */
+	/* RDM's, as the model for requests. */
 	struct fi_info *info;
 	struct paths_lane lanes[RESIL_MAX_PATHS];
 	struct resil_path_name name;
@@ -185,7 +185,7 @@ struct paths_hub {
 
 	/* By token. */
 	struct paths_conn *conns;
-	/* Those with events for rxm, with things to post, and with a course to
+	/* Those with events for RDM, with things to post, and with a course to
 	 * steer. */
 	struct paths_conn *with_news, *with_chores, *restless;
 	/* Legs that belong to no conn, yet or any more. */
@@ -243,7 +243,7 @@ struct paths_leg {
 enum paths_state {
 	PATHS_IDLE,
 	PATHS_CALLING,
-	/* rxm has yet to accept it; then, the caller has yet to show that it
+	/* RDM has yet to accept it; then, the caller has yet to show that it
 	 * knows. */
 	PATHS_REQUESTED,
 	PATHS_ACCEPTED,
@@ -285,7 +285,7 @@ struct paths_conn {
 	uint64_t told;
 	/* The peer wants the rest soon; and the leg has refused a count. */
 	bool must_tell, must_retell;
-	/* rxm wants to know that a message has left this host. */
+	/* RDM wants to know that a message has left this host. */
 	bool holds_all;
 	/* See book.c. */
 	bool owes_error;
@@ -297,7 +297,7 @@ struct paths_conn {
 	/* A dial was dropped: in this round of ways, and in the one before. */
 	bool was_dropped, was_dropped_before;
 	unsigned calm;
-	/* What rxm knows the peer by, and all its paths. */
+	/* What RDM knows the peer by, and all its paths. */
 	struct resil_path_end addr;
 	uint32_t peers_instance;
 	struct resil_path_name peer;
@@ -473,7 +473,7 @@ int paths_eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 		  struct fid_eq **eq_fid, void *context);
 int paths_eq_trywait(struct paths_hub *hub);
 struct paths_hub *paths_hub_find(struct paths_domain *domain, void *context);
-/* Unlocks, and frees the hub once rxm has closed both its queues. */
+/* Unlocks, and frees the hub once RDM has closed both its queues. */
 void paths_hub_release(struct paths_hub *hub);
 void paths_tell_owner(struct paths_conn *conn, enum paths_news news);
 
@@ -571,7 +571,7 @@ void paths_fail_ops(struct paths_conn *conn);
 void paths_send_count(struct paths_conn *conn);
 void paths_do_chores(struct paths_hub *hub);
 
-/* The link learns of the end from the event, and keeps new sends back till
+/* The msg layer learns of the end from the event, and keeps new sends back till
  * then. */
 static inline bool paths_has_room(const struct paths_conn *conn)
 {
@@ -590,7 +590,7 @@ int paths_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 struct paths_conn *paths_conn_alloc(struct paths_domain *domain);
 int paths_conn_enter(struct paths_conn *conn);
 void paths_conn_free(struct paths_conn *conn);
-/* Fails what is pending and tells rxm.  "why" is for a loss that needs a
+/* Fails what is pending and tells RDM.  "why" is for a loss that needs a
  * message. */
 void paths_conn_end(struct paths_conn *conn, int err, const char *why);
 int paths_conn_flush(struct fid_ep *ep, uint64_t *steps);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rxm's receives, which each new leg gets again, and what arrives in them. */
+/* RDM's receives, which each new leg gets again, and what arrives in them. */
 #include <endian.h>
 #include <errno.h>
 
@@ -63,7 +63,7 @@ ssize_t paths_recv(struct fid_ep *ep, void *buf, size_t len, void *desc,
 	if (!paths_promise(conn->hub)) {
 		ret = -FI_EAGAIN;
 	} else if (conn->rx_tail - conn->rx_head == RESIL_PATHS_QUEUE) {
-		/* rxm may post one too many, and would leak it if it were
+		/* RDM may post one too many, and would leak it if it were
 		 * refused. */
 		cancel(conn, context);
 	} else {
@@ -84,7 +84,7 @@ void paths_cancel_receives(struct paths_conn *conn)
 	conn->rx_posted = conn->rx_head;
 }
 
-/* What is not for rxm only borrows its receive. */
+/* What is not for RDM only borrows its receive. */
 static void take_own(struct paths_conn *conn, uint32_t frame,
 		     struct paths_receive receive)
 {

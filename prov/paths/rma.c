@@ -172,7 +172,7 @@ static ssize_t ep_readmsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
 	return transfer(ep, msg, RESIL_ITEM_READ, 0);
 }
 
-/* rxm copies what is to be injected and to complete. */
+/* RDM copies what is to be injected and to complete. */
 static ssize_t ep_writemsg(struct fid_ep *ep, const struct fi_msg_rma *msg,
 			   uint64_t flags)
 {
@@ -223,7 +223,7 @@ static ssize_t ep_injectdata(struct fid_ep *ep, const void *buf, size_t len,
 	return inject(ep, buf, len, data, addr, key, FI_REMOTE_CQ_DATA);
 }
 
-/* All that rxm uses. */
+/* All that RDM uses. */
 struct fi_ops_rma paths_rma_ops = {
 	.size = sizeof(struct fi_ops_rma),
 	.readv = ep_readv,

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Messages on their way out.  A send completes once there is a copy of it.
- * Where there can be none, rxm's buffer is kept until the peer has the message.
+ * Where there can be none, RDM's buffer is kept until the peer has the message.
  */
 #include "paths.h"
 
@@ -127,7 +127,7 @@ void paths_send_count(struct paths_conn *conn)
 		conn->told = count;
 }
 
-/* The rest is told when rxm has posted more receives. */
+/* The rest is told when RDM has posted more receives. */
 static void tell_what_is_due(struct paths_conn *conn)
 {
 	uint64_t count = paths_count_to_tell(conn);
@@ -240,7 +240,7 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 		return -FI_EAGAIN;
 
 	/*
-	 * rxm needs a long message's segments to complete in order.  And
+	 * Sends complete in their order.  And
 	 * without a leg, a send must still be able to fail.
 	 */
 	if (!conn->held_count && !conn->holds_all && conn->live)
@@ -266,7 +266,7 @@ static RESIL_FLATTEN ssize_t ep_send(struct fid_ep *ep, const void *buf,
 	return ret;
 }
 
-/* rxm puts a message into one buffer, since it has to register that. */
+/* RDM puts a message into one buffer, since it has to register that. */
 static ssize_t ep_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
 			size_t count, fi_addr_t peer, void *context)
 {
@@ -302,7 +302,7 @@ static RESIL_FLATTEN ssize_t ep_inject(struct fid_ep *ep, const void *buf,
 	return ret;
 }
 
-/* All that rxm uses. */
+/* All that RDM uses. */
 struct fi_ops_msg paths_msg_ops = {
 	.size = sizeof(struct fi_ops_msg),
 	.recv = paths_recv,

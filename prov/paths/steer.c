@@ -131,7 +131,7 @@ static void find_leg(struct paths_conn *conn, uint64_t now)
 	}
 	if (way >= 0)
 		conn->dial = paths_leg_dial(conn, way);
-	/* The link's backoff decides about another call. */
+	/* The msg layer's backoff decides about another call. */
 	else if (conn->state == PATHS_CALLING && way != RESIL_COURSE_WAIT &&
 		 !conn->was_dropped_before)
 		paths_conn_end(conn, conn->err, NULL);

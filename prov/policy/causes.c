@@ -155,7 +155,7 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "queue-fitted",
 			.level = RESIL_INFO,
-			.meaning = "rxm asked for a completion queue larger "
+			.meaning = "RDM needs a completion queue larger "
 				   "than the device allows, and got a smaller "
 				   "one, or one more.",
 		},

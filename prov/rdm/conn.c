@@ -196,9 +196,11 @@ static void close_lower(struct rdm_conn *conn)
 	if (conn->lower && (conn->was_up || has_pending(conn)) &&
 	    !conn->ep->is_closing) {
 		rdm_text_peer(&known, conn);
-		resil_msg_lose(conn->lower, conn->said_goodbye ?
-						    "it closed its endpoint" :
-						    conn->seen);
+		resil_msg_lose(conn->lower,
+			       conn->said_goodbye ? "it closed its endpoint" :
+						    conn->seen,
+			       conn->said_goodbye ||
+				       (conn->is_deaf && conn->seen));
 		conn->prov_errno = resil_msg_report_loss(
 			conn->lower, has_pending(conn), known.buf);
 	}

@@ -18,7 +18,7 @@
 #include "resil_abi.h"
 
 #define SMALL 64
-/* Large enough for rxm to register it and fetch it by RMA. */
+/* Large enough for RDM to register it and fetch it by RMA. */
 #define LARGE ((size_t) 512 * 1024)
 
 struct trial {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Domains.  The link counts their endpoints and queues. */
+/* Domains.  The msg layer counts their endpoints and queues. */
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_collective.h>
 

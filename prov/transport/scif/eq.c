@@ -48,7 +48,7 @@ int scif_eq_trywait(struct scif_eq *eq)
 	return first_event(eq) ? -FI_EAGAIN : 0;
 }
 
-/* The link always brings room for the longest event. */
+/* The msg layer always brings room for the longest event. */
 static ssize_t eq_read(struct fid_eq *eq_fid, uint32_t *type, void *buf,
 		       size_t len, uint64_t flags)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The SCIF backend's objects.  Only the link holds them, so they have just the
- * calls that the link passes on.
+ * The SCIF backend's objects.  Only the msg layer holds them, so they have just
+ * the calls that the msg layer passes on.
  *
  * One lock, the fabric's, guards them all.  Hold it for every function here
  * that is no entry of a table of calls.

@@ -81,7 +81,8 @@ static void await_end(struct scif_ep *ep, struct scif_op *op)
 		DL_APPEND(ep->landing, op);
 }
 
-/* The link's way to learn that all before it has arrived.  It needs no room. */
+/* The msg layer's way to learn that all before it has arrived.  It needs no
+ * room. */
 static bool is_flush(const struct scif_op *op)
 {
 	return op->type == SCIF_FRAME_WRITE && !op->needs_confirming;

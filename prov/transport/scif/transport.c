@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The SCIF backend as the link and the front see it, and its faults in words.
+/* The SCIF backend as the msg layer and the front see it, and its faults in
+ * words.
  */
 #include "resil_limits.h"
 #include "scif.h"

@@ -64,7 +64,7 @@ static void verbs_listening(struct fid_pep *lower)
 }
 
 #if HAVE_RDMACM
-/* rxm rejects one of each two requests that cross. */
+/* RDM rejects one of each two requests that cross. */
 static int verbs_reject(struct fid_pep *pep, fid_t handle, const void *param,
 			size_t len)
 {
