@@ -36,12 +36,31 @@ static struct rdm_receives *receives_of(struct rdm_ep *ep,
 	return conn ? &conn->receives : &ep->shared;
 }
 
-void rdm_receive_drop(struct rdm_ep *ep, struct rdm_work *work)
+void rdm_receive_rest(struct rdm_ep *ep, struct rdm_work *work)
 {
-	receives_of(ep, work->conn)->posted--;
 	resil_list_remove(&work->link);
-	resil_pool_put(&ep->pool, work->buffer);
-	rdm_slab_put(&ep->domain->receives, work);
+	resil_list_insert(&receives_of(ep, work->conn)->resting, &work->link);
+}
+
+static int add_receives(struct rdm_ep *ep, struct rdm_conn *conn)
+{
+	struct rdm_receives *receives = receives_of(ep, conn);
+	int ret = receives->count < receives->wanted ?
+			  ensure_receives(ep,
+					  receives->wanted - receives->count) :
+			  0;
+	struct rdm_work *work;
+
+	for (; !ret && receives->count < receives->wanted; receives->count++) {
+		work = rdm_slab_get(&ep->domain->receives);
+		if (!work)
+			return -FI_ENOMEM;
+		work->kind = RDM_WORK_RECEIVE;
+		work->conn = conn;
+		work->buffer = resil_pool_get(&ep->pool);
+		resil_list_insert(&receives->resting, &work->link);
+	}
+	return ret;
 }
 
 int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn)
@@ -50,27 +69,29 @@ int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn)
 	struct rdm_work *work;
 	int ret = 0;
 
-	if (receives->posted < receives->wanted)
-		ret = ensure_receives(ep, receives->wanted - receives->posted);
-	/* Sends may have borrowed a buffer that was between two posts. */
-	if (ret && ep->buffers_out)
-		return -FI_EAGAIN;
-	while (!ret && receives->posted < receives->wanted) {
-		work = rdm_slab_get(&ep->domain->receives);
-		if (!work)
-			return -FI_ENOMEM;
-		work->kind = RDM_WORK_RECEIVE;
-		work->conn = conn;
-		work->buffer = resil_pool_get(&ep->pool);
-		resil_list_insert(&receives->works, &work->link);
-		receives->posted++;
+	while (!ret && !resil_list_is_empty(&receives->resting)) {
+		work = resil_container(receives->resting.next, struct rdm_work,
+				       link);
 		ret = (int) fi_recv(receives->lower, work->buffer->bytes,
 				    ep->pool.stride, work->buffer->desc, 0,
 				    work);
-		if (ret)
-			rdm_receive_drop(ep, work);
+		if (!ret) {
+			resil_list_remove(&work->link);
+			resil_list_insert(&receives->works, &work->link);
+		}
 	}
 	return ret;
+}
+
+int rdm_receives_open(struct rdm_ep *ep, struct rdm_conn *conn,
+		      struct fid_ep *lower, uint32_t count)
+{
+	int ret;
+
+	receives_of(ep, conn)->lower = lower;
+	receives_of(ep, conn)->wanted = count;
+	ret = add_receives(ep, conn);
+	return ret ? ret : rdm_receives_fill(ep, conn);
 }
 
 void rdm_receives_widen(struct rdm_conn *conn)
@@ -84,21 +105,33 @@ void rdm_receives_widen(struct rdm_conn *conn)
 		return;
 	ep->extra_receives += more;
 	conn->receives.wanted += more;
+	(void) add_receives(ep, conn);
 	rdm_conn_block(conn);
+}
+
+static void free_receives(struct rdm_ep *ep, struct resil_list *list)
+{
+	struct resil_list *entry, *after;
+	struct rdm_work *work;
+
+	RESIL_LIST_FOREACH_SAFE(list, entry, after) {
+		work = resil_container(entry, struct rdm_work, link);
+		resil_pool_put(&ep->pool, work->buffer);
+		rdm_slab_put(&ep->domain->receives, work);
+	}
+	resil_list_init(list);
 }
 
 void rdm_receives_close(struct rdm_ep *ep, struct rdm_conn *conn)
 {
 	struct rdm_receives *receives = receives_of(ep, conn);
-	struct resil_list *entry, *after;
 
-	RESIL_LIST_FOREACH_SAFE(&receives->works, entry, after)
-		rdm_receive_drop(ep,
-				 resil_container(entry, struct rdm_work, link));
+	free_receives(ep, &receives->works);
+	free_receives(ep, &receives->resting);
 	if (conn && receives->wanted)
 		ep->extra_receives -=
 			receives->wanted - ep->domain->shape.receives;
-	receives->wanted = 0;
+	receives->count = receives->wanted = 0;
 }
 
 int rdm_buffers_admit(struct rdm_ep *ep)
@@ -113,11 +146,8 @@ int rdm_buffers_admit(struct rdm_ep *ep)
 	count = (uint32_t) RESIL_MIN(
 		RESIL_SHARED_RECEIVES + resil_extra_buffers(ep->conn_count + 1),
 		ep->most_shared);
-	if (count > ep->shared.wanted &&
-	    !ensure_receives(ep, count - ep->shared.posted)) {
-		ep->shared.wanted = count;
-		(void) rdm_receives_fill(ep, NULL);
-	}
+	if (count > ep->shared.count)
+		(void) rdm_receives_open(ep, NULL, ep->shared.lower, count);
 	return 0;
 }
 
@@ -192,15 +222,14 @@ static int open_shared(struct rdm_ep *ep)
 	attr.size = ep->domain->shape.most_shared;
 	if (fi_srx_context(ep->domain->lower, &attr, &shared, ep))
 		return 0;
-	ep->shared.lower = shared;
 	ep->lower_info->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
 	ep->lower_info->rx_attr->size = attr.size;
 	ep->send_reserve = count / 3;
-	ep->shared.wanted = (uint32_t) (count - ep->send_reserve);
-	ep->most_shared = ep->shared.wanted < RESIL_SHARED_RECEIVES ?
-				  ep->shared.wanted :
-				  (uint32_t) attr.size;
-	return explain(ep, count, rdm_receives_fill(ep, NULL));
+	count -= ep->send_reserve;
+	ep->most_shared =
+		(uint32_t) (count < RESIL_SHARED_RECEIVES ? count : attr.size);
+	return explain(ep, count + ep->send_reserve,
+		       rdm_receives_open(ep, NULL, shared, (uint32_t) count));
 }
 
 int rdm_buffers_open(struct rdm_ep *ep)

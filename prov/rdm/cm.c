@@ -22,7 +22,7 @@ static size_t pack_own_info(const struct rdm_conn *conn, bool is_request,
 	struct resil_cm_info own = {
 		.index = conn->index,
 		.pid = (uint32_t) getpid(),
-		.rx_size = ep->shared.lower ? ep->shared.wanted :
+		.rx_size = ep->shared.lower ? ep->shared.count :
 					      domain->shape.receives,
 		.has_credits = conn->has_credits,
 		.listen_port = rdm_addr_port(&ep->name),

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A connection's states, and its end. */
 #include <stdio.h>
+#include <time.h>
 
 #include "message.h"
 
 /* At a close, how long goodbyes may take to leave. */
 #define GOODBYE_WAIT (50 * RESIL_MSEC)
+
+#define FLUSH_TIME RESIL_MSEC
 
 static const char *const state_names[] = {
 	[RDM_CONNECTING] = "connecting", [RDM_ACCEPTING] = "accepting",
@@ -66,6 +69,7 @@ struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 	resil_list_init(&conn->ops);
 	resil_list_init(&conn->works);
 	resil_list_init(&conn->receives.works);
+	resil_list_init(&conn->receives.resting);
 	resil_list_init(&conn->replies);
 	resil_list_init(&conn->link);
 	resil_list_init(&conn->assembling);
@@ -105,9 +109,7 @@ int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info)
 
 	conn->has_credits =
 		domain->flow_ctrl && domain->flow_ctrl->available(lower);
-	conn->receives.lower = lower;
-	conn->receives.wanted = domain->shape.receives;
-	return rdm_receives_fill(ep, conn);
+	return rdm_receives_open(ep, conn, lower, domain->shape.receives);
 }
 
 void rdm_conn_lose(struct rdm_conn *conn, const char *seen)
@@ -146,6 +148,11 @@ void rdm_text_peer(struct resil_text *text, const struct rdm_conn *conn)
 	add_field(text, hello->rank, sizeof(hello->rank));
 	resil_text_add(text, " on ");
 	add_field(text, hello->host, sizeof(hello->host));
+}
+
+static struct rdm_conn *conn_of(struct resil_list *link)
+{
+	return resil_container(link, struct rdm_conn, link);
 }
 
 static struct rdm_op *op_in_conn(struct resil_list *entry)
@@ -189,6 +196,38 @@ static bool has_pending(struct rdm_conn *conn)
 	       (conn->is_throttled && !conn->said_goodbye);
 }
 
+/* The layer below must know first, so that nothing waits for the peer. */
+static void declare_lost(struct rdm_conn *conn)
+{
+	resil_msg_lose(conn->lower,
+		       conn->said_goodbye ? "it closed its endpoint" :
+					    conn->seen,
+		       conn->said_goodbye || (conn->is_deaf && conn->seen));
+}
+
+/*
+ * An adapter forgets the shared receives that a queue pair holds when it is
+ * destroyed.  In the error state it gives them back; only an event that verbs
+ * keeps to itself would say when.
+ */
+static void flush_shared_receives(struct rdm_ep *ep)
+{
+	struct resil_list *entry;
+	struct rdm_conn *conn;
+	bool any = false;
+
+	RESIL_LIST_FOREACH(&ep->lost, entry) {
+		conn = conn_of(entry);
+		if (conn->lower && conn->was_up && !conn->said_goodbye) {
+			declare_lost(conn);
+			any |= !fi_shutdown(conn->lower, 0);
+		}
+	}
+	if (any)
+		(void) nanosleep(&(struct timespec){.tv_nsec = FLUSH_TIME},
+				 NULL);
+}
+
 static void close_lower(struct rdm_conn *conn)
 {
 	RESIL_TEXT(known, 400);
@@ -196,11 +235,7 @@ static void close_lower(struct rdm_conn *conn)
 	if (conn->lower && (conn->was_up || has_pending(conn)) &&
 	    !conn->ep->is_closing) {
 		rdm_text_peer(&known, conn);
-		resil_msg_lose(conn->lower,
-			       conn->said_goodbye ? "it closed its endpoint" :
-						    conn->seen,
-			       conn->said_goodbye ||
-				       (conn->is_deaf && conn->seen));
+		declare_lost(conn);
 		conn->prov_errno = resil_msg_report_loss(
 			conn->lower, has_pending(conn), known.buf);
 	}
@@ -253,11 +288,6 @@ static void conn_free(struct rdm_conn *conn)
 	free(conn);
 }
 
-static struct rdm_conn *conn_of(struct resil_list *link)
-{
-	return resil_container(link, struct rdm_conn, link);
-}
-
 /*
  * The first drain delivers what had arrived.  The second takes the completions
  * that the close has left, which still point to the connection's works.
@@ -272,6 +302,10 @@ void rdm_conns_reap(struct rdm_ep *ep)
 			       conn_of(entry)->state == RDM_CLOSED;
 	if (needs_drain)
 		(void) rdm_drain(ep);
+	if (needs_drain && ep->shared.lower && !ep->is_closing) {
+		flush_shared_receives(ep);
+		(void) rdm_drain(ep);
+	}
 	RESIL_LIST_FOREACH(&ep->lost, entry) {
 		if (conn_of(entry)->state == RDM_LOST)
 			close_lower(conn_of(entry));

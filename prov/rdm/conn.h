@@ -25,7 +25,8 @@ struct rdm_conn {
 	bool is_deaf;
 	/* Until the next inject is tracked; and how many such are in flight. */
 	unsigned int untracked_left, trackers;
-	/* send.c: how many short sends its socket is sure to take, and how many have followed each other. */
+	/* send.c: how many short sends its socket is sure to take, and how many
+	 * have followed each other. */
 	int sure_sends;
 	unsigned int quiet_sends;
 	struct fid_ep *lower;
@@ -108,7 +109,8 @@ static inline struct rdm_conn *rdm_ready_conn(const struct rdm_ep *ep,
 
 static inline void rdm_conn_update_ready(struct rdm_conn *conn)
 {
-	conn->is_ready = conn->state == RDM_CONNECTED && !conn->sending && !conn->address->owed_error;
+	conn->is_ready = conn->state == RDM_CONNECTED && !conn->sending &&
+			 !conn->address->owed_error;
 }
 
 static inline struct resil_header rdm_header(const struct rdm_conn *conn,
@@ -159,10 +161,14 @@ int rdm_buffers_open(struct rdm_ep *ep);
 void rdm_buffers_close(struct rdm_ep *ep);
 /* Makes sure of what another connection needs. */
 int rdm_buffers_admit(struct rdm_ep *ep);
+/* conn is NULL for the shared ones. */
+int rdm_receives_open(struct rdm_ep *ep, struct rdm_conn *conn,
+		      struct fid_ep *lower, uint32_t count);
+/* Posts those that rest. */
 int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn);
 void rdm_receives_widen(struct rdm_conn *conn);
 /* The backend no longer has it. */
-void rdm_receive_drop(struct rdm_ep *ep, struct rdm_work *work);
+void rdm_receive_rest(struct rdm_ep *ep, struct rdm_work *work);
 void rdm_receives_close(struct rdm_ep *ep, struct rdm_conn *conn);
 /* A buffer to send from, or -FI_EAGAIN. */
 int rdm_work_take_buffer(struct rdm_work *work);

@@ -33,6 +33,9 @@ struct rdm_shape {
 	bool may_segment, rndv_by_write, has_old_dialect;
 	bool fails_over;
 	bool is_hca;
+	/* A completion there means only that the buffer is free, and a packet
+	 * needs a receive. */
+	bool is_iwarp;
 	/* The backend wants local buffers registered. */
 	bool needs_desc;
 	bool uses_addresses;

@@ -57,7 +57,7 @@ static void set_op_flags(struct rdm_ep *ep, uint64_t tx_flags,
 	ep->send_flags = ep->tx.op_flags;
 	/* MPICH sets this for all, for RMA's sake.  An adapter's own
 	 * acknowledgement has to do for those sends. */
-	if (ep->domain->shape.is_hca)
+	if (ep->domain->shape.is_hca && !ep->domain->shape.is_iwarp)
 		ep->send_flags &= ~(uint64_t) (FI_TRANSMIT_COMPLETE |
 					       FI_DELIVERY_COMPLETE);
 }
@@ -381,6 +381,7 @@ static void set_limits(struct rdm_ep *ep, const struct fi_info *info)
 					    shape->buffer_size + 1);
 	else if (shape->is_hca)
 		ep->short_bound = ep->inject_bound;
+	ep->unexpected_limit = resil_settings()->unexpected_limit;
 	ep->inject_size = ep->min_multi_recv = shape->buffer_size;
 	ep->transmits_left = (ssize_t) RESIL_MIN(
 		RESIL_MAX(info->tx_attr ? info->tx_attr->size : 0,
@@ -442,6 +443,7 @@ int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	ep->instance = (uint64_t) resil_random() << 32 | resil_random();
 	resil_list_init(&ep->claimed);
 	resil_list_init(&ep->shared.works);
+	resil_list_init(&ep->shared.resting);
 	resil_list_init(&ep->blocked);
 	resil_list_init(&ep->lost);
 	set_limits(ep, info);

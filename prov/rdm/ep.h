@@ -30,8 +30,10 @@ struct rdm_side {
 /* The receives that the backend has: a connection's, or the shared ones. */
 struct rdm_receives {
 	struct fid_ep *lower;
-	struct resil_list works;
-	uint32_t posted, wanted;
+	/* Those that wait to be posted again keep their buffers, or sends would
+	 * take them. */
+	struct resil_list works, resting;
+	uint32_t count, wanted;
 };
 
 struct rdm_ep {
@@ -68,7 +70,7 @@ struct rdm_ep {
 	struct resil_matcher matchers[2];
 	struct resil_list claimed;
 	size_t min_multi_recv;
-	uint64_t unexpected_bytes;
+	uint64_t unexpected_bytes, unexpected_limit;
 	bool is_flooded;
 
 	/* listener.c */

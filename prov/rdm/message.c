@@ -8,6 +8,18 @@ static struct rdm_message *message_in_conn(struct resil_list *entry)
 	return resil_container(entry, struct rdm_message, in_conn);
 }
 
+static size_t unexpected_count(const struct rdm_ep *ep)
+{
+	return ep->matchers[RESIL_OP_MSG].unexpected_count +
+	       ep->matchers[RESIL_OP_TAGGED].unexpected_count;
+}
+
+static uint64_t unexpected_size(const struct rdm_ep *ep)
+{
+	return ep->unexpected_bytes +
+	       unexpected_count(ep) * sizeof(struct rdm_message);
+}
+
 static void throttle(struct rdm_conn *conn, bool is_on)
 {
 	if (conn->is_throttled == is_on || !conn->peer.is_resil ||
@@ -25,9 +37,8 @@ static RESIL_SLOW_PATH void notice_flood(struct rdm_conn *conn)
 	if (!ep->is_flooded) {
 		resil_text_add(&text,
 			       "%zu messages that no receive has matched hold ",
-			       ep->matchers[0].unexpected_count +
-				       ep->matchers[1].unexpected_count);
-		resil_text_bytes(&text, ep->unexpected_bytes);
+			       unexpected_count(ep));
+		resil_text_bytes(&text, unexpected_size(ep));
 		resil_text_add(&text, "; the latest is from ");
 		resil_text_addr(&text, &conn->address->addr);
 		resil_text_add(
@@ -70,10 +81,6 @@ static void free_data(struct rdm_ep *ep, struct rdm_message *message)
 	if (message->data && message->data != message->packet.bytes) {
 		free(message->data);
 		ep->unexpected_bytes -= message->packet.header.size;
-		if (ep->is_flooded &&
-		    ep->unexpected_bytes <=
-			    resil_settings()->unexpected_limit / 2)
-			end_flood(ep);
 	}
 	message->data = NULL;
 }
@@ -98,6 +105,8 @@ void rdm_message_free(struct rdm_ep *ep, struct rdm_message *message)
 	free_data(ep, message);
 	rdm_address_put(message->unexpected.source);
 	rdm_slab_put(&ep->domain->messages, message);
+	if (ep->is_flooded && unexpected_size(ep) <= ep->unexpected_limit / 2)
+		end_flood(ep);
 }
 
 static struct rdm_message *message_new(struct rdm_conn *conn,
@@ -277,8 +286,7 @@ RESIL_NOINLINE void rdm_take_message(struct rdm_conn *conn,
 	} else {
 		resil_match_keep(&ep->matchers[header->op],
 				 &message->unexpected);
-		if (message->data && message->data != message->packet.bytes &&
-		    ep->unexpected_bytes > resil_settings()->unexpected_limit)
+		if (unexpected_size(ep) > ep->unexpected_limit)
 			notice_flood(conn);
 	}
 

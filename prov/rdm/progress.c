@@ -17,7 +17,7 @@ static RESIL_SLOW_PATH void put_off_receive(struct rdm_ep *ep,
 {
 	struct rdm_conn *conn = work->conn;
 
-	rdm_receive_drop(ep, work);
+	rdm_receive_rest(ep, work);
 	if (conn)
 		rdm_conn_block(conn);
 }
@@ -189,7 +189,7 @@ static void take_failed_receive(struct rdm_ep *ep, struct rdm_work *work,
 {
 	struct rdm_conn *conn = work->conn;
 
-	rdm_receive_drop(ep, work);
+	rdm_receive_rest(ep, work);
 	if (conn && error->err == FI_ETRUNC)
 		rdm_take_fault(conn, "it is too long");
 	/* A failed attempt has its event, and the backoff needs that. */
@@ -275,7 +275,7 @@ static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
 			now + (rdm_take_events(ep) ?
 				       RESIL_MIN(EVENT_BURST, interval) :
 				       interval);
-	if (ep->shared.posted < ep->shared.wanted)
+	if (!resil_list_is_empty(&ep->shared.resting))
 		(void) rdm_receives_fill(ep, NULL);
 }
 
@@ -284,7 +284,7 @@ static RESIL_NOINLINE void attend_to_connections(struct rdm_ep *ep)
 	/* First, since its drain puts off the others' receives. */
 	rdm_conns_reap(ep);
 	rdm_post_blocked(ep);
-	if (ep->shared.posted < ep->shared.wanted)
+	if (!resil_list_is_empty(&ep->shared.resting))
 		(void) rdm_receives_fill(ep, NULL);
 }
 

@@ -103,6 +103,13 @@ static int aim_at_copy(struct rdm_work *work, bool writes, struct iovec *iov,
 	return 0;
 }
 
+static uint64_t lower_flags(const struct rdm_op *op, bool writes)
+{
+	return FI_COMPLETION |
+	       (writes && op->entry.flags & FI_RMA ? op->flags & LOWER_FLAGS :
+						     0);
+}
+
 /* As much as is contiguous at both ends. */
 static int post_piece(struct rdm_op *op, bool writes)
 {
@@ -113,9 +120,7 @@ static int post_piece(struct rdm_op *op, bool writes)
 		NULL,
 		RESIL_MIN(range.len,
 			  conn->ep->domain->lower_info->ep_attr->max_msg_size)};
-	uint64_t flags = FI_COMPLETION | (writes && op->entry.flags & FI_RMA ?
-						  op->flags & LOWER_FLAGS :
-						  0);
+	uint64_t flags = lower_flags(op, writes);
 	void *desc = NULL;
 	struct fi_msg_rma msg = {&iov,	 &desc, 1,    0,
 				 &range, 1,	work, op->packet.header.data};
@@ -140,10 +145,56 @@ static int post_piece(struct rdm_op *op, bool writes)
 	return ret;
 }
 
+static bool fits_one_request(const struct rdm_op *op)
+{
+	const struct fi_info *lower = op->conn->ep->lower_info;
+
+	return op->vector.count > 1 &&
+	       op->vector.count <= lower->tx_attr->iov_limit &&
+	       !(op->flags & RDM_BY_COPY) && !op->done &&
+	       op->total == op->vector.len &&
+	       op->total <= lower->ep_attr->max_msg_size &&
+	       rdm_next_range(op).len == op->total;
+}
+
+/* So that the target of a write with data is told its whole length. */
+static int post_vector(struct rdm_op *op, bool writes)
+{
+	struct rdm_work *work = rdm_work_new(op, RDM_WORK_RMA);
+	struct fi_rma_iov range = rdm_next_range(op);
+	void *desc[RESIL_IOV_LIMIT] = {NULL};
+	struct fi_msg_rma msg = {op->vector.iov,
+				 desc,
+				 op->vector.count,
+				 0,
+				 &range,
+				 1,
+				 work,
+				 op->packet.header.data};
+	uint64_t flags = lower_flags(op, writes) |
+			 (writes ? op->flags & FI_REMOTE_CQ_DATA : 0);
+	size_t i;
+	int ret;
+
+	if (!work)
+		return -FI_ENOMEM;
+	for (i = 0; i < op->vector.count; i++)
+		desc[i] = rdm_op_region(op, i) ?
+				  fi_mr_desc(rdm_op_region(op, i)) :
+				  NULL;
+	ret = rdm_work_posted(work, (writes ? fi_writemsg : fi_readmsg)(
+					    op->conn->lower, &msg, flags));
+	if (!ret)
+		op->done = op->total;
+	return ret;
+}
+
 static int post_pieces(struct rdm_op *op, bool writes)
 {
 	int ret;
 
+	if (fits_one_request(op))
+		return post_vector(op, writes);
 	do {
 		ret = post_piece(op, writes);
 	} while (!ret && op->done < op->total);
@@ -217,9 +268,13 @@ static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
 		ret = conn->soft_ops ?
 			      -FI_EAGAIN :
 			      rdm_prepare_rma(op, writes ? FI_WRITE : FI_READ);
-	return ret ? rdm_refuse(op, ret) :
-		     rdm_transmit(op,
-				  writes ? rdm_post_writes : rdm_post_reads);
+	if (ret)
+		return rdm_refuse(op, ret);
+	/* In pieces, the target would be told only the last one's length. */
+	if (op->flags & RDM_BY_COPY && flags & FI_REMOTE_CQ_DATA &&
+	    op->total > ep->pool.stride && conn->peer.is_resil)
+		return rdm_soft_rma(op, writes);
+	return rdm_transmit(op, writes ? rdm_post_writes : rdm_post_reads);
 }
 
 static ssize_t rma(struct fid_ep *ep_fid, const struct fi_msg_rma *msg,

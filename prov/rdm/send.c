@@ -4,8 +4,9 @@
 
 #define ACKED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
-/* A look at the socket is a system call, so only a run of short sends gets one. */
-#define QUIET_SENDS 4
+/* A look at the socket is a system call, so only a run of short sends gets one.
+ */
+#define QUIET_SENDS	4
 #define MOST_SURE_SENDS 255
 /* What the kernel charges for a packet of its own, at most. */
 #define SOCKET_CHARGE 2048
@@ -82,7 +83,10 @@ static int start_send(struct rdm_op *op)
 
 	if (needs_rndv(op))
 		return rdm_send_rndv(op);
-	if (op->flags & FI_DELIVERY_COMPLETE && conn->peer.is_resil) {
+	if (op->flags &
+		    (conn->ep->domain->shape.is_iwarp ? ACKED :
+							FI_DELIVERY_COMPLETE) &&
+	    conn->peer.is_resil) {
 		if (rdm_op_await(op, RDM_AWAITS_ACK))
 			return rdm_refuse(op, -FI_ENOMEM);
 		header->flags |= RESIL_PKT_WANTS_ACK;
@@ -128,7 +132,8 @@ static RESIL_NOINLINE ssize_t send_any(struct rdm_ep *ep,
 	return start_send(op);
 }
 
-static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn, struct rdm_op *op, ssize_t ret)
+static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn,
+					  struct rdm_op *op, ssize_t ret)
 {
 	rdm_op_free(conn->ep->domain, op);
 	return rdm_refused_by_backend(conn, ret);
@@ -136,18 +141,26 @@ static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn, struct rdm_op *
 
 /*
  * tcp completes a send once the socket has it.  If the socket has room and
- * nothing waits in tcp, an inject gets there at once, and so needs no completion.
+ * nothing waits in tcp, an inject gets there at once, and so needs no
+ * completion.
  */
 RESIL_NOINLINE void rdm_short_send_done(struct rdm_conn *conn)
 {
-	if (conn->quiet_sends < QUIET_SENDS || conn->state != RDM_CONNECTED || !resil_list_is_empty(&conn->works) || !resil_list_is_empty(&conn->ops))
+	if (conn->quiet_sends < QUIET_SENDS || conn->state != RDM_CONNECTED ||
+	    !resil_list_is_empty(&conn->works) ||
+	    !resil_list_is_empty(&conn->ops))
 		return;
-	conn->sure_sends = (int) RESIL_MIN(resil_msg_socket_room(conn->lower) / SOCKET_CHARGE, MOST_SURE_SENDS);
+	conn->sure_sends = (int) RESIL_MIN(resil_msg_socket_room(conn->lower) /
+						   SOCKET_CHARGE,
+					   MOST_SURE_SENDS);
 	if (!conn->sure_sends)
 		conn->quiet_sends = 0;
 }
 
-static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn, struct rdm_op *op, const struct resil_header *header, const void *buf)
+static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn,
+					 struct rdm_op *op,
+					 const struct resil_header *header,
+					 const void *buf)
 {
 	struct rdm_domain *domain = conn->ep->domain;
 	struct rdm_work *work = rdm_slab_get(&domain->works);
@@ -163,7 +176,11 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn, struct rdm_op *o
 	if (header->size)
 		memcpy(work->packet.bytes, buf, header->size);
 	if (domain->shape.needs_desc)
-		ret = fi_sendmsg(conn->lower, &(struct fi_msg){&(struct iovec){&work->packet, len}, NULL, 1, 0, work}, FI_INJECT | FI_COMPLETION);
+		ret = fi_sendmsg(
+			conn->lower,
+			&(struct fi_msg){&(struct iovec){&work->packet, len},
+					 NULL, 1, 0, work},
+			FI_INJECT | FI_COMPLETION);
 	else
 		ret = fi_send(conn->lower, &work->packet, len, NULL, 0, work);
 	if (ret) {
@@ -177,15 +194,19 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn, struct rdm_op *o
 	return 0;
 }
 
-static inline ssize_t inject_packet(struct rdm_conn *conn, struct resil_packet *packet, const void *buf, size_t len)
+static inline ssize_t inject_packet(struct rdm_conn *conn,
+				    struct resil_packet *packet,
+				    const void *buf, size_t len)
 {
 	if (len)
 		memcpy(packet->bytes, buf, len);
 	return fi_inject(conn->lower, packet, sizeof(packet->header) + len, 0);
 }
 
-static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind, const void *buf, size_t len, void *desc,
-			       uint64_t data, fi_addr_t peer, uint64_t tag, void *context, uint64_t flags)
+static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
+			       const void *buf, size_t len, void *desc,
+			       uint64_t data, fi_addr_t peer, uint64_t tag,
+			       void *context, uint64_t flags)
 {
 	struct rdm_ep *ep = rdm_ep_of(ep_fid);
 	struct resil_packet packet;
@@ -195,18 +216,26 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 
 	rdm_lock(ep->domain);
 	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->short_bound || flags & ACKED || (ep->has_hmem && desc))) {
-		ret = send_any(ep, kind, &(struct fi_msg_tagged){&(struct iovec){(void *) buf, len}, &(void *){desc}, 1, peer, tag, 0, context, data}, flags);
+	if (RESIL_UNLIKELY(!conn || len >= ep->short_bound || flags & ACKED ||
+			   (ep->has_hmem && desc))) {
+		ret = send_any(ep, kind,
+			       &(struct fi_msg_tagged){
+				       &(struct iovec){(void *) buf, len},
+				       &(void *){desc}, 1, peer, tag, 0,
+				       context, data},
+			       flags);
 		goto unlock;
 	}
 
 	write_header(&packet.header, conn, kind, len, flags, data, tag);
-	op = rdm_op_new(ep, flags, entry_flags[kind], ep->cntrs[RDM_COUNT_SEND], context);
+	op = rdm_op_new(ep, flags, entry_flags[kind], ep->cntrs[RDM_COUNT_SEND],
+			context);
 	if (RESIL_UNLIKELY(!op)) {
 		ret = -FI_ENOMEM;
 	} else if (conn->sure_sends <= 0 || len >= ep->inject_bound) {
 		ret = send_short(conn, op, &packet.header, buf);
-	} else if (RESIL_UNLIKELY(ret = inject_packet(conn, &packet, buf, len))) {
+	} else if (RESIL_UNLIKELY(
+			   ret = inject_packet(conn, &packet, buf, len))) {
 		ret = undo_short(conn, op, ret);
 	} else {
 		conn->sure_sends--;
@@ -217,7 +246,8 @@ unlock:
 	return ret;
 }
 
-static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind, const void *buf, size_t len, uint64_t data,
+static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
+			     const void *buf, size_t len, uint64_t data,
 			     fi_addr_t peer, uint64_t tag, uint64_t flags)
 {
 	struct rdm_ep *ep = rdm_ep_of(ep_fid);
@@ -227,8 +257,13 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind, c
 
 	rdm_lock(ep->domain);
 	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->inject_bound || !conn->untracked_left || ep->cntrs[RDM_COUNT_SEND])) {
-		ret = send_any(ep, kind, &(struct fi_msg_tagged){&(struct iovec){(void *) buf, len}, NULL, 1, peer, tag, 0, NULL, data},
+	if (RESIL_UNLIKELY(!conn || len >= ep->inject_bound ||
+			   !conn->untracked_left ||
+			   ep->cntrs[RDM_COUNT_SEND])) {
+		ret = send_any(ep, kind,
+			       &(struct fi_msg_tagged){
+				       &(struct iovec){(void *) buf, len}, NULL,
+				       1, peer, tag, 0, NULL, data},
 			       flags | FI_INJECT | RDM_SILENT);
 		goto unlock;
 	}

@@ -185,6 +185,8 @@ int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
 		return ret;
 	lower = domain->lower_info;
 	mode = lower->domain_attr->mr_mode;
+	shape->is_iwarp =
+		shape->is_hca && lower->ep_attr->protocol == FI_PROTO_IWARP;
 	shape->needs_desc = mode & FI_MR_LOCAL || lower->mode & FI_LOCAL_MR;
 	shape->uses_addresses = mode & (FI_MR_VIRT_ADDR | FI_MR_BASIC);
 	shape->reads_desc = info->caps & FI_HMEM ||
@@ -194,11 +196,14 @@ int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
 	 * credits. */
 	shape->may_share_receives =
 		shape->is_hca && lower->domain_attr->max_ep_srx_ctx &&
-		lower->ep_attr->protocol != FI_PROTO_IWARP &&
-		resil_rxm_flag("USE_SRX", true);
-	shape->most_shared = (uint32_t) (RESIL_SHARED_RECEIVES + resil_extra_buffers(shape->expected_peers));
-	/* verbs holds each endpoint to the sizes that its domain was opened with. */
+		!shape->is_iwarp && resil_rxm_flag("USE_SRX", true);
+	shape->most_shared =
+		(uint32_t) (RESIL_SHARED_RECEIVES +
+			    resil_extra_buffers(shape->expected_peers));
+	/* verbs holds each endpoint to the sizes that its domain was opened
+	 * with. */
 	if (shape->may_share_receives)
-		lower->rx_attr->size = RESIL_MAX(shape->most_shared, shape->most_receives);
+		lower->rx_attr->size =
+			RESIL_MAX(shape->most_shared, shape->most_receives);
 	return 0;
 }

@@ -190,6 +190,26 @@ int rdm_refuse(struct rdm_op *op, int ret)
 	return rdm_refused_by_backend(conn, ret);
 }
 
+static void count_transmit(struct rdm_op *op)
+{
+	struct rdm_conn *conn = op->conn;
+
+	/* Offers may wait for long, and must not keep back the message that
+	 * their receiver wants first. */
+	if (conn->throttles_us && op->awaits == RDM_AWAITS_MATCH) {
+		conn->trackers -= !!(op->flags & RDM_TRACKER);
+		op->flags &= ~RDM_TRACKER;
+		return;
+	}
+	op->flags |= RDM_TRANSMIT;
+	conn->ep->transmits_left--;
+	/* A full queue must hold one whose completion wakes a sleeper. */
+	if (op->flags & RDM_TRACKER)
+		conn->untracked_left = (unsigned int) RESIL_MIN(
+			UNTRACKED_INJECTS,
+			conn->ep->lower_info->tx_attr->size / 2);
+}
+
 int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 {
 	struct rdm_conn *conn = op->conn;
@@ -200,10 +220,7 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 	ret = post(op);
 	if (ret && op->holds == holds)
 		return rdm_refuse(op, ret);
-	op->flags |= RDM_TRANSMIT;
-	conn->ep->transmits_left--;
-	if (op->flags & RDM_TRACKER)
-		conn->untracked_left = UNTRACKED_INJECTS;
+	count_transmit(op);
 	if (ret || op->awaits == RDM_AWAITS_MATCH)
 		owe(op);
 	if (!ret) {
@@ -225,7 +242,8 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 	return 0;
 }
 
-/* Failover fails one post for sends that it could not deliver.  That is for the program, not for a reply. */
+/* Failover fails one post for sends that it could not deliver.  That is for the
+ * program, not for a reply. */
 static int post_reply(struct rdm_op *op)
 {
 	struct rdm_conn *conn = op->conn;

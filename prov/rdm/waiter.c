@@ -28,6 +28,8 @@ void rdm_waiter_signal(struct rdm_waiter *waiter)
 void rdm_waiter_ring(struct rdm_waiter *waiter)
 {
 	waiter->is_armed = false;
+	waiter->unwoken = waiter->sleepers;
+	waiter->rings++;
 	rdm_waiter_signal(waiter);
 }
 
@@ -37,7 +39,7 @@ static void progress_all(struct rdm_waiter *waiter)
 	size_t i;
 
 	/* A thread that has yet to wake must still find it readable. */
-	if (!waiter->sleepers && atomic_exchange(&waiter->is_rung, false))
+	if (!waiter->unwoken && atomic_exchange(&waiter->is_rung, false))
 		(void) eventfd_read(waiter->event_fd, &count);
 	/* Our own completions need wake only others. */
 	waiter->is_armed &= waiter->sleepers || waiter->epoll_fd >= 0;
@@ -100,6 +102,7 @@ static void nap(struct rdm_waiter *waiter)
 
 static int poll_all(struct rdm_waiter *waiter, struct pollfd *fds, uint64_t end)
 {
+	unsigned int rings = waiter->rings;
 	size_t count = 0, i, j;
 	int ret;
 
@@ -116,6 +119,7 @@ static int poll_all(struct rdm_waiter *waiter, struct pollfd *fds, uint64_t end)
 		      0;
 	rdm_lock(waiter->domain);
 	waiter->sleepers--;
+	waiter->unwoken -= rings != waiter->rings;
 	return ret;
 }
 

@@ -17,7 +17,9 @@ struct rdm_waiter {
 	atomic_bool is_rung;
 	/* Its endpoints are to have wait objects, though that slows tcp. */
 	bool needs_fds;
-	unsigned int sleepers;
+	/* Threads in poll(), those of them that the last ring has yet to wake,
+	 * and its number. */
+	unsigned int sleepers, unwoken, rings;
 	enum fi_wait_obj kind;
 	/* Whether there is news for the program. */
 	bool (*is_ready)(struct rdm_waiter *waiter);

@@ -100,6 +100,14 @@ measured_rounds(struct node *a, struct node *b, long rounds)
 	}
 }
 
+/* Receives that no message will match. */
+static void post_others(struct node *node, long count)
+{
+	while (count--)
+		OK(fi_trecv(node->ep, node->buf, 64, node->desc, FI_ADDR_UNSPEC,
+			    2 + (uint64_t) count, 0, NULL));
+}
+
 static double seconds_each(struct node *a, struct node *b, size_t size,
 			   int count, int repeats)
 {
@@ -142,8 +150,9 @@ int main(int argc, char **argv)
 		    b;
 	double began;
 
-	if (argc < 2 || argc > 3)
-		return puts("usage: pingpong msg|rdm|native [ROUNDS]"), 2;
+	if (argc < 2 || argc > 4)
+		return puts("usage: pingpong msg|rdm|native [ROUNDS [POSTED]]"),
+		       2;
 	a.type = strcmp(argv[1], "msg") ? FI_EP_RDM : FI_EP_MSG;
 	a.native = !strcmp(argv[1], "native");
 	a.caps = a.type == FI_EP_RDM ? FI_TAGGED : FI_MSG;
@@ -165,7 +174,9 @@ int main(int argc, char **argv)
 	}
 	transfer(&a, &b, 64, 1);
 	transfer(&b, &a, 64, 1);
-	if (argc == 3) {
+	if (argc >= 3) {
+		post_others(&a, argc == 4 ? strtol(argv[3], NULL, 10) : 0);
+		post_others(&b, argc == 4 ? strtol(argv[3], NULL, 10) : 0);
 		measured_rounds(&a, &b, strtol(argv[2], NULL, 10));
 		return 0;
 	}

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What resil's RDM endpoint does that the differential test cannot show. */
+#include <pthread.h>
+#include <time.h>
+
 #include "pair.h"
 
 TEST_FILE(.on = ANY_BACKEND, .setup = capture_messages)
@@ -28,7 +31,8 @@ static void take_tagged(struct node *node, size_t len, uint64_t tag)
 	verify(node->buf, len, 1);
 }
 
-#define FLOOD 1500
+/* More than the endpoint would have under way. */
+#define FLOOD 2500
 
 static size_t flood_size;
 
@@ -366,6 +370,68 @@ TEST(each_way_of_waiting_wakes, .variants = 3, .tags = "threads")
 		OK(fi_close(&set->fid));
 	}
 	verify(node->buf, 64, 1);
+	pair_finish(&side);
+}
+
+static void *sleep_on_queue(void *cq)
+{
+	struct fi_cq_data_entry entry;
+	double end = seconds() + 1;
+
+	while (seconds() < end)
+		(void) fi_cq_sread(cq, &entry, 1, NULL, 1000);
+	return NULL;
+}
+
+TEST(sleepers_on_one_queue_go_back_to_sleep, .on = "tcp", .tags = "threads")
+{
+	struct node node = {FI_EP_RDM, .wait = FI_WAIT_UNSPEC,
+			    .threading = FI_THREAD_SAFE};
+	pthread_t threads[3];
+	clock_t before;
+	int i;
+
+	use_resil();
+	node_open(&node);
+	for (i = 0; i < COUNT(threads); i++)
+		OK(pthread_create(&threads[i], NULL, sleep_on_queue, node.cq));
+	nap(0.2);
+	before = clock();
+	OK(fi_cq_signal(node.cq));
+	for (i = 0; i < COUNT(threads); i++)
+		OK(pthread_join(threads[i], NULL));
+	ck_assert_int_lt(clock() - before, CLOCKS_PER_SEC / 10);
+	node_close(&node);
+}
+
+static void expect_whole_length(struct side *side)
+{
+	struct fi_cq_err_entry entry = await_completion(&side->node);
+
+	MUST(!entry.err && entry.data == 9 && entry.len == 3000);
+}
+
+/* Older tcp gives no length. */
+TEST(write_from_several_buffers_is_one_write, .on = "verbs")
+{
+	struct side side;
+	struct node *node = &side.node;
+
+	pair_start(&(struct pair){{FI_EP_RDM}, .far = expect_whole_length},
+		   &side);
+	OK(SETTLED(
+		node,
+		fi_writemsg(node->ep,
+			    &(struct fi_msg_rma){
+				    (struct iovec[]){{node->buf, 1000},
+						     {node->buf + 5000, 2000}},
+				    (void *[]){node->desc, node->desc}, 2,
+				    side.peer,
+				    &(struct fi_rma_iov){side.rma_address, 3000,
+							 side.rma_key},
+				    1, NULL, 9},
+			    FI_REMOTE_CQ_DATA)));
+	await_successes(node, 1);
 	pair_finish(&side);
 }
 
