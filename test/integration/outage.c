@@ -154,7 +154,9 @@ TEST(completed_sends_wait_for_a_late_receiver, .variants = 4)
 	int i;
 
 	message_count = _i & 2 ? 4 : MESSAGES;
-	run_shell("sysctl -qw net.ipv4.tcp_fin_timeout=1");
+	/* As the usual 60 s do, it outlasts the one keepalive that may be due.
+	 */
+	run_shell("sysctl -qw net.ipv4.tcp_fin_timeout=2");
 	greet(&side, FI_EP_RDM, _i & 1 ? send_and_exit : send_and_close);
 	tell(side.other, 0);
 	peer_join(side.other);

@@ -32,11 +32,12 @@ static void take_tagged(struct node *node, size_t len, uint64_t tag)
 }
 
 /* More than the endpoint would have under way. */
-#define FLOOD 2500
+#define FLOOD	   2500
+#define FIRST_WAVE 100
 
 static size_t flood_size;
 
-/* It waits for the first ones, and so hears from the receiver. */
+/* It pauses once the limit is passed, and so hears from the receiver. */
 static void flood(struct side *side)
 {
 	struct node *node = &side->node;
@@ -52,8 +53,11 @@ static void flood(struct side *side)
 		else
 			post_tagged(side, flood_size, (uint64_t) i,
 				    FI_COMPLETION);
-		if (i % 10 == 9 && i < 300)
+		if (i == FIRST_WAVE) {
 			pair_meet(side);
+			pair_meet(side);
+			progress_for(node, 0.3);
+		}
 		left -= poll_completion(node, &entry) + (flood_size == 1000);
 	}
 	post_tagged(side, 8, FLOOD, FI_COMPLETION);
@@ -70,13 +74,16 @@ TEST(flood_stays_with_its_sender, .variants = 3, .tags = "slow")
 	flood_size = sizes[_i];
 	setenv("FI_RESIL_UNEXPECTED_LIMIT", "64K", 1);
 	pair_start(&(struct pair){{FI_EP_RDM, TAGGED}, .far = flood}, &side);
+	pair_meet(&side);
+	while (!*messages())
+		progress_for(&side.node, 0.1);
+	progress_for(&side.node, 0.3);
 	before = usage_now().heap;
-	for (i = 0; i < 30; i++)
-		pair_meet(&side);
+	pair_meet(&side);
 	take_tagged(&side.node, 8, FLOOD);
 	/* Each has its record here. */
 	ck_assert_uint_le(usage_now().heap - before,
-			  200000 + FLOOD * (500 + flood_size / 5));
+			  FLOOD * 600 + FIRST_WAVE * flood_size);
 	MUST_BE(occurrences(messages(), "warning [unexpected-flood]"), 1);
 	for (i = 0; i < FLOOD; i++)
 		take_tagged(&side.node, flood_size, (uint64_t) i);
