@@ -242,7 +242,7 @@ static int av_remove(struct fid_av *av_fid, fi_addr_t *indices, size_t count,
 		if (address)
 			remove_one(av, address);
 		else
-			ret = -FI_ENOENT;
+			ret = -FI_EINVAL;
 	}
 	rdm_unlock(av->domain);
 	return ret;

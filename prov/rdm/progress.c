@@ -115,12 +115,20 @@ take_remote_write(struct rdm_ep *ep, const struct fi_cq_tagged_entry *entry)
 		repost(ep, entry->op_context);
 }
 
+/* With shared receives, older verbs reports a write as a receive.  No packet
+ * has data of the backend's. */
+static inline bool is_remote_write(uint64_t flags)
+{
+	return flags & (FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA) &&
+	       !(flags & (FI_TAGGED | FI_WRITE));
+}
+
 static inline void take_completion(struct rdm_ep *ep,
 				   const struct fi_cq_tagged_entry *entry)
 {
 	struct rdm_work *work = entry->op_context;
 
-	if (RESIL_UNLIKELY(entry->flags & FI_REMOTE_WRITE || !work)) {
+	if (RESIL_UNLIKELY(!work || is_remote_write(entry->flags))) {
 		take_remote_write(ep, entry);
 	} else if (work->kind == RDM_WORK_RECEIVE) {
 		take_received(ep, work, entry);

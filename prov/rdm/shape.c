@@ -142,7 +142,8 @@ static size_t set_queues(struct rdm_domain *domain)
 		 sends = resil_rxm_number("MSG_TX_SIZE", 0);
 	struct rdm_shape *shape = &domain->shape;
 
-	if (peers == 1 && !domain->plan.is_short &&
+	if (peers == 1 && !getenv("FI_UNIVERSE_SIZE") &&
+	    !domain->plan.is_short &&
 	    resil_settings()->memlock != RESIL_MEMLOCK_STRICT)
 		peers = USUAL_PEERS;
 	shape->expected_peers = (uint32_t) peers;

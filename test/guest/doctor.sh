@@ -28,8 +28,8 @@ healthy() {
 }
 
 memlock_is_low() {
-	as_user 64
-	SLURM_JOB_ID=7 both 2 "error memlock-low" "the limit is 64 KiB.*slurmd's unit"
+	as_user 48
+	SLURM_JOB_ID=7 both 2 "error memlock-low" "the limit is 48 KiB.*slurmd's unit"
 }
 
 memlock_fits() {
@@ -124,7 +124,7 @@ device_name_stays_text() {
 }
 
 check "a healthy node" healthy
-check "64 KiB of locked memory" memlock_is_low
+check "48 KiB of locked memory" memlock_is_low
 check "a slower mode is a warning" memlock_fits
 check "a port that is down" port_is_down
 check "the cache's own causes" no_cache

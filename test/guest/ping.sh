@@ -38,9 +38,9 @@ healthy() {
 }
 
 low_memlock() {
-	as_user 64
+	as_user 48
 	pin_a=ra0 pin_b=rb0 pair 2
-	contains out '^error \[memlock-low\] b: .*the limit is 64 KiB'
+	contains out '^error \[memlock-low\] b: .*the limit is 48 KiB'
 	contains out 'bad: b$'
 }
 

@@ -99,8 +99,8 @@ odd_rank_is_named() {
 	export FI_PROVIDER="resil;verbs,resil;tcp" FI_RESIL_CONNECT_TIMEOUT=4
 	as_user unlimited
 	MPI_LIMIT=40 fails mpi "$1" -n 1 "$program" 100 : \
-		-n 1 prlimit --memlock=65536 "$program" 100 >out 2>&1
-	contains out 'warning \[backend-fallback\].*rank 1\).*the limit is 64 KiB'
+		-n 1 prlimit --memlock=49152 "$program" 100 >out 2>&1
+	contains out 'warning \[backend-fallback\].*rank 1\).*the limit is 48 KiB'
 }
 
 sent() {

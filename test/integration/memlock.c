@@ -321,7 +321,7 @@ TEST(hopeless_limit_moves_to_tcp_if_allowed)
 static void low_soft_limit(void)
 {
 	use_resil();
-	become_user(32 * KIB, RLIM_INFINITY);
+	become_user(64 * KIB, RLIM_INFINITY);
 }
 
 static void receive_one(struct side *side)
@@ -349,7 +349,8 @@ TEST(soft_limit_stays_if_the_user_says_so)
 {
 	struct fi_info *info;
 
-	low_soft_limit();
+	use_resil();
+	become_user(32 * KIB, RLIM_INFINITY);
 	setenv("FI_RESIL_RAISE_LIMITS", "no", 1);
 	MUST_BE(ask_for_rdm(&info), -FI_ENODATA);
 	MUST_CONTAIN(messages(), "32 KiB (soft), unlimited (hard)");

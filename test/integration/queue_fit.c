@@ -4,7 +4,7 @@
 
 TEST_FILE(.on = "verbs")
 
-#define SENDERS	 4
+#define SENDERS	 5
 #define MESSAGES 300
 
 static uint16_t port;
@@ -67,8 +67,8 @@ TEST(more_connections_than_one_queue_holds)
 		tell(senders[i], 0);
 	nap(3);
 	receive_numbers(&node, next, SENDERS * (MESSAGES - 1));
-	MUST_BE(occurrences(messages(), "another completion queue"),
-		SENDERS - 1);
+	/* The second holds three. */
+	MUST_BE(occurrences(messages(), "another completion queue"), 2);
 
 	for (i = 0; i < SENDERS; i++)
 		tell(senders[i], 0);
