@@ -14,11 +14,10 @@ static size_t cq_size(const struct rdm_ep *ep)
 
 	if (!shape->is_hca)
 		return ELASTIC_CQ;
-	return RESIL_MIN(each * shape->expected_peers +
-				 (shape->may_share_receives ?
-					  shape->most_shared :
-					  0),
-			 LARGEST_CQ);
+	return RESIL_MIN(
+		each * shape->expected_peers +
+			(shape->may_share_receives ? shape->most_shared : 0),
+		LARGEST_CQ);
 }
 
 /* Failover finds its own by their context, so all three share one. */

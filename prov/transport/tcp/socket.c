@@ -151,7 +151,9 @@ size_t resil_sock_room(int sock)
 
 	if (getsockopt(sock, SOL_SOCKET, SO_MEMINFO, memory, &len))
 		return 0;
-	return memory[SK_MEMINFO_SNDBUF] - RESIL_MIN(memory[SK_MEMINFO_WMEM_QUEUED], memory[SK_MEMINFO_SNDBUF]);
+	return memory[SK_MEMINFO_SNDBUF] -
+	       RESIL_MIN(memory[SK_MEMINFO_WMEM_QUEUED],
+			 memory[SK_MEMINFO_SNDBUF]);
 }
 
 void resil_sock_abandon(int sock)
