@@ -46,7 +46,8 @@
  * rejects. */
 #define RESIL_VERBS_FREES_REJECTED FI_VERSION(1, 21)
 
-/* Before this one, verbs takes mlx5_10 for mlx5_1, and gives it that address.
+/*
+ * Before this one, verbs takes mlx5_10 for mlx5_1, and gives it that address.
  */
 #define RESIL_VERBS_MATCHES_NAMES FI_VERSION(1, 20)
 

@@ -85,12 +85,14 @@ struct resil_transport {
 	bool uses_interfaces;
 	/* An overrun of the device's completion queue is fatal. */
 	bool fixed_size_cq;
-	/* An empty RMA write needs no key, and completes after earlier sends.
+	/*
+	 * An empty RMA write needs no key, and completes after earlier sends.
 	 */
 	bool empty_write_flushes;
 	/* RMA moves only while its target reads completions. */
 	bool target_takes_part;
-	/* The data of an error event says in words why a connection was lost.
+	/*
+	 * The data of an error event says in words why a connection was lost.
 	 */
 	bool words_losses;
 
@@ -149,7 +151,8 @@ struct resil_transport {
 extern const struct resil_transport resil_scif_transport, resil_tcp_transport,
 	resil_verbs_transport;
 
-/* For a backend whose fi_getpeer answers once the peer's host has the request.
+/*
+ * For a backend whose fi_getpeer answers once the peer's host has the request.
  */
 enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
 					struct fid_ep *lower,
@@ -196,7 +199,8 @@ ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);
 
 const struct resil_transport *resil_transport_of(const char *backend);
 
-/* fi_getinfo and fi_fabric on the backend itself, though FI_PROVIDER hides it.
+/*
+ * fi_getinfo and fi_fabric on the backend itself, though FI_PROVIDER hides it.
  */
 int resil_backend_getinfo(const char *backend, uint32_t version,
 			  const char *node, const char *service, uint64_t flags,

@@ -52,7 +52,8 @@ void resil_settings_problems(resil_settings_listener *tell);
 /* The file that was looked for; empty if none. */
 const char *resil_site_file(void);
 
-/* Those that FI_PROVIDER, the hint, which may be NULL, and the settings allow.
+/*
+ * Those that FI_PROVIDER, the hint, which may be NULL, and the settings allow.
  */
 void resil_allowed_backends(const char *hint, struct resil_backend_list *list);
 

@@ -8,11 +8,13 @@
 #include "resil_abi.h"
 #include "resil_limits.h"
 
-/* Has verbs page on demand, where it can, if the limit is short.  Call early.
+/*
+ * Has verbs page on demand, where it can, if the limit is short.  Call early.
  */
 void resil_preflight_ask_for_paging(void);
 
-/* Whether an RDM endpoint can run on the device at all.  May raise the limit.
+/*
+ * Whether an RDM endpoint can run on the device at all.  May raise the limit.
  */
 bool resil_preflight_allows(const char *device, bool by_rxm,
 			    struct resil_finding *why_not);
@@ -26,7 +28,8 @@ struct resil_pin_plan {
 	uint64_t promised;
 };
 
-/* Decides for a new RDM domain, and says so if it will be slower or cannot be.
+/*
+ * Decides for a new RDM domain, and says so if it will be slower or cannot be.
  */
 int resil_preflight(const struct fi_info *info, bool by_rxm,
 		    struct resil_pin_plan *plan);

@@ -44,7 +44,8 @@ struct resil_budget {
 	uint64_t whole;
 };
 
-/* An endpoint's buffers: at first, at least, and how many are added at a time.
+/*
+ * An endpoint's buffers: at first, at least, and how many are added at a time.
  */
 #define RESIL_BUFFER_SIZE	   16384
 #define RESIL_SHARED_RECEIVES	   128

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The layer of connected endpoints, as the front and the RDM endpoint see it.
+/*
+ * The layer of connected endpoints, as the front and the RDM endpoint see it.
  */
 #ifndef RESIL_MSG_H
 #define RESIL_MSG_H
@@ -72,7 +73,8 @@ ssize_t resil_msg_take_connected(struct fid_ep *ep, void *buf, size_t len);
 /* The bytes that its socket would take now, by the kernel's account; 0 without
  * one. */
 size_t resil_msg_socket_room(struct fid_ep *ep);
-/* After fi_accept: from now on the peer goes by the address that it listens on.
+/*
+ * After fi_accept: from now on the peer goes by the address that it listens on.
  */
 void resil_msg_name_peer(struct fid_ep *ep, const struct resil_addr *addr);
 /* Ends the connection.  "seen" may be NULL; unless it is certain, the backend's

@@ -6,7 +6,8 @@
 #include "resil_port.h"
 
 #define RESIL_MAX_PATHS 3
-/* They come first, since a path's number says which half of a key is its own.
+/*
+ * They come first, since a path's number says which half of a key is its own.
  */
 #define RESIL_MAX_VERBS_PATHS 2
 /* The most that MPI has room for, and the same for every rank. */

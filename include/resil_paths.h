@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Failover, as the front and the msg layer see it: a backend made of several.
+/*
+ * Failover, as the front and the msg layer see it: a backend made of several.
  */
 #ifndef RESIL_PATHS_H
 #define RESIL_PATHS_H
@@ -29,7 +30,8 @@ void resil_report_mismatch(const struct fi_info *request, const char *observed);
 
 int resil_paths_getname(struct fid *pep, void *addr, size_t *len);
 
-/* The names that the application has inserted, by the address that RDM knows.
+/*
+ * The names that the application has inserted, by the address that RDM knows.
  */
 void resil_path_end_addr(const struct resil_path_end *end,
 			 struct resil_addr *addr);

@@ -8,7 +8,8 @@
 #define RESIL_MAX_PIN_TERMS 32
 
 struct resil_hca_pin_term {
-	/* An HCA or an interface, perhaps with wildcards; empty for a subnet.
+	/*
+	 * An HCA or an interface, perhaps with wildcards; empty for a subnet.
 	 */
 	char name[RESIL_DEVICE_NAME_SIZE];
 	/* 0 for any. */

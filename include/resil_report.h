@@ -36,7 +36,8 @@ struct resil_finding {
 	RESIL_TEXT(name##_fix, 512);                 \
 	struct resil_finding name = {.text = name##_text, .fix = name##_fix}
 
-/* If the next backend, which may be NULL, is to be tried, rewords it for that.
+/*
+ * If the next backend, which may be NULL, is to be tried, rewords it for that.
  */
 bool resil_finding_falls_back(struct resil_finding *why_not, const char *next);
 void resil_report_finding(const struct resil_finding *finding);

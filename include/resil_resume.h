@@ -72,7 +72,8 @@ enum resil_greeting_kind {
 	RESIL_GREET_KINDS,
 };
 
-/* The first message each way on a leg.  Numbers are little-endian on the wire.
+/*
+ * The first message each way on a leg.  Numbers are little-endian on the wire.
  */
 struct resil_greeting {
 	uint8_t kind;
@@ -85,7 +86,8 @@ struct resil_greeting {
 	uint8_t instance[4];
 	uint64_t epoch;
 	uint64_t received;
-	/* The addressee's token; and, only in the first greeting, the sender's.
+	/*
+	 * The addressee's token; and, only in the first greeting, the sender's.
 	 */
 	uint8_t shown[RESIL_TOKEN_SIZE];
 	uint8_t given[RESIL_TOKEN_SIZE];
@@ -154,7 +156,8 @@ bool resil_resume_take(struct resil_resume *resume,
 		       const struct resil_greeting *offer,
 		       struct resil_greeting *answer);
 
-/* The completion data of later messages.  One without any is RESIL_FRAME_DATA.
+/*
+ * The completion data of later messages.  One without any is RESIL_FRAME_DATA.
  */
 enum resil_frame {
 	RESIL_FRAME_DATA,

@@ -155,7 +155,8 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len);
 size_t resil_atomic_size(unsigned int datatype);
 bool resil_atomic_is_valid(enum resil_packet_op kind, unsigned int datatype,
 			   unsigned int op);
-/* On "count" elements.  Pointers that the operation does not use may be NULL.
+/*
+ * On "count" elements.  Pointers that the operation does not use may be NULL.
  */
 void resil_atomic_apply(unsigned int datatype, unsigned int op, void *target,
 			const void *operands, const void *compare,

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Copies a man page from input to output, filling in the tables that it names.
+/*
+ * Copies a man page from input to output, filling in the tables that it names.
  */
 #include <stdio.h>
 #include <string.h>

@@ -34,7 +34,8 @@ struct resil_stack {
 void resil_stack_inner_name(const struct resil_stack *stack,
 			    struct resil_text *name);
 
-/* stacks.c: whether the backend's RDM endpoints are made of its connected ones.
+/*
+ * stacks.c: whether the backend's RDM endpoints are made of its connected ones.
  */
 bool resil_builds_rdm(const char *backend);
 

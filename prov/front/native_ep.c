@@ -73,7 +73,8 @@ static ssize_t judge_refusal(struct native_ep *native, fi_addr_t peer)
 	wait = wait_for(native, peer, now);
 	wait->last_seen = now;
 	silent = now - wait->since >= timeout;
-	/* A live peer may have filled the queue, so see it take another first.
+	/*
+	 * A live peer may have filled the queue, so see it take another first.
 	 */
 	if (silent && native->taken) {
 		if (!wait->taken_when_due)

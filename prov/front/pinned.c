@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Asks a backend with each pinned address as the source, so that it is bound.
+/*
+ * Asks a backend with each pinned address as the source, so that it is bound.
  */
 #include "query.h"
 

@@ -218,7 +218,8 @@ static const struct resil_port *stranger(struct resil_inventory *strangers,
 	return port;
 }
 
-/* For an entry that names no address: the one by which the pin would allow it.
+/*
+ * For an entry that names no address: the one by which the pin would allow it.
  */
 static const struct resil_address *
 standing_address(const struct ports *ports, const struct resil_port *port)
@@ -368,7 +369,8 @@ static void choose(const struct ports *ports, const struct query *query,
 
 	resil_rail_wishes_read(&wishes);
 	wishes.pin = &ports->pin;
-	/* Of devices that we do not know, we cannot tell which are connected.
+	/*
+	 * Of devices that we do not know, we cannot tell which are connected.
 	 */
 	if (names_source(query) || named_domain(query) ||
 	    (wishes.policy == RESIL_HCA_CONNECTED && !rails[0].address))

@@ -44,7 +44,8 @@ bool resil_ports_check_pin(const struct ports *ports,
 int resil_list_ports(const struct query *query, const struct ports *ports,
 		     struct fi_info **list, struct resil_finding *why_not);
 
-/* False unless the entry, which may be NULL, has one host's IP as its source.
+/*
+ * False unless the entry, which may be NULL, has one host's IP as its source.
  */
 bool resil_specific_ip(const struct fi_info *info, struct resil_ip *ip);
 
@@ -52,7 +53,8 @@ bool resil_specific_ip(const struct fi_info *info, struct resil_ip *ip);
 /* Appends the entries that older verbs gives only when asked by address. */
 int resil_list_shadowed(const struct query *query, const struct ports *ports,
 			struct fi_info **list);
-/* Has verbs list ports that came up since the first call.  True if it cannot.
+/*
+ * Has verbs list ports that came up since the first call.  True if it cannot.
  */
 bool resil_notice_late_ports(const struct ports *ports);
 

@@ -25,7 +25,8 @@ static int ask_rxm(const struct query *query, const struct resil_stack *stack,
 	return ret;
 }
 
-/* tcp's own RDM endpoints are not offered, since their connects cannot be seen.
+/*
+ * tcp's own RDM endpoints are not offered, since their connects cannot be seen.
  */
 static bool belongs(const struct resil_stack *stack, const struct fi_info *info)
 {

@@ -31,7 +31,8 @@ struct resil_port *resil_scan_add(struct resil_scan *scan, const char *name)
 	return ports;
 }
 
-/* The kernel uses the greater of the value for all and that for the interface.
+/*
+ * The kernel uses the greater of the value for all and that for the interface.
  */
 static bool arp_setting(const char *root, const char *interface,
 			const char *name)

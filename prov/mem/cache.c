@@ -153,7 +153,8 @@ static int open_and_mend(const char *backend,
 	if (can_tell && !imported && !registers_anew(*domain))
 		return ret;
 
-	/* For other backends, a refused import is the sign that a monitor runs.
+	/*
+	 * For other backends, a refused import is the sign that a monitor runs.
 	 */
 	if (!imported) {
 		if (resil_monitor_import())

@@ -12,7 +12,8 @@ struct resil_range {
 	uintptr_t end;
 };
 
-/* -FI_EBUSY if a cache uses libfabric's own monitor, or another was imported.
+/*
+ * -FI_EBUSY if a cache uses libfabric's own monitor, or another was imported.
  */
 int resil_monitor_import(void);
 /* Whether a cache has started it; a loadable provider's never does. */
@@ -30,7 +31,8 @@ bool resil_widen_to_private_mappings(struct resil_range *range);
 /* A userfaultfd for the monitor; -ENOTSUP if it lacks a feature, or -EPERM. */
 int resil_uffd_open(void);
 bool resil_mappings_are_changing(int uffd);
-/* Whether that answer holds for changes that overlap.  Nobody may be reading.
+/*
+ * Whether that answer holds for changes that overlap.  Nobody may be reading.
  */
 bool resil_kernel_counts_changes(int uffd);
 

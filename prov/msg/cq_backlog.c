@@ -92,7 +92,8 @@ struct resil_marker *resil_marker_add(struct resil_cq *cq)
 	}
 	resil_cq_unlock(cq);
 
-	/* A reader that is still below could take the marker, or overtake us.
+	/*
+	 * A reader that is still below could take the marker, or overtake us.
 	 */
 	if (cq->readers)
 		wake_reader(cq);

@@ -159,7 +159,8 @@ static int open_lower(struct resil_fabric *fabric, const struct fi_info *info,
 
 	if (!lower_info)
 		return -FI_ENOMEM;
-	/* A retry, in whichever thread reads events, touches completion queues.
+	/*
+	 * A retry, in whichever thread reads events, touches completion queues.
 	 */
 	if (fabric->transport->needs_safe_domain && !fabric->under_rdm &&
 	    is_connected_kind(info))

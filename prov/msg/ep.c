@@ -158,7 +158,8 @@ static int ep_ops_open(struct fid *fid, const char *name, uint64_t flags,
 	return ret;
 }
 
-/* rxm may post to an endpoint that it has just closed, as it empties its queue.
+/*
+ * rxm may post to an endpoint that it has just closed, as it empties its queue.
  */
 static void retire(struct resil_ep *ep)
 {

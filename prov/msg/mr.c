@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Registrations are the backend's own objects; only failures are looked into.
+/*
+ * Registrations are the backend's own objects; only failures are looked into.
  */
 #include "resil_cache.h"
 #include "resil_gni.h"

@@ -56,7 +56,8 @@ struct resil_domain {
 	struct fid_domain *lower;
 	struct resil_fabric *fabric;
 	struct resil_ops_flow_ctrl *flow_ctrl;
-	/* An adapter gives up on a connection that does not answer in seconds.
+	/*
+	 * An adapter gives up on a connection that does not answer in seconds.
 	 */
 	bool has_retry_limit;
 	char name[64];
@@ -157,7 +158,8 @@ struct resil_comp {
 	unsigned char err_data[RESIL_ERR_DATA_MAX];
 };
 
-/* One lower queue.  Under RDM, a queue that is full of endpoints gets another.
+/*
+ * One lower queue.  Under RDM, a queue that is full of endpoints gets another.
  */
 struct resil_shard {
 	struct fid_cq *lower;
@@ -203,7 +205,8 @@ struct resil_cq {
 	/* Gathers the shards' descriptors; -1 if the lower one serves. */
 	int epoll_fd;
 
-	/* Not taken under an RDM endpoint, which makes its calls one at a time.
+	/*
+	 * Not taken under an RDM endpoint, which makes its calls one at a time.
 	 */
 	pthread_mutex_t lock;
 	struct resil_comp *backlog;
@@ -405,7 +408,8 @@ static inline void resil_cq_unlock(struct resil_cq *cq)
 		pthread_mutex_unlock(&cq->lock);
 }
 
-/* ep.c: once others can see the endpoint, hold fabric->lock for the last three.
+/*
+ * ep.c: once others can see the endpoint, hold fabric->lock for the last three.
  */
 int resil_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 		  struct fid_ep **ep_fid, uint64_t flags, void *context);

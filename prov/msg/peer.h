@@ -8,7 +8,8 @@
 
 #include "msg.h"
 
-/* One endpoint of the application that wants the peer, with its own deadline.
+/*
+ * One endpoint of the application that wants the peer, with its own deadline.
  */
 struct resil_waiter {
 	struct resil_peer *peer;

@@ -88,10 +88,9 @@ static int link_getinfo(uint32_t version, const char *node, const char *service,
 		entry->fabric_attr->fabric = NULL;
 		entry->domain_attr->domain = NULL;
 	}
-	/* rxm asks for no endpoint when it is about to open the first fabric.
-	 */
-	ret = hints->ep_attr ? 0 :
-			       mark_fabric_name((*info)->fabric_attr, backend);
+	/* rxm asks for no endpoint just before it opens the first fabric. */
+	if (*info && !hints->ep_attr)
+		ret = mark_fabric_name((*info)->fabric_attr, backend);
 	if (ret) {
 		resil_freeinfo(*info);
 		*info = NULL;

@@ -49,7 +49,8 @@ int resil_shortage(struct resil_domain *domain, enum resil_resource resource,
 	uint64_t limit;
 	RESIL_TEXT(what, 40);
 
-	/* With a limit of 0 the kernel says EPERM; at a cgroup's limit, EAGAIN.
+	/*
+	 * With a limit of 0 the kernel says EPERM; at a cgroup's limit, EAGAIN.
 	 */
 	if (!domain->fabric->transport->pins_memory ||
 	    (ret != -FI_ENOMEM && ret != -FI_EPERM && ret != -FI_EAGAIN &&

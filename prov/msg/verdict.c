@@ -95,7 +95,8 @@ static bool is_local(const struct resil_inventory *inventory,
 	return resil_inventory_find(inventory, false, ip, &address);
 }
 
-/* Silence may have its cause on this side.  If so, words that and returns true.
+/*
+ * Silence may have its cause on this side.  If so, words that and returns true.
  */
 static bool local_fault(const struct resil_peer *peer,
 			struct resil_text *observed)

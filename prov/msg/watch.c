@@ -6,7 +6,8 @@
 #include "loss.h"
 #include "resil_silence.h"
 
-/* Writes that one look sends, and the pause before the next look if more wait.
+/*
+ * Writes that one look sends, and the pause before the next look if more wait.
  */
 #define BATCH	    64
 #define BATCH_PAUSE (10 * RESIL_MSEC)

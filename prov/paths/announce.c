@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Messages about connections that move, and about peers that cannot take part.
+/*
+ * Messages about connections that move, and about peers that cannot take part.
  */
 #include "paths.h"
 

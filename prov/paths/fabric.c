@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The fabric, which holds nothing: each path has one of its backend's. */
+#include <stdio.h>
+
 #include "paths.h"
 
 static int hub_trywait(struct fid *fid)
@@ -53,7 +55,7 @@ int paths_fabric_open(const char *backend, bool under_rdm,
 
 	if (!own)
 		return -FI_ENOMEM;
-	memcpy(own->backend, backend, strlen(backend));
+	(void) snprintf(own->backend, sizeof(own->backend), "%s", backend);
 	*fabric = &own->fabric;
 	own->fabric = (struct fid_fabric){
 		RESIL_FID(FI_CLASS_FABRIC, &fabric_fi_ops, context),

@@ -9,7 +9,8 @@ static void greet(struct paths_conn *conn, struct resil_greeting *greeting)
 	resil_path_name_pack(&conn->hub->name, greeting->sender);
 	if (conn->peer.ends->kind != RESIL_PATH_EITHER)
 		resil_path_name_pack(&conn->peer, greeting->addressee);
-	/* Each time, since the greeting that first had it may have been lost.
+	/*
+	 * Each time, since the greeting that first had it may have been lost.
 	 */
 	greeting->data_len = conn->own_data.len;
 	memcpy(greeting->data, conn->own_data.bytes, conn->own_data.len);

@@ -20,7 +20,8 @@ struct paths_keeper {
 	struct paths_keeper *prev, *next;
 	struct paths_domain *domain;
 	pthread_t thread;
-	/* The process that has the thread, which a forked child has not; or 0.
+	/*
+	 * The process that has the thread, which a forked child has not; or 0.
 	 */
 	pid_t pid;
 	/* For asking about interfaces. */
@@ -124,7 +125,8 @@ static void end_thread(struct paths_keeper *keeper, uint64_t end)
 	keeper->pid = 0;
 }
 
-/* libfabric is about to unload the backends.  exit may come with a lock held.
+/*
+ * libfabric is about to unload the backends.  exit may come with a lock held.
  */
 static void stop_all_at_exit(void)
 {

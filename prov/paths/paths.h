@@ -204,7 +204,8 @@ struct paths_leg {
 	struct paths_lane *lane;
 	struct paths_queue *queue;
 	size_t inject_size;
-	/* Transmits that have a completion to come, and those that have had it.
+	/*
+	 * Transmits that have a completion to come, and those that have had it.
 	 */
 	size_t in_flight;
 	uint64_t completed;
@@ -272,7 +273,8 @@ struct paths_conn {
 	/* The leg that is attached, offered or requested; and one that is being
 	 * made. */
 	struct paths_leg *leg, *dial;
-	/* The same leg once both ends are attached, until it fails; else NULL.
+	/*
+	 * The same leg once both ends are attached, until it fails; else NULL.
 	 */
 	struct paths_leg *live;
 	struct resil_resume resume;
@@ -405,7 +407,8 @@ int paths_fabric_open(const char *backend, bool under_rdm,
 /* book.c */
 bool paths_book_find(struct paths_domain *domain, const struct resil_addr *addr,
 		     struct resil_path_name *name);
-/* Sends that had completed were lost, so the next one to that peer must fail.
+/*
+ * Sends that had completed were lost, so the next one to that peer must fail.
  */
 void paths_book_owe_error(const struct paths_conn *conn);
 /* A process that has called us is owed nothing that was its forerunner's. */
@@ -535,11 +538,13 @@ bool paths_leg_nurse(struct paths_leg *leg, uint64_t now);
 void paths_leg_fail(struct paths_leg *leg, int err);
 void paths_leg_stop_knocking(struct paths_leg *leg);
 void paths_leg_greet(struct paths_leg *leg, struct resil_greeting *greeting);
-/* Counts all that it has delivered, and lets it go.  Never from within a read.
+/*
+ * Counts all that it has delivered, and lets it go.  Never from within a read.
  */
 void paths_leg_close(struct paths_leg *leg, bool gently);
 
-/* lane.c.  A leg's connect data, and what any other request is rejected with.
+/*
+ * lane.c.  A leg's connect data, and what any other request is rejected with.
  */
 extern const struct paths_password {
 	char word[7];
@@ -626,7 +631,8 @@ int paths_keeper_start(struct paths_domain *domain);
 void paths_keeper_stop(struct paths_domain *domain);
 /* Has the keeper look again soon. */
 void paths_hurry(struct paths_domain *domain);
-/* Stands still while the process does, so that no peer is blamed for that time.
+/*
+ * Stands still while the process does, so that no peer is blamed for that time.
  */
 uint64_t paths_clock(struct paths_domain *domain);
 

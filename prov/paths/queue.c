@@ -3,7 +3,8 @@
 #include "paths.h"
 
 #define BATCH 32
-/* verbs does not keep a queue from overrunning, so each leg has its own room.
+/*
+ * verbs does not keep a queue from overrunning, so each leg has its own room.
  */
 #define LEG_ENTRIES (2 * RESIL_PATHS_QUEUE + 1)
 #define FEWEST_LEGS 16

@@ -5,7 +5,8 @@
 
 #include "paths.h"
 
-/* Otherwise the count goes with the next message, or at the keeper's next look.
+/*
+ * Otherwise the count goes with the next message, or at the keeper's next look.
  */
 #define TELL_AFTER (RESIL_WINDOW / 3)
 /* Receives for a whole window, and for the counts that come between. */

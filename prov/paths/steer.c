@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Finds a new leg for each conn that has lost its own, or could have a better.
+/*
+ * Finds a new leg for each conn that has lost its own, or could have a better.
  */
 #include "paths.h"
 

@@ -62,7 +62,8 @@ void resil_backoff_fail(struct resil_backoff *backoff,
 		backoff->wait = resil_after(backoff->wait, backoff->wait);
 	backoff->wait = RESIL_MIN(backoff->wait, policy->max_wait);
 
-	/* Half is fixed, to bound the rate; half is random, to spread a crowd.
+	/*
+	 * Half is fixed, to bound the rate; half is random, to spread a crowd.
 	 */
 	half = backoff->wait / 2;
 	slot = random >> 16;

@@ -9,7 +9,8 @@ const struct resil_limit_names resil_memlock_names = {"LimitMEMLOCK", "memlock",
 const struct resil_limit_names resil_files_names = {"LimitNOFILE", "nofile",
 						    "NOFILE", 'n'};
 
-/* The innermost systemd service in a cgroup path, unless a scope lies within.
+/*
+ * The innermost systemd service in a cgroup path, unless a scope lies within.
  */
 static struct resil_span service_of(const char *cgroup)
 {

@@ -19,7 +19,8 @@ static void empty_buckets(struct resil_buckets *buckets)
 		resil_list_init(&buckets->heads[i]);
 }
 
-/* Leaves them empty.  Without memory they keep their size, and only get slower.
+/*
+ * Leaves them empty.  Without memory they keep their size, and only get slower.
  */
 static void resize(struct resil_buckets *buckets, size_t entries)
 {

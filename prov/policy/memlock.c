@@ -17,7 +17,8 @@
 #define POOL_ROOM (16 * MIB)
 #define FEW_PEERS 8
 
-/* Upper bounds from mlx5's layouts: a send with inline data, a receive, a CQE.
+/*
+ * Upper bounds from mlx5's layouts: a send with inline data, a receive, a CQE.
  */
 #define SEND_ENTRY	  512
 #define RECV_ENTRY	  64
@@ -99,7 +100,8 @@ static uint64_t pool_memory(const struct resil_pin_shape *shape)
 		RESIL_POOL_STEP * resil_buffer_stride(shape->buffer_size),
 		shape->page);
 
-	/* rxm takes one more, to replace a buffer with an unexpected message.
+	/*
+	 * rxm takes one more, to replace a buffer with an unexpected message.
 	 */
 	if (shape->rxm_universe)
 		return (RXM_POOL_STEP +

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The program's atomics.  The target's processor does them, and answers each.
+/*
+ * The program's atomics.  The target's processor does them, and answers each.
  */
 #include <netinet/in.h>
 #include <rdma/fi_atomic.h>

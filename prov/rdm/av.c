@@ -65,7 +65,8 @@ static int find_free_entry(struct rdm_av *av)
 	return 0;
 }
 
-/* An address that is there already keeps its index, and needs as many removals.
+/*
+ * An address that is there already keeps its index, and needs as many removals.
  */
 static int insert_one(struct rdm_av *av, const void *raw,
 		      const struct resil_addr *addr, fi_addr_t *index,

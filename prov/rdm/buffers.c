@@ -6,7 +6,8 @@
  */
 #include "conn.h"
 
-/* What a connection may hold for sends even if others have taken all the rest.
+/*
+ * What a connection may hold for sends even if others have taken all the rest.
  */
 #define FAIR_SENDS 4
 /* Over all connections of a stream backend. */
@@ -141,7 +142,8 @@ int rdm_buffers_admit(struct rdm_ep *ep)
 	if (!ep->shared.lower)
 		return explain(ep, count, ensure_receives(ep, count));
 
-	/* More would only be faster, so the connection does not depend on them.
+	/*
+	 * More would only be faster, so the connection does not depend on them.
 	 */
 	count = (uint32_t) RESIL_MIN(
 		RESIL_SHARED_RECEIVES + resil_extra_buffers(ep->conn_count + 1),
@@ -200,7 +202,8 @@ void rdm_work_free(struct rdm_work *work)
 	rdm_slab_put(&ep->domain->works, work);
 }
 
-/* Half of what a budget has left, so that there is some for further endpoints.
+/*
+ * Half of what a budget has left, so that there is some for further endpoints.
  */
 static size_t first_share(const struct rdm_ep *ep)
 {

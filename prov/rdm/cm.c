@@ -162,7 +162,8 @@ static int compare_with_own(const struct rdm_ep *ep,
 	const struct resil_addr *own = &ep->name;
 	int order = 0;
 
-	/* Our name may be a wildcard, or differ from what the peer sees of it.
+	/*
+	 * Our name may be a wildcard, or differ from what the peer sees of it.
 	 */
 	if (peer->is_resil)
 		return (peer->instance > ep->instance) -

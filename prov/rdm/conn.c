@@ -349,7 +349,8 @@ static bool has_works(const struct rdm_ep *ep)
 	return false;
 }
 
-/* A goodbye comes last, so that no close waits for a peer to have room for it.
+/*
+ * A goodbye comes last, so that no close waits for a peer to have room for it.
  */
 static void take_leave(struct rdm_conn *conn)
 {

@@ -28,7 +28,7 @@ struct rdm_conn {
 	/* send.c: how many short sends its socket is sure to take, and how many
 	 * have followed each other. */
 	int sure_sends;
-	unsigned int quiet_sends;
+	int quiet_sends;
 	struct fid_ep *lower;
 	struct resil_cm_info peer;
 	struct rdm_address *address;
@@ -175,7 +175,8 @@ int rdm_work_take_buffer(struct rdm_work *work);
 void rdm_work_free(struct rdm_work *work);
 
 /* transmit.c */
-/* NULL without memory; it counts for the operation only after rdm_work_posted.
+/*
+ * NULL without memory; it counts for the operation only after rdm_work_posted.
  */
 struct rdm_work *rdm_work_new(struct rdm_op *op, enum rdm_work_kind kind);
 /* Takes the backend's return value. */

@@ -242,7 +242,7 @@ static bool add_segment(struct rdm_message *message, const void *bytes,
 	return true;
 }
 
-/* Only a receive that it has matched spares a message its own room. */
+/* Segments that have a receive go straight into it. */
 static bool store(struct rdm_conn *conn, struct rdm_message *message,
 		  const void *payload, size_t len, bool is_matched)
 {
@@ -254,14 +254,16 @@ static bool store(struct rdm_conn *conn, struct rdm_message *message,
 		join_conn(message, conn, &conn->offered);
 		return true;
 	}
-	if (!is_matched && !make_room(conn, message))
-		return false;
 	if (type == RESIL_PKT_SEGMENT) {
+		if (!is_matched && !make_room(conn, message))
+			return false;
 		join_conn(message, conn, &conn->assembling);
-	} else {
-		memcpy(message->data, payload, len);
-		message->received = len;
+		return true;
 	}
+	if (!make_room(conn, message))
+		return false;
+	memcpy(message->data, payload, len);
+	message->received = len;
 	return true;
 }
 

@@ -6,7 +6,8 @@
 #include "conn.h"
 #include "resil_xfer.h"
 
-/* One that has had to wait for its receive, or that comes in several packets.
+/*
+ * One that has had to wait for its receive, or that comes in several packets.
  */
 struct rdm_message {
 	/* Its "in_order" is in ep->claimed after FI_CLAIM. */

@@ -95,11 +95,11 @@ static void withdraw(struct rdm_mr *mr)
 		before->twin = mr->twin;
 		return;
 	}
-	/* The twin goes in first, so that the table stays and needs no memory.
-	 */
+	/* With the twin in first, the table stays and needs no memory. */
 	if (mr->twin)
 		HASH_ADD(hh, mr->domain->regions, mr.key, sizeof(mr->mr.key),
 			 mr->twin);
+	assert(mr->domain->regions);
 	HASH_DELETE(hh, mr->domain->regions, mr);
 }
 

@@ -8,12 +8,14 @@
 struct rdm_mr {
 	struct fid_mr mr;
 	struct rdm_domain *domain;
-	/* Its mr is NULL if the budget has no room, or no peer needs it pinned.
+	/*
+	 * Its mr is NULL if the budget has no room, or no peer needs it pinned.
 	 */
 	struct resil_pin pin;
 	char *base;
 	size_t len;
-	/* What the program has asked for, and what the backend was asked for.
+	/*
+	 * What the program has asked for, and what the backend was asked for.
 	 */
 	uint64_t access, lower_access;
 	bool is_device, is_soft;

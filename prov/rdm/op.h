@@ -54,7 +54,8 @@ struct rdm_op {
 	fi_addr_t source;
 	uint64_t flags;
 	struct rdm_cntr *cntr;
-	/* Of a receive: an eager message shorter than this needs only a memcpy.
+	/*
+	 * Of a receive: an eager message shorter than this needs only a memcpy.
 	 */
 	size_t simple_bound;
 	struct rdm_vector vector;

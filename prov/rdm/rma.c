@@ -262,7 +262,8 @@ static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
 		ret = rdm_track_inject(op);
 	if (!ret && is_soft)
 		return rdm_soft_rma(op, writes);
-	/* The adapter would overtake what the peer's processor has yet to do.
+	/*
+	 * The adapter would overtake what the peer's processor has yet to do.
 	 */
 	if (!ret)
 		ret = conn->soft_ops ?

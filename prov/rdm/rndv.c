@@ -224,7 +224,8 @@ const char *rdm_take_data(struct rdm_conn *conn,
 	return NULL;
 }
 
-/* rxm writes the whole message, so one that does not fit goes by way of a copy.
+/*
+ * rxm writes the whole message, so one that does not fit goes by way of a copy.
  */
 static void empty_spill(struct rdm_op *recv)
 {

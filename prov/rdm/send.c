@@ -4,7 +4,8 @@
 
 #define ACKED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
 
-/* A look at the socket is a system call, so only a run of short sends gets one.
+/*
+ * A look at the socket is a system call, so only a run of short sends gets one.
  */
 #define QUIET_SENDS	4
 #define MOST_SURE_SENDS 255

@@ -377,7 +377,8 @@ static int post_all(struct rdm_conn *conn)
 	if (conn->state != RDM_CONNECTED)
 		return 0;
 	ret = worse(ret, post_credits(conn));
-	/* They take turns, so that a stream of either cannot hold up the other.
+	/*
+	 * They take turns, so that a stream of either cannot hold up the other.
 	 */
 	conn->request_is_first = !conn->request_is_first;
 	if (conn->request_is_first)

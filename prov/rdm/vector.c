@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Copies to and from the program's buffers, without ever touching a device's.
+/*
+ * Copies to and from the program's buffers, without ever touching a device's.
  */
 #include "mr.h"
 

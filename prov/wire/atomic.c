@@ -85,8 +85,7 @@
 	}
 /* clang-format on */
 
-/* NOLINTNEXTLINE(bugprone-*): narrowing is what the operations are defined by.
- */
+/* NOLINTNEXTLINE(bugprone-*): the operations are defined to narrow. */
 TYPES(DEFINE_COMBINE)
 
 #define DESCRIBE(name, type, kind) \
@@ -119,7 +118,7 @@ bool resil_atomic_is_valid(enum resil_packet_op kind, unsigned int datatype,
 /* The processor's own atomics may be at work on the same word. */
 #define APPLY_TO_WORD(word_type)                                              \
 	do {                                                                  \
-		word_type *word = target, new;                                \
+		__typeof__(word_type) *word = target, new;                    \
 		word_type seen = __atomic_load_n(word, __ATOMIC_SEQ_CST);     \
                                                                               \
 		do {                                                          \

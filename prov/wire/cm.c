@@ -36,7 +36,8 @@ struct rxm_reply {
 #define HAS_HELLO     2
 
 struct greeting {
-	/* resil 0.1 has version 1, and takes any other for plain rxm, as we do.
+	/*
+	 * resil 0.1 has version 1, and takes any other for plain rxm, as we do.
 	 */
 	char magic[7];
 	uint8_t flags;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The memory of a process whose one RDM endpoint has heard from PEERS others.
+/*
+ * The memory of a process whose one RDM endpoint has heard from PEERS others.
  */
 #include <stdio.h>
 

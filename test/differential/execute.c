@@ -106,6 +106,7 @@ static void perform(struct process *process, struct op *op,
 {
 	struct node *node = &process->node;
 
+	MUST(node->ep && node->av);
 	if (getenv("TEST_TRACE"))
 		printf("# %s\n", describe(op));
 	switch (op->kind) {

@@ -17,7 +17,8 @@ static const struct {
 	{ON(PLAIN_RXM), BEFORE(2, 1), CLAIM_OF_SEGMENTS},
 	/* A sender that waits for the receiver never hears of it. */
 	{ON(PLAIN_RXM), ALWAYS, DISCARD_OF_LONG},
-	/* olen is 0 (1.17), or segments crash (1.22) or complete twice (2.6).
+	/*
+	 * olen is 0 (1.17), or segments crash (1.22) or complete twice (2.6).
 	 */
 	{ON(PLAIN_RXM), ALWAYS, TRUNCATION},
 	/* The buffer is released while a long message still goes into it. */

@@ -39,7 +39,8 @@ static inline void become_stdin(struct resil_span input)
 	close(fd);
 }
 
-/* No input gets a control through to a terminal.  DEL is idle, and valid JSON.
+/*
+ * No input gets a control through to a terminal.  DEL is idle, and valid JSON.
  */
 static inline void check_harmless(const unsigned char *text, size_t len)
 {

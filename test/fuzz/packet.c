@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Connect data and packets: whatever passes the checks can be read to its end.
+/*
+ * Connect data and packets: whatever passes the checks can be read to its end.
  */
 #include <netinet/in.h>
 #include <rdma/fi_domain.h>

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What Soft-RoCE on x86-64 forgives, and real adapters do not.  In the guest.
+/*
+ * What Soft-RoCE on x86-64 forgives, and real adapters do not.  In the guest.
  */
 #include <infiniband/ib.h>
 

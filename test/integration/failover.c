@@ -62,7 +62,8 @@ TEST(stream_moves_and_returns, .variants = COUNT(faults), .tags = "moves")
 	MUST(!strstr(messages(), "resil: error"));
 }
 
-/* Legs end at every kind of moment, and each shares a queue with earlier ones.
+/*
+ * Legs end at every kind of moment, and each shares a queue with earlier ones.
  */
 TEST(stream_survives_many_resets, .on = "tcp", .tags = "moves")
 {
@@ -219,11 +220,13 @@ static void receive_three(struct side *side)
 /* The connection is made before the cables are pulled, or afterwards. */
 TEST(one_host_needs_no_carrier, .variants = 2, .on = "tcp")
 {
+	const char *ports = getenv("TEST_PORTS");
 	struct side side;
 
 	shorten_timeout();
 	setenv("TEST_FAR_ADDRESS", test_address(), 1);
-	setenv("TEST_FAR_PORTS", getenv("TEST_PORTS"), 1);
+	MUST(ports);
+	setenv("TEST_FAR_PORTS", ports, 1);
 	rails_pair(&side, (struct node){FI_EP_RDM}, receive_three);
 	if (_i)
 		fault(NULL, "down 0 1");

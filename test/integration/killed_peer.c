@@ -194,7 +194,8 @@ static void be_victim(struct peer spawner, int seed)
 		play(&victim, seed % 3 ? SLOTS : 1);
 }
 
-/* Forked before the survivor has opened anything, so victims inherit nothing.
+/*
+ * Forked before the survivor has opened anything, so victims inherit nothing.
  */
 static void spawn_victims(struct peer survivor, int unused)
 {
@@ -202,7 +203,8 @@ static void spawn_victims(struct peer survivor, int unused)
 	struct peer victim;
 	int seed, i;
 
-	/* Saves each victim the loading of libfabric; verbs cannot be shared.
+	/*
+	 * Saves each victim the loading of libfabric; verbs cannot be shared.
 	 */
 	if (!on_verbs())
 		OK(fi_getinfo(TEST_API, NULL, NULL, 0, NULL, &info));
@@ -314,7 +316,8 @@ TEST(survivor_accounts_for_every_operation, .variants = 3)
 		    (uint64_t) number_from("TEST_SEED", 1));
 	survivor.peer = node_insert(&survivor.node, port);
 
-	/* Pools grow on first use, which the few kills of a short run may miss.
+	/*
+	 * Pools grow on first use, which the few kills of a short run may miss.
 	 */
 	for (round = -WARM_UP_KILLS; round < rounds; round++) {
 		took = outlive_one(&survivor, spawner, port);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* What processes do to resil besides sending: fork, exit, and open and close.
+/*
+ * What processes do to resil besides sending: fork, exit, and open and close.
  */
 #include <sys/wait.h>
 
@@ -63,7 +64,8 @@ static void await_child(pid_t pid)
 	OK(status);
 }
 
-/* One child only exits, through the handlers; the other opens its own objects.
+/*
+ * One child only exits, through the handlers; the other opens its own objects.
  */
 TEST(child_of_a_fork_leaves_the_connection_alone, .variants = 3)
 {
@@ -148,7 +150,8 @@ TEST(ten_thousand_cycles_leave_nothing_behind, .variants = 3, .tags = "long",
 	setenv("FI_OFI_RXM_MSG_RX_SIZE", "16", 1);
 	node.port = node.client ? unused_port() : 0;
 	node_open(&node);
-	/* glibc counts its cache of freed blocks as used, and fills it slowly.
+	/*
+	 * glibc counts its cache of freed blocks as used, and fills it slowly.
 	 */
 	for (round = -rounds / 10; round < rounds; round++) {
 		if (!round)

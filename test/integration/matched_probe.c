@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Messages of every size class that wait unmatched, and are then taken oddly.
+/*
+ * Messages of every size class that wait unmatched, and are then taken oddly.
  */
 #include "pair.h"
 

@@ -146,7 +146,8 @@ static void send_and_exit(struct side *side)
 	send_and_end(side, false);
 }
 
-/* Many stay with the sender's kernel; a few reach ours, which it then forgets.
+/*
+ * Many stay with the sender's kernel; a few reach ours, which it then forgets.
  */
 TEST(completed_sends_wait_for_a_late_receiver, .variants = 4)
 {
@@ -154,7 +155,8 @@ TEST(completed_sends_wait_for_a_late_receiver, .variants = 4)
 	int i;
 
 	message_count = _i & 2 ? 4 : MESSAGES;
-	/* As the usual 60 s do, it outlasts the one keepalive that may be due.
+	/*
+	 * As the usual 60 s do, it outlasts the one keepalive that may be due.
 	 */
 	run_shell("sysctl -qw net.ipv4.tcp_fin_timeout=2");
 	greet(&side, FI_EP_RDM, _i & 1 ? send_and_exit : send_and_close);

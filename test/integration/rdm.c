@@ -83,7 +83,7 @@ TEST(flood_stays_with_its_sender, .variants = 3, .tags = "slow")
 	take_tagged(&side.node, 8, FLOOD);
 	/* Each has its record here. */
 	ck_assert_uint_le(usage_now().heap - before,
-			  FLOOD * 600 + FIRST_WAVE * flood_size);
+			  (size_t) FLOOD * 600 + FIRST_WAVE * flood_size);
 	MUST_BE(occurrences(messages(), "warning [unexpected-flood]"), 1);
 	for (i = 0; i < FLOOD; i++)
 		take_tagged(&side.node, flood_size, (uint64_t) i);
@@ -133,7 +133,8 @@ static void sleep_then_look(struct side *side)
 	(void) hear(side->other);
 }
 
-/* MPICH's fence relies on it, and plain rxm lets a later get overtake the put.
+/*
+ * MPICH's fence relies on it, and plain rxm lets a later get overtake the put.
  */
 TEST(counter_counts_an_injected_write_at_its_delivery, .on = "tcp")
 {

@@ -220,7 +220,8 @@ TEST(send_that_is_never_repeated_holds_no_descriptor, .on = "verbs",
 
 	node_open(&node);
 	before = usage_now().files;
-	/* So that each address is still being resolved when the send returns.
+	/*
+	 * So that each address is still being resolved when the send returns.
 	 */
 	run_shell("ip link set d0 arp on");
 	for (i = 0; i < 5; i++) {

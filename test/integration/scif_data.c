@@ -47,7 +47,8 @@ static void receive_stream(struct side *side)
 	}
 }
 
-/* A buffer is spoilt as soon as its send completes, so that must not be early.
+/*
+ * A buffer is spoilt as soon as its send completes, so that must not be early.
  */
 TEST(mixed_sizes_arrive_whole_and_in_order, .variants = 2)
 {

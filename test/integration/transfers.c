@@ -141,7 +141,8 @@ TEST(each_tagged_send_call)
 	iov = (struct iovec){node->buf, 32};
 	msg.addr = side.peer;
 
-	/* In the opposite order to the receives, so the tags must do the work.
+	/*
+	 * In the opposite order to the receives, so the tags must do the work.
 	 */
 	OK(SETTLED(node,
 		   fi_tinjectdata(node->ep, node->buf, 32, 77, side.peer, 0)));

@@ -65,7 +65,8 @@ void run_shell(const char *command);
 
 /* With only loopback in it. */
 void enter_own_network(void);
-/* Those that match the words of an nft rule; "" for all.  Needs such a network.
+/*
+ * Those that match the words of an nft rule; "" for all.  Needs such a network.
  */
 void drop_packets(const char *match);
 void pass_packets(void);

@@ -15,7 +15,8 @@ enum call_kind {
 /* Sees each such call from libresil; true fails it, unless it locks. */
 extern bool (*_Atomic on_resils_call)(enum call_kind kind, const char *name);
 
-/* The blocks that libresil has allocated while it was watched, and still has.
+/*
+ * The blocks that libresil has allocated while it was watched, and still has.
  */
 int blocks_held(void);
 

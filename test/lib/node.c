@@ -113,7 +113,8 @@ struct fi_info *node_hints(const struct node *node)
 		hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
 	if (node->shared_rx)
 		hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
-	/* Newer releases would offer tcp's own RDM, which is another protocol.
+	/*
+	 * Newer releases would offer tcp's own RDM, which is another protocol.
 	 */
 	if (node->type == FI_EP_RDM && !node->native && provider &&
 	    !strcmp(provider, backend()))

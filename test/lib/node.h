@@ -129,7 +129,8 @@ void progress_until_told(struct node *node, struct peer peer);
 
 void fill(unsigned char *buf, size_t len, uint64_t seed);
 void verify(const unsigned char *buf, size_t len, uint64_t seed);
-/* Whole transfers at the start of the node's buffer, with every byte checked.
+/*
+ * Whole transfers at the start of the node's buffer, with every byte checked.
  */
 void send_pattern(struct node *node, fi_addr_t peer, size_t len, uint64_t seed);
 void receive_pattern(struct node *node, size_t len, uint64_t seed);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A pair with failover, on the rails that test/integration/with-rails sets up.
+/*
+ * A pair with failover, on the rails that test/integration/with-rails sets up.
  */
 #ifndef TEST_RAILS_H
 #define TEST_RAILS_H
@@ -19,7 +20,8 @@ struct usage rails_far_usage(struct stream *stream);
 /* Takes the arguments of test/guest/fault.  The stream, if any, goes on
  * meanwhile. */
 void fault(struct stream *stream, const char *arguments);
-/* Streams until the interfaces' counters show that rail carrying the traffic.
+/*
+ * Streams until the interfaces' counters show that rail carrying the traffic.
  */
 void await_traffic_on(struct stream *stream, int rail);
 

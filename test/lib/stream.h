@@ -33,7 +33,8 @@ struct stream {
 /* What stream_start needs. */
 struct node stream_model(void);
 void stream_start(struct stream *stream);
-/* Posts what it can, and takes what has completed.  Any error fails the test.
+/*
+ * Posts what it can, and takes what has completed.  Any error fails the test.
  */
 void stream_step(struct stream *stream);
 void stream_for(struct stream *stream, double duration);

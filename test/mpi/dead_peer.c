@@ -19,7 +19,8 @@ static int socket_option(int fd, int name)
 	return value;
 }
 
-/* MPICH has connected already.  Open MPI has not, and uses tcp to its launcher.
+/*
+ * MPICH has connected already.  Open MPI has not, and uses tcp to its launcher.
  */
 static int is_fabric_socket(int fd)
 {

@@ -11,11 +11,13 @@
 
 struct adapter {
 	bool has_xrc;
-	/* InfiniBand addresses reach this IP address; NULL if they reach none.
+	/*
+	 * InfiniBand addresses reach this IP address; NULL if they reach none.
 	 */
 	const char *ip_for_gids;
 
-	/* Counted: requests to port 1, and requests with no queue pair behind.
+	/*
+	 * Counted: requests to port 1, and requests with no queue pair behind.
 	 */
 	atomic_int probes, borrowed_numbers;
 };

@@ -72,7 +72,7 @@ TEST(real_adapters_need_their_queues_too)
 	shape.pins_queues = true;
 	shape.connections = 100;
 	MUST(resil_memlock_need(&shape) >
-	     resil_memlock_need(&usual) + 100 * 64 * KIB);
+	     resil_memlock_need(&usual) + 64 * KIB * 100);
 }
 
 TEST(few_peers_need_little)

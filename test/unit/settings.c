@@ -138,7 +138,8 @@ TEST(site_file_in_any_unicode_encoding, .variants = 3)
 {
 	static const char *const encodings[] = {"UTF-8", "UTF-16LE",
 						"UTF-16BE"};
-	/* Each part of a joined file has a mark, and some tools add a second.
+	/*
+	 * Each part of a joined file has a mark, and some tools add a second.
 	 */
 	static const char file[] =
 		BOM BOM "FI_RESIL_LOG=\u201cinfo\u201d\r\n" BOM

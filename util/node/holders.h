@@ -18,7 +18,8 @@ enum resource {
 extern const char *const resource_names[RESOURCE_COUNT];
 
 struct holder {
-	/* 0 for all that were made by processes which the kernel cannot name.
+	/*
+	 * 0 for all that were made by processes which the kernel cannot name.
 	 */
 	pid_t pid;
 	uint64_t held[RESOURCE_COUNT];

@@ -121,7 +121,8 @@ void libraries_of(const char *path, struct libraries *libraries)
 	int status, fd = -1;
 
 	*libraries = (struct libraries){.is_dynamic = is_dynamic(path)};
-	/* As ldd does: "--list" alone would stop at a library that is missing.
+	/*
+	 * As ldd does: "--list" alone would stop at a library that is missing.
 	 */
 	if (libraries->is_dynamic &&
 	    !setenv("LD_TRACE_LOADED_OBJECTS", "1", 1)) {

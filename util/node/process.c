@@ -74,7 +74,8 @@ bool process_read(pid_t pid, struct process *process)
 	return true;
 }
 
-/* The first ancestor outside a job is its launcher, unless init has stepped in.
+/*
+ * The first ancestor outside a job is its launcher, unless init has stepped in.
  */
 bool process_is_orphan(const struct process *process)
 {

@@ -182,7 +182,8 @@ bool check_program(const char *name)
 	if (!filter || !*filter)
 		note_cause(RESIL_UNUSED, "FI_PROVIDER is not set, so libfabric "
 					 "would not use resil");
-	/* The library finds its modules for a program that is linked with it.
+	/*
+	 * The library finds its modules for a program that is linked with it.
 	 */
 	if (*libraries.resil && !node_offer_modules())
 		note_cause(RESIL_CHECK_FAILED, "cannot set FI_PROVIDER_PATH");

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* How near an adapter is to its own limits, and to those of our control group.
+/*
+ * How near an adapter is to its own limits, and to those of our control group.
  */
 #include <stdlib.h>
 #include <string.h>

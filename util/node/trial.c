@@ -230,7 +230,8 @@ static bool is_first_of_domain(const struct fi_info *list,
 	return list == info;
 }
 
-/* Gives the provider's name, as "resil;verbs", if every port carried the data.
+/*
+ * Gives the provider's name, as "resil;verbs", if every port carried the data.
  */
 static bool try_offers(struct note_name *provider, struct resil_text *ports)
 {

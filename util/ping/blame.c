@@ -116,7 +116,8 @@ static bool is_blamed(struct port *port)
 	       blame_group(port)->group_strikes >= STRIKES_TO_BLAME;
 }
 
-/* A stall is mostly the echo of another failure, and a lost peer that of any.
+/*
+ * A stall is mostly the echo of another failure, and a lost peer that of any.
  */
 static int weight(const json_t *failure)
 {

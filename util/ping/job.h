@@ -18,14 +18,16 @@ struct port {
 	json_t *problem;
 	bool paired;
 
-	/* Ports that have worked with each other, directly or not, are a group.
+	/*
+	 * Ports that have worked with each other, directly or not, are a group.
 	 */
 	struct port *parent;
 	unsigned group_size;
 	/* Failures that the partner's smaller group does not explain. */
 	unsigned failures;
 	bool failed_as[2];
-	/* Failures with partners that do better; for a group, with larger ones.
+	/*
+	 * Failures with partners that do better; for a group, with larger ones.
 	 */
 	unsigned strikes, group_strikes;
 	const struct test *evidence, *group_evidence;

@@ -86,7 +86,8 @@ bool launcher_read(struct launcher *launcher);
 const struct exchange *launcher_exchange(const struct launcher *launcher);
 /* Rank 0's host, as far as the variables tell; false if they do not. */
 bool launcher_root(const struct launcher *launcher, struct venue *venue);
-/* A key, and a port unless there is one, that only this job's ranks work out.
+/*
+ * A key, and a port unless there is one, that only this job's ranks work out.
  */
 void launcher_derive(const struct launcher *launcher, uint64_t end,
 		     struct venue *venue);

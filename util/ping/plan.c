@@ -159,7 +159,8 @@ size_t plan_retests(struct job *job)
 			continue;
 		partner = job->order[j];
 		suspect->retests++;
-		/* In each role that failed: a firewall may work one way only.
+		/*
+		 * In each role that failed: a firewall may work one way only.
 		 */
 		job->pairs[pairs++] = suspect->leads_next ?
 					      pair_up(suspect, partner) :

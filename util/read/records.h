@@ -13,7 +13,8 @@
 struct reader {
 	/* "report" or "event", for messages. */
 	const char *noun;
-	/* "host" is a label's, or NULL.  Returns NULL, or why it is of no use.
+	/*
+	 * "host" is a label's, or NULL.  Returns NULL, or why it is of no use.
 	 */
 	const char *(*take)(void *context, json_t *record, const char *host);
 	void *context;

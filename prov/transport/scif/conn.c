@@ -26,7 +26,8 @@ static void unlock_all(void)
 	pthread_mutex_unlock(&all_lock);
 }
 
-/* There is no shutdown, so a child's copy would hide our close from the peer.
+/*
+ * There is no shutdown, so a child's copy would hide our close from the peer.
  */
 static void close_in_child(void)
 {

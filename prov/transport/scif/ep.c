@@ -24,7 +24,8 @@ static int bind_cq(struct scif_ep *ep, struct scif_cq *cq, uint64_t flags)
 	return 0;
 }
 
-/* The msg layer has refused a second queue of a kind, and any that is not ours.
+/*
+ * The msg layer has refused a second queue of a kind, and any that is not ours.
  */
 static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 {

@@ -21,7 +21,8 @@ static size_t watches_of(struct scif_ep *ep, struct scif_watch *watches[3])
 	return count;
 }
 
-/* Only once connected: the driver never wakes an epoll that it joined before.
+/*
+ * Only once connected: the driver never wakes an epoll that it joined before.
  */
 int scif_ep_watch(struct scif_ep *ep)
 {

@@ -201,7 +201,8 @@ int scif_pane_fetch(struct scif_ep *ep, const void *desc, struct iovec to,
 		/* A peer that gave up has taken its buffer back. */
 		if (ret || ep->conn->control->refused)
 			return ret ? ret : -ECONNRESET;
-		/* The bytes may have gone to pages that only the child has now.
+		/*
+		 * The bytes may have gone to pages that only the child has now.
 		 */
 		if (before % 2 || before != forks)
 			continue;

@@ -15,7 +15,8 @@ static struct scif_frame header_of(const struct scif_op *op)
 	};
 }
 
-/* Sizes a frame that carries its payload.  Returns that if it is to go by DMA.
+/*
+ * Sizes a frame that carries its payload.  Returns that if it is to go by DMA.
  */
 static const void *plan_frame(const struct scif_ep *ep,
 			      const struct scif_op *op, struct iovec piece,

@@ -38,7 +38,8 @@ static void scif_judge(const struct resil_wire *wire,
 {
 	failure->rejected = failure->err == FI_ECONNREFUSED &&
 			    failure->prov_errno == SCIF_REJECTED;
-	/* Locked memory that is about to be given back, or no thread to be had.
+	/*
+	 * Locked memory that is about to be given back, or no thread to be had.
 	 */
 	if (failure->err == FI_EAGAIN)
 		failure->passing = true;

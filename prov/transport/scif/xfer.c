@@ -64,7 +64,8 @@ static int fill_op(struct scif_op *op, const struct post *post,
 	op->is_silent = flags & SILENT;
 	op->is_reported = !op->is_silent &&
 			  (!queue->is_selective || flags & FI_COMPLETION);
-	/* A write may be refused, so it is not over until the peer has seen it.
+	/*
+	 * A write may be refused, so it is not over until the peer has seen it.
 	 */
 	op->needs_confirming =
 		(gives && flags & FI_DELIVERY_COMPLETE) ||

@@ -99,7 +99,8 @@ bool resil_tcp_is_ours(int fd)
 	       has(fd, TCP_KEEPCNT, KEEPALIVE_COUNT);
 }
 
-/* Setting the idle time restarts the timer: it fires once, after that silence.
+/*
+ * Setting the idle time restarts the timer: it fires once, after that silence.
  */
 static void send_keepalive(int sock, uint64_t idle)
 {
@@ -139,7 +140,8 @@ void resil_sock_watch_stop(struct resil_wire *wire)
 	wire->watch = NULL;
 }
 
-/* A keepalive left when its idle time was over, but not before the last look.
+/*
+ * A keepalive left when its idle time was over, but not before the last look.
  */
 static uint64_t asked_at(const struct sample *sample,
 			 const struct resil_look *look)

@@ -210,7 +210,8 @@ int resil_sock_close_gently(int sock, struct fid_ep *lower)
 	return ret;
 }
 
-/* Trying a closed local port for long enough, a socket ends up calling itself.
+/*
+ * Trying a closed local port for long enough, a socket ends up calling itself.
  */
 static bool is_own_peer(int sock)
 {

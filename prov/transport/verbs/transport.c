@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The verbs provider's connect errors, its leak in a reject, and its channels.
+/*
+ * The verbs provider's connect errors, its leak in a reject, and its channels.
  */
 #include <sys/stat.h>
 

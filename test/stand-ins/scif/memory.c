@@ -37,7 +37,8 @@ void *segment_new(size_t size, int *segment)
 	if (*segment < 0)
 		return NULL;
 	base = segment_attach(*segment);
-	/* Linux lets others attach a removed segment for as long as it lives.
+	/*
+	 * Linux lets others attach a removed segment for as long as it lives.
 	 */
 	shmctl(*segment, IPC_RMID, NULL);
 	return base;

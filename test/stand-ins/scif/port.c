@@ -94,7 +94,8 @@ int port_listen(struct endpoint *ep, int backlog)
 	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -errno;
-	/* Linux queues one more than the backlog, so 0 needs a name of its own.
+	/*
+	 * Linux queues one more than the backlog, so 0 needs a name of its own.
 	 */
 	ret = take_name(ep, fd, backlog > 0 ? "listen" : "deaf",
 			ep->port->number);
