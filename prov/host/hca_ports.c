@@ -115,6 +115,7 @@ struct search {
 	const struct resil_scan *scan;
 	struct resil_port *port;
 	const char *folder;
+	bool has_met_hole;
 };
 
 static const struct resil_ip *routable_ip_of(const struct resil_host_view *view,
@@ -130,17 +131,68 @@ static const struct resil_ip *routable_ip_of(const struct resil_host_view *view,
 	return NULL;
 }
 
+static int is_lower_link(const char *name, void *arg)
+{
+	return !strncmp(name, "lower_", strlen("lower_"));
+}
+
+/* A VLAN, bond or macvlan, or an interface of which sysfs says nothing. */
+static bool may_be_stacked(const struct resil_scan *scan, const char *interface)
+{
+	struct resil_path folder =
+		resil_path_in(scan->view->root, "sys/class/net/%s", interface);
+
+	return resil_attribute_number(folder.text, "iflink", -1) !=
+		       resil_attribute_number(folder.text, "ifindex", -2) ||
+	       resil_each_entry(folder.text, is_lower_link, NULL);
+}
+
+/* Only the port's own interface, and those above it, give it GIDs. */
+static bool has_every_gid(const struct search *search)
+{
+	const struct resil_host_view *view = search->scan->view;
+	const struct resil_address *address;
+	const struct resil_gid *gid;
+	size_t i;
+
+	if (!search->port->gid_count)
+		return false;
+	for (i = 0; i < view->address_count; i++) {
+		address = &view->addresses[i];
+		gid = gid_of(search->port, &address->ip);
+		if (resil_ip_is_link_local(&address->ip) ||
+		    (gid && gid->roce_version == 2))
+			continue;
+		if (!strcmp(address->interface,
+			    search->port->gids[0].interface) ||
+		    may_be_stacked(search->scan, address->interface))
+			return false;
+	}
+	return true;
+}
+
+/* Each entry is a file, and there may be a thousand.  Most tables end at their
+ * first hole. */
+static bool ends_at_hole(struct search *search)
+{
+	bool is_first = !search->has_met_hole;
+
+	search->has_met_hole = true;
+	return search->port->kind != RESIL_PORT_ROCE ||
+	       (is_first && has_every_gid(search));
+}
+
 /* A RoCE table is long and has holes.  We keep its first GID, and one for each
  * routable address. */
 static int add_gid(const char *index, void *arg)
 {
-	const struct search *search = arg;
+	struct search *search = arg;
 	struct resil_port *port = search->port;
 	struct resil_gid gid, *known = NULL;
 	const struct resil_ip *ip;
 
 	if (!read_gid(search->folder, index, &gid))
-		return port->kind != RESIL_PORT_ROCE;
+		return ends_at_hole(search);
 
 	if (port->kind == RESIL_PORT_ROCE && port->gid_count) {
 		ip = routable_ip_of(search->scan->view, &gid);

@@ -168,6 +168,38 @@ TEST(roce_is_found_on_a_vlan_of_a_bond_with_ipv6)
 	MUST_BE(resil_port_address(inventory.ports)->roce_version, 2);
 }
 
+static void add_interface(const char *name, const char *index, const char *link)
+{
+	put(format("sys/class/net/%s/ifindex", name), index);
+	put(format("sys/class/net/%s/iflink", name), link);
+}
+
+/* Only a stacked interface could own the GID behind the hole. */
+TEST(gids_past_a_hole_are_read_only_if_some_may_be_there, .variants = 4)
+{
+	const char *port = "mlx5_0/ports/1";
+
+	new_host();
+	add_device("mlx5_0", "1: CA");
+	add_port(port, "Ethernet", "100");
+	add_roce_gid(port, 0, "fe80:0000:0000:0000:0202:c9ff:fe00:0001",
+		     "RoCE v2", "eth2");
+	add_roce_gid(port, 1, "0000:0000:0000:0000:0000:ffff:0a02:0001",
+		     _i == 3 ? "IB/RoCE v1" : "RoCE v2", "eth2");
+	set(port, "gids/2", "0000:0000:0000:0000:0000:0000:0000:0000");
+	add_roce_gid(port, 3, "0000:0000:0000:0000:0000:ffff:0a03:0001",
+		     "RoCE v2", "other");
+	add_address("eth2", "10.2.0.1/24");
+	add_address("other", "10.3.0.1/24");
+	add_interface("eth2", "2", "2");
+	add_interface("other", "3", _i == 1 ? "2" : "3");
+	if (_i == 2)
+		put("sys/class/net/other/lower_eth2", "");
+
+	scan();
+	MUST_BE(inventory.ports[0].gid_count, _i ? 3 : 2);
+}
+
 TEST(iwarp_is_found_by_its_mac_address)
 {
 	new_host();
