@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Usage: pingpong msg|rdm|native [ROUNDS]
+ * Usage: pingpong msg|rdm|native [ROUNDS [POSTED]]
  *
  * Sends messages between two endpoints of one thread, so that no time goes to
  * waiting and an instruction count repeats.  FI_PROVIDER picks the stack, and
  * "native" is the backend's own RDM.  With ROUNDS, it only sends that many
- * messages of 64 B each way; without, it prints each measure.
+ * messages of 64 B each way, behind POSTED other receives; without, it prints
+ * each measure.
  *
  * If descriptor 3 is open, it works only in turns of a few milliseconds: each
  * starts with a byte from standard input, and ends with one to descriptor 3.  A
@@ -126,16 +127,24 @@ static double seconds_each(struct node *a, struct node *b, size_t size,
 
 static void measure(struct node *a, struct node *b)
 {
+	/* Eager, at its limit, in segments, and by rendezvous. */
+	static const size_t sizes[] = {1 << 10, 16 << 10, 64 << 10, 256 << 10};
 	double single[TURNS], burst[TURNS], large[TURNS];
-	int turn;
+	double sized[COUNT(sizes)][TURNS];
+	int turn, i;
 
 	for (turn = 0; turn < TURNS; turn++) {
 		await_turn();
 		single[turn] = seconds_each(a, b, 64, 1, 50);
 		burst[turn] = seconds_each(a, b, 64, BURST, 2);
 		large[turn] = seconds_each(a, b, MIB, 1, 2);
+		for (i = 0; i < COUNT(sizes); i++)
+			sized[i][turn] = seconds_each(a, b, sizes[i], 1, 4);
 		end_turn();
 	}
+	for (i = 0; i < COUNT(sizes); i++)
+		printf("%zuK,us %.3f\n", sizes[i] >> 10,
+		       median(sized[i], TURNS) * 1e6);
 	printf("latency,us %.3f\n", median(single, TURNS) * 1e6);
 	printf("rate,k/s %.1f\n", 1e-3 / median(burst, TURNS));
 	printf("bandwidth,MB/s %.1f\n",
