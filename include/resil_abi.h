@@ -91,6 +91,9 @@ static inline uint64_t resil_priority_flag(void)
 /* Before this release, rxm over tcp has its own dialect by default. */
 #define RESIL_RXM_ONE_DIALECT FI_VERSION(1, 18)
 
+/* From this release on, rxm answers a peek without making progress first. */
+#define RESIL_RXM_PEEKS_AT_ONCE FI_VERSION(2, 0)
+
 /* FI_AV_USER_ID, which is newer than our oldest headers. */
 #define RESIL_AV_USER_ID (UINT64_C(1) << 41)
 

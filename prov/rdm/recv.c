@@ -164,10 +164,15 @@ static void peek(struct rdm_ep *ep, struct rdm_op *op, struct rdm_op *sink,
 	struct resil_matcher *matcher = &ep->matchers[RESIL_OP_TAGGED];
 	struct rdm_message *message = find_message(matcher, &op->posted);
 
-	/* A program that only peeks never finds its completion queue empty. */
+	/*
+	 * A program that only peeks never finds its completion queue empty. But
+	 * we find a message no sooner than rxm: MPICH's MPI_Dist_graph_create
+	 * goes wrong if one overtakes another in shared memory.
+	 */
 	if (!message) {
 		rdm_progress(ep);
-		message = find_message(matcher, &op->posted);
+		if (fi_version() < RESIL_RXM_PEEKS_AT_ONCE)
+			message = find_message(matcher, &op->posted);
 	}
 	if (!message) {
 		if (sink)

@@ -191,6 +191,36 @@ TEST(discard_and_truncation_take_one_message)
 	node_close(node);
 }
 
+static void send_when_told(struct side *side)
+{
+	post_sends(side, 1);
+	(void) hear(side->other);
+	post_sends(side, 1);
+	await_successes(&side->node, 2);
+	tell(side->other, 0);
+	pair_meet(side);
+}
+
+/* MPICH's MPI_Dist_graph_create goes wrong if a probe finds it sooner. */
+TEST(peek_sees_a_new_message_as_soon_as_rxm_does, .on = "tcp")
+{
+	struct fi_context2 context;
+	struct side side;
+
+	size = 8;
+	start(&side, RESIL_SENDER, send_when_told);
+	receive(&side.node, &context, 0, 0);
+	tell(side.other, 0);
+	(void) hear(side.other);
+	usleep(100000);
+	MUST_BE(take(&side.node, 0, &context, FI_PEEK).err,
+		fi_version() < FI_VERSION(2, 0) ? 0 : FI_ENOMSG);
+	OK(take(&side.node, 0, &context, FI_PEEK).err);
+	receive(&side.node, &context, 0, 0);
+	pair_meet(&side);
+	pair_finish(&side);
+}
+
 TEST(rendezvous_by_write_claims_rightly_too)
 {
 	struct fi_context2 contexts[EACH];
