@@ -32,7 +32,8 @@ enum resil_packet_type {
 	/* Only between resil peers. */
 	RESIL_PKT_HELLO = 0xe0,
 	RESIL_PKT_GOODBYE,
-	/* "control" is 0, or why msg_id has failed. */
+	/* "control" is 0, or why msg_id has failed.  The payload is further
+	 * ids. */
 	RESIL_PKT_ACK,
 	/* "control" says whether to keep the data of further messages. */
 	RESIL_PKT_THROTTLE,

@@ -56,7 +56,7 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address)
 				 pack_own_info(conn, true, data));
 	if (ret) {
 		rdm_conn_lose(conn, NULL);
-		rdm_conns_reap(ep);
+		rdm_attend_to_connections(ep);
 	}
 	return ret;
 }

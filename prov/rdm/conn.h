@@ -198,6 +198,8 @@ struct rdm_op *rdm_control_new(struct rdm_conn *conn,
 			       enum resil_packet_type type, uint64_t msg_id);
 void rdm_send_control(struct rdm_conn *conn, enum resil_packet_type type,
 		      uint64_t msg_id, uint64_t control);
+/* Those of one round of progress leave at its end, together. */
+void rdm_acknowledge(struct rdm_conn *conn, uint64_t msg_id);
 /* op->packet.header, then op->payload, then that much of op->vector from
  * op->done on. */
 int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags);

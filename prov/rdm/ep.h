@@ -127,6 +127,8 @@ void rdm_progress_with_events(struct rdm_ep *ep);
 /* Takes every completion that there is.  Only lost connections get new receives
  * meanwhile.  False if it could not. */
 bool rdm_drain(struct rdm_ep *ep);
+/* Ends those that are lost, and posts what waits on the others. */
+void rdm_attend_to_connections(struct rdm_ep *ep);
 int rdm_ep_trywait(struct rdm_ep *ep);
 /* When it was last seen to have had a completion. */
 uint64_t rdm_ep_busy_at(struct rdm_ep *ep, uint64_t now);

@@ -80,11 +80,10 @@ static const char *take_throttle(struct rdm_conn *conn,
 }
 
 /* A read of several ranges may be refused more than once. */
-static const char *take_ack(struct rdm_conn *conn,
-			    const struct resil_packet *packet, size_t payload)
+static const char *take_answer(struct rdm_conn *conn, uint64_t msg_id,
+			       uint64_t err)
 {
-	struct rdm_op *op = rdm_op_find(conn, packet->header.msg_id);
-	uint64_t err = packet->header.control;
+	struct rdm_op *op = rdm_op_find(conn, msg_id);
 
 	if (!op)
 		return NULL;
@@ -96,6 +95,21 @@ static const char *take_ack(struct rdm_conn *conn,
 		rdm_report_refusal(conn, op->err);
 	rdm_op_answered(op);
 	return NULL;
+}
+
+static const char *take_ack(struct rdm_conn *conn,
+			    const struct resil_packet *packet, size_t payload)
+{
+	const char *ids = (const char *) packet + sizeof(packet->header);
+	uint64_t id = packet->header.msg_id;
+	const char *fault = take_answer(conn, id, packet->header.control);
+	size_t at;
+
+	for (at = 0; at < payload && !fault; at += sizeof(id)) {
+		memcpy(&id, ids + at, sizeof(id));
+		fault = take_answer(conn, id, 0);
+	}
+	return fault;
 }
 
 void rdm_report_refusal(const struct rdm_conn *conn, int err)

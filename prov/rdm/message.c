@@ -194,7 +194,7 @@ static void acknowledge(struct rdm_conn *conn,
 			const struct resil_header *header)
 {
 	if (header->flags & RESIL_PKT_WANTS_ACK && conn->peer.is_resil)
-		rdm_send_control(conn, RESIL_PKT_ACK, header->msg_id, 0);
+		rdm_acknowledge(conn, header->msg_id);
 }
 
 /* False without memory.  *recv is NULL if there is none. */

@@ -287,9 +287,9 @@ static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
 		(void) rdm_receives_fill(ep, NULL);
 }
 
-static RESIL_NOINLINE void attend_to_connections(struct rdm_ep *ep)
+RESIL_NOINLINE void rdm_attend_to_connections(struct rdm_ep *ep)
 {
-	/* First, since its drain puts off the others' receives. */
+	/* First, since its drain puts off the others' receives and replies. */
 	rdm_conns_reap(ep);
 	rdm_post_blocked(ep);
 	if (!resil_list_is_empty(&ep->shared.resting))
@@ -307,7 +307,7 @@ RESIL_FLATTEN void rdm_progress(struct rdm_ep *ep)
 		look_around(ep);
 	if (RESIL_UNLIKELY(!resil_list_is_empty(&ep->blocked) ||
 			   !resil_list_is_empty(&ep->lost)))
-		attend_to_connections(ep);
+		rdm_attend_to_connections(ep);
 }
 
 void rdm_progress_with_events(struct rdm_ep *ep)

@@ -232,7 +232,7 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 		ret = rdm_op_keep_data(op) ? -FI_ENOMEM : ret;
 	if (ret != -FI_EAGAIN) {
 		give_up(conn, ret);
-		rdm_conns_reap(conn->ep);
+		rdm_attend_to_connections(conn->ep);
 		return 0;
 	}
 	op->post = post;
@@ -256,6 +256,17 @@ static int post_reply(struct rdm_op *op)
 	return -FI_EAGAIN;
 }
 
+static void queue_reply(struct rdm_op *op)
+{
+	/* A peer's operation would wait for ever for such an answer. */
+	if (op->packet.header.type == RESIL_PKT_ACK ||
+	    op->packet.header.type == RESIL_PKT_ATOMIC_RESP ||
+	    op->flags & RDM_SAFE)
+		owe(op);
+	resil_list_insert(&op->conn->replies, &op->posted.link);
+	rdm_conn_block(op->conn);
+}
+
 void rdm_reply(struct rdm_op *op, rdm_post_fn *post)
 {
 	struct rdm_conn *conn = op->conn;
@@ -264,19 +275,12 @@ void rdm_reply(struct rdm_op *op, rdm_post_fn *post)
 	op->post = post;
 	if (conn->state == RDM_CONNECTED && resil_list_is_empty(&conn->replies))
 		ret = post_reply(op);
-	if (!ret) {
+	if (!ret)
 		settle(op);
-	} else if (ret != -FI_EAGAIN) {
+	else if (ret != -FI_EAGAIN)
 		give_up(conn, ret);
-	} else {
-		/* A peer's operation would wait for ever for such an answer. */
-		if (op->packet.header.type == RESIL_PKT_ACK ||
-		    op->packet.header.type == RESIL_PKT_ATOMIC_RESP ||
-		    op->flags & RDM_SAFE)
-			owe(op);
-		resil_list_insert(&conn->replies, &op->posted.link);
-		rdm_conn_block(conn);
-	}
+	else
+		queue_reply(op);
 }
 
 struct rdm_op *rdm_control_new(struct rdm_conn *conn,
@@ -303,6 +307,27 @@ void rdm_send_control(struct rdm_conn *conn, enum resil_packet_type type,
 		return;
 	op->packet.header.control = control;
 	rdm_reply(op, rdm_post_control);
+}
+
+void rdm_acknowledge(struct rdm_conn *conn, uint64_t msg_id)
+{
+	struct rdm_op *op = rdm_op_of(conn->replies.prev);
+	unsigned char *ids;
+
+	if (!resil_list_is_empty(&conn->replies) &&
+	    op->packet.header.type == RESIL_PKT_ACK &&
+	    !op->packet.header.control &&
+	    op->payload_len < RESIL_SHORT_PAYLOAD) {
+		ids = rdm_op_make_payload(op, op->payload_len + sizeof(msg_id));
+		memcpy(ids + op->payload_len - sizeof(msg_id), &msg_id,
+		       sizeof(msg_id));
+		return;
+	}
+	op = rdm_control_new(conn, RESIL_PKT_ACK, msg_id);
+	if (!op)
+		return;
+	op->post = rdm_post_control;
+	queue_reply(op);
 }
 
 /* verbs calls this as a receive is posted. */

@@ -94,11 +94,12 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 		return payload >= sizeof(packet->hello) ? NULL : MISFIT;
 	case RESIL_PKT_WRITE:
 		return payload <= header->size ? NULL : MISFIT;
+	case RESIL_PKT_ACK:
+		return payload % sizeof(header->msg_id) ? MISFIT : NULL;
 	case RESIL_PKT_RD_DONE:
 	case RESIL_PKT_WR_DONE:
 	case RESIL_PKT_CREDIT:
 	case RESIL_PKT_GOODBYE:
-	case RESIL_PKT_ACK:
 	case RESIL_PKT_THROTTLE:
 	case RESIL_PKT_PULL:
 	case RESIL_PKT_DATA:

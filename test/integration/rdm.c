@@ -126,6 +126,52 @@ TEST(delivery_is_complete_only_when_the_receiver_has_it, .variants = 3)
 	pair_finish(&side);
 }
 
+#define BURST 200
+
+static long bytes_on_loopback(void)
+{
+	const char *count = strstr(read_file("/proc/net/dev"), " lo:");
+
+	MUST(count);
+	return strtol(count + strlen(" lo:"), NULL, 10);
+}
+
+static void take_burst_when_told(struct side *side)
+{
+	int i;
+
+	receive_pattern(&side->node, 1, 0);
+	pair_meet(side);
+	(void) hear(side->other);
+	for (i = 0; i < BURST; i++)
+		take_tagged(&side->node, 8, 1);
+}
+
+/* MPICH asks for that completion on all its sends. */
+TEST(burst_of_deliveries_is_acknowledged_in_few_packets, .on = "tcp")
+{
+	struct side side;
+	long before;
+	int i;
+
+	pair_start(&(struct pair){{FI_EP_RDM, TAGGED},
+				  .far = take_burst_when_told},
+		   &side);
+	send_pattern(&side.node, side.peer, 1, 0);
+	pair_meet(&side);
+	nap(0.2);
+	fill(side.node.buf, 8, 1);
+	for (i = 0; i < BURST; i++)
+		post_tagged(&side, 8, 1, FI_COMPLETION | FI_DELIVERY_COMPLETE);
+	progress_for(&side.node, 0.2);
+	before = bytes_on_loopback();
+	tell(side.other, 0);
+	await_successes(&side.node, BURST);
+	/* Less than a header for each. */
+	ck_assert_int_le(bytes_on_loopback() - before, BURST * 48L);
+	pair_finish(&side);
+}
+
 static void sleep_then_look(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
