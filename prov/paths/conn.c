@@ -276,8 +276,6 @@ int paths_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	conn->ep = (struct fid_ep){RESIL_FID(FI_CLASS_EP, &ep_fi_ops, context),
 				   &ep_ops, &ep_cm_ops, &paths_msg_ops,
 				   &paths_rma_ops};
-	conn->holds_all = info->tx_attr->op_flags &
-			  (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE);
 	*ep_fid = &conn->ep;
 	return 0;
 }

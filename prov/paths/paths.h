@@ -287,8 +287,6 @@ struct paths_conn {
 	uint64_t told;
 	/* The peer wants the rest soon; and the leg has refused a count. */
 	bool must_tell, must_retell;
-	/* RDM wants to know that a message has left this host. */
-	bool holds_all;
 	/* See book.c. */
 	bool owes_error;
 	uint32_t rx_head, rx_posted, rx_tail;

@@ -230,7 +230,8 @@ static RESIL_SLOW_PATH ssize_t pay_error(struct paths_conn *conn)
 }
 
 static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
-				  size_t len, void *desc, void *context)
+				  size_t len, void *desc, void *context,
+				  bool must_arrive)
 {
 	struct paths_op *op = NULL;
 
@@ -240,10 +241,10 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 		return -FI_EAGAIN;
 
 	/*
-	 * Sends complete in their order.  And
-	 * without a leg, a send must still be able to fail.
+	 * Sends complete in their order.  And without a leg, a send must still
+	 * be able to fail.
 	 */
-	if (!conn->held_count && !conn->holds_all && conn->live)
+	if (!conn->held_count && !must_arrive && conn->live)
 		op = paths_op_copy(conn, buf, len);
 	if (!op)
 		return hold(conn, buf, len, desc, context);
@@ -253,33 +254,23 @@ static inline ssize_t send_locked(struct paths_conn *conn, const void *buf,
 	return 0;
 }
 
-static RESIL_FLATTEN ssize_t ep_send(struct fid_ep *ep, const void *buf,
-				     size_t len, void *desc, fi_addr_t peer,
-				     void *context)
+/* RDM puts a message into one buffer, since it has to register that. */
+static RESIL_FLATTEN ssize_t ep_sendmsg(struct fid_ep *ep,
+					const struct fi_msg *msg,
+					uint64_t flags)
 {
 	struct paths_conn *conn = paths_conn_of(ep);
 	ssize_t ret;
 
+	if (msg->iov_count != 1 || !msg->desc)
+		return -FI_EINVAL;
 	paths_lock(conn->domain);
-	ret = send_locked(conn, buf, len, desc, context);
+	ret = send_locked(
+		conn, msg->msg_iov->iov_base, msg->msg_iov->iov_len, *msg->desc,
+		msg->context,
+		flags & (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE));
 	paths_unlock(conn->domain);
 	return ret;
-}
-
-/* RDM puts a message into one buffer, since it has to register that. */
-static ssize_t ep_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc,
-			size_t count, fi_addr_t peer, void *context)
-{
-	if (count != 1 || !desc)
-		return -FI_EINVAL;
-	return ep_send(ep, iov->iov_base, iov->iov_len, *desc, peer, context);
-}
-
-static ssize_t ep_sendmsg(struct fid_ep *ep, const struct fi_msg *msg,
-			  uint64_t flags)
-{
-	return ep_sendv(ep, msg->msg_iov, msg->desc, msg->iov_count, msg->addr,
-			msg->context);
 }
 
 static RESIL_FLATTEN ssize_t ep_inject(struct fid_ep *ep, const void *buf,
@@ -306,8 +297,6 @@ static RESIL_FLATTEN ssize_t ep_inject(struct fid_ep *ep, const void *buf,
 struct fi_ops_msg paths_msg_ops = {
 	.size = sizeof(struct fi_ops_msg),
 	.recv = paths_recv,
-	.send = ep_send,
-	.sendv = ep_sendv,
 	.sendmsg = ep_sendmsg,
 	.inject = ep_inject,
 };

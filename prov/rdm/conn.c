@@ -292,6 +292,27 @@ static void conn_free(struct rdm_conn *conn)
  * The first drain delivers what had arrived.  The second takes the completions
  * that the close has left, which still point to the connection's works.
  */
+/*
+ * A stream still holds what has had no receive.  A drain puts off the receives
+ * of the others, and may then find those lost too.
+ */
+static void take_last_messages(struct rdm_ep *ep)
+{
+	struct resil_list *entry, *last;
+	struct rdm_conn *conn;
+
+	do {
+		last = ep->lost.prev;
+		RESIL_LIST_FOREACH(&ep->lost, entry) {
+			conn = conn_of(entry);
+			if (conn->lower && conn->was_up && !conn->is_deaf &&
+			    !ep->domain->shape.is_hca)
+				(void) rdm_receives_fill(ep, conn);
+		}
+		(void) rdm_drain(ep);
+	} while (last != ep->lost.prev);
+}
+
 void rdm_conns_reap(struct rdm_ep *ep)
 {
 	struct resil_list *entry, *after;
@@ -301,7 +322,7 @@ void rdm_conns_reap(struct rdm_ep *ep)
 		needs_drain |= conn_of(entry)->lower ||
 			       conn_of(entry)->state == RDM_CLOSED;
 	if (needs_drain)
-		(void) rdm_drain(ep);
+		take_last_messages(ep);
 	if (needs_drain && ep->shared.lower && !ep->is_closing) {
 		flush_shared_receives(ep);
 		(void) rdm_drain(ep);

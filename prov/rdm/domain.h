@@ -39,6 +39,8 @@ struct rdm_shape {
 	/* The backend wants local buffers registered. */
 	bool needs_desc;
 	bool uses_addresses;
+	/* The program lets peers read or write its regions. */
+	bool is_rma_target;
 	/* The program's descriptors mean something. */
 	bool reads_desc;
 	bool may_share_receives;

@@ -30,8 +30,10 @@ void rdm_op_complete(struct rdm_ep *ep, struct rdm_op *op)
 		parent && !--parent->parts && !(parent->flags & FI_MULTI_RECV);
 
 	op->parent = NULL;
-	if (releases && !parent->err)
+	if (releases && !parent->err) {
 		op->entry.flags |= FI_MULTI_RECV;
+		op->flags |= FI_COMPLETION;
+	}
 	report_to_program(ep, op);
 	if (releases && parent->err)
 		report_to_program(ep, parent);

@@ -33,6 +33,7 @@ static inline void repost(struct rdm_ep *ep, struct rdm_work *work)
 		work->conn ? work->conn->lower : ep->shared.lower;
 
 	if (RESIL_UNLIKELY((ep->is_draining && !reposts_in_drain(work->conn)) ||
+			   !lower ||
 			   fi_recv(lower, work->buffer->bytes, ep->pool.stride,
 				   work->buffer->desc, 0, work)))
 		put_off_receive(ep, work);
@@ -100,6 +101,9 @@ static RESIL_NOINLINE void finish_work(struct rdm_work *work)
 				       work->len);
 	if (ret)
 		op->err = -ret;
+	/* The sender of a rendezvous would wait for its next step. */
+	if (ret && op->then)
+		rdm_conn_lose(work->conn, "its message cannot be stored here");
 	work->conn->ep->owed_steps += !!(op->flags & RDM_OWED);
 	rdm_work_free(work);
 	rdm_op_release(op);

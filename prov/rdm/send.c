@@ -140,6 +140,12 @@ static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn,
 	return rdm_refused_by_backend(conn, ret);
 }
 
+/* tcp answers a peer's read by itself, and may fill the socket with that. */
+static inline bool may_be_read(const struct rdm_domain *domain)
+{
+	return domain->shape.is_rma_target && domain->regions;
+}
+
 /*
  * tcp completes a send once the socket has it.  If the socket has room and
  * nothing waits in tcp, an inject gets there at once, and so needs no
@@ -147,7 +153,8 @@ static RESIL_SLOW_PATH ssize_t undo_short(struct rdm_conn *conn,
  */
 RESIL_NOINLINE void rdm_short_send_done(struct rdm_conn *conn)
 {
-	if (conn->quiet_sends < QUIET_SENDS || conn->state != RDM_CONNECTED ||
+	if (conn->quiet_sends < QUIET_SENDS || may_be_read(conn->ep->domain) ||
+	    conn->state != RDM_CONNECTED ||
 	    !resil_list_is_empty(&conn->works) ||
 	    !resil_list_is_empty(&conn->ops))
 		return;
@@ -233,7 +240,8 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 			context);
 	if (RESIL_UNLIKELY(!op)) {
 		ret = -FI_ENOMEM;
-	} else if (conn->sure_sends <= 0 || len >= ep->inject_bound) {
+	} else if (conn->sure_sends <= 0 || may_be_read(ep->domain) ||
+		   len >= ep->inject_bound) {
 		ret = send_short(conn, op, &packet.header, buf);
 	} else if (RESIL_UNLIKELY(
 			   ret = inject_packet(conn, &packet, buf, len))) {

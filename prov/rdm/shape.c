@@ -13,6 +13,14 @@
 /* Where neither a launcher nor FI_UNIVERSE_SIZE says. */
 #define USUAL_PEERS 64
 
+/* With no direction given, all are allowed. */
+static bool is_rma_target(uint64_t caps)
+{
+	return caps & (FI_RMA | FI_ATOMIC) &&
+	       (caps & (FI_REMOTE_READ | FI_REMOTE_WRITE) ||
+		!(caps & (FI_READ | FI_WRITE)));
+}
+
 static int lower_mr_mode(const struct fi_info *info, uint32_t version)
 {
 	int mode = info->domain_attr->mr_mode;
@@ -21,8 +29,10 @@ static int lower_mr_mode(const struct fi_info *info, uint32_t version)
 		return mode;
 	if (FI_VERSION_LT(version, FI_VERSION(1, 5)))
 		return FI_MR_BASIC;
-	return mode | FI_MR_LOCAL | BY_ADDRESS |
-	       (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
+	/* The backend must name the program's regions as the program does. */
+	if (!is_rma_target(info->caps))
+		mode |= BY_ADDRESS;
+	return mode | FI_MR_LOCAL | (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
 }
 
 static int copy_name(char **to, const char *from)
@@ -171,6 +181,7 @@ int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
 
 	shape->fails_over = resil_fails_over(domain->backend);
 	shape->is_hca = transport->uses_hcas && !shape->fails_over;
+	shape->is_rma_target = is_rma_target(info->caps);
 	shape->has_thread =
 		info->domain_attr->data_progress == FI_PROGRESS_AUTO ||
 		resil_rxm_flag("DATA_AUTO_PROGRESS", false);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Failover on one path, with no fault: its names, and whom it lets in. */
+#include <signal.h>
 #include <stdio.h>
 
 #include "resil_resume.h"
@@ -244,6 +245,44 @@ TEST(empty_write_completes)
 	OK(SETTLED(node, fi_write(node->ep, node->buf, 0, node->desc, side.peer,
 				  side.rma_address, side.rma_key, node)));
 	await_successes(node, 1);
+	pair_finish(&side);
+}
+
+static void receive_two(struct side *side)
+{
+	receive_pattern(&side->node, 8, 0);
+	tell(side->other, 0);
+	receive_pattern(&side->node, 8, 1);
+	pair_meet(side);
+}
+
+TEST(transmit_is_complete_only_when_the_peer_has_counted_it)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+	double end;
+
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  with_failover,
+				  with_failover,
+				  receive_two},
+		   &side);
+	send_pattern(node, side.peer, 8, 0);
+	progress_until_told(node, side.other);
+	OK(kill(side.other.pid, SIGSTOP));
+	nap(0.2);
+	fill(node->buf, 8, 1);
+	OK(SETTLED(node,
+		   fi_sendmsg(node->ep,
+			      &(struct fi_msg){&(struct iovec){node->buf, 8},
+					       &node->desc, 1, side.peer},
+			      FI_COMPLETION | FI_TRANSMIT_COMPLETE)));
+	for (end = seconds() + 0.3; seconds() < end; relax())
+		MUST(!poll_completion(node, &entry));
+	OK(kill(side.other.pid, SIGCONT));
+	await_successes(node, 1);
+	pair_meet(&side);
 	pair_finish(&side);
 }
 

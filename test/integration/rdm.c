@@ -172,6 +172,42 @@ TEST(burst_of_deliveries_is_acknowledged_in_few_packets, .on = "tcp")
 	pair_finish(&side);
 }
 
+static void check_offset_write(struct side *side)
+{
+	size_t size;
+
+	pair_meet(side);
+	verify(side->node.buf, 1000, 3);
+	pair_meet(side);
+	for (size = 8; size <= 512 << 10; size *= 4)
+		receive_pattern(&side->node, size, size);
+}
+
+TEST(rma_goes_by_offset_if_the_program_is_told_so, .on = "tcp scif")
+{
+	struct side side;
+	struct node *node = &side.node;
+	size_t size;
+
+	pair_start(&(struct pair){{FI_EP_RDM, TAGGED, .by_offset = true},
+				  .far = check_offset_write},
+		   &side);
+	MUST_BE(node->info->domain_attr->mr_mode, 0);
+	fill(node->buf, 1000, 3);
+	OK(SETTLED(node, fi_write(node->ep, node->buf, 1000, NULL, side.peer, 0,
+				  side.rma_key, NULL)));
+	await_successes(node, 1);
+	OK(SETTLED(node, fi_read(node->ep, node->buf + 1000, 1000, NULL,
+				 side.peer, 0, side.rma_key, NULL)));
+	await_successes(node, 1);
+	verify(node->buf + 1000, 1000, 3);
+	pair_meet(&side);
+	pair_meet(&side);
+	for (size = 8; size <= 512 << 10; size *= 4)
+		send_pattern(node, side.peer, size, size);
+	pair_finish(&side);
+}
+
 static void sleep_then_look(struct side *side)
 {
 	receive_pattern(&side->node, 1, 0);
@@ -238,6 +274,138 @@ TEST(short_send_completes_no_sooner_than_tcps, .on = "tcp", .tags = "slow")
 	pair_meet(&side);
 	for (completed = hear(side.other); completed > 9000 / 65; completed--)
 		receive_pattern(&side.node, 1, 0);
+}
+
+#define LONG_READ (32 * MIB)
+
+static void read_and_stall(struct side *side)
+{
+	struct node *node = &side->node;
+	int i;
+
+	for (i = 0; i < 10; i++)
+		receive_pattern(node, 8, 0);
+	pair_meet(side);
+	OK(SETTLED(node, fi_read(node->ep, node->buf, LONG_READ, node->desc,
+				 side->peer, side->rma_address, side->rma_key,
+				 NULL)));
+	tell(side->other, 0);
+	(void) hear(side->other);
+	await_successes(node, 1);
+	receive_pattern(node, 8, 0);
+}
+
+/* tcp answers the read by itself, and so fills the socket behind our back. */
+TEST(short_send_waits_behind_the_answer_to_a_read, .on = "tcp")
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+	int i;
+
+	/* Else tcp has room of its own for short sends. */
+	setenv("FI_TCP_STAGING_SBUF_SIZE", "0", 1);
+	pair_start(&(struct pair){{FI_EP_RDM, .size = LONG_READ},
+				  .far = read_and_stall},
+		   &side);
+	for (i = 0; i < 10; i++)
+		send_pattern(node, side.peer, 8, 0);
+	pair_meet(&side);
+	(void) hear(side.other);
+	progress_for(node, 0.3);
+	OK(fi_send(node->ep, node->buf, 8, node->desc, side.peer, NULL));
+	MUST(!poll_completion(node, &entry));
+	tell(side.other, 0);
+	await_successes(node, 1);
+	pair_finish(&side);
+}
+
+static void send_one(struct side *side)
+{
+	OK(SETTLED(&side->node,
+		   fi_inject(side->node.ep, "message", 8, side->peer)));
+}
+
+TEST(release_of_a_multi_receive_buffer_is_always_reported)
+{
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+
+	pair_start(&(struct pair){{FI_EP_RDM, FI_MSG | FI_MULTI_RECV,
+				   .selective = true, .min_multi_recv = 100},
+				  .far = send_one},
+		   &side);
+	OK(fi_recvmsg(node->ep,
+		      &(struct fi_msg){&(struct iovec){node->buf, 104},
+				       &node->desc, 1, FI_ADDR_UNSPEC, &side},
+		      FI_MULTI_RECV));
+	entry = await_completion(node);
+	MUST(!entry.err && entry.op_context == &side &&
+	     entry.flags & FI_MULTI_RECV);
+	pair_finish(&side);
+}
+
+#define LAST_WORDS 6
+
+static uint16_t survivor_port;
+
+static void send_last_words(struct peer parent, int port)
+{
+	struct node node = {FI_EP_RDM, .port = (uint16_t) port};
+	fi_addr_t survivor;
+	int i;
+
+	use_resil();
+	(void) hear(parent);
+	node_open(&node);
+	survivor = node_insert(&node, survivor_port);
+	send_pattern(&node, survivor, 8, 0);
+	tell(parent, 0);
+	(void) hear(parent);
+	for (i = 0; i < LAST_WORDS; i++)
+		send_pattern(&node, survivor, 8, 0);
+	_exit(0);
+}
+
+/* Only scif keeps what has arrived from a peer that left ours unread. */
+TEST(peers_that_end_together_lose_no_message, .on = "scif")
+{
+	struct node node = {FI_EP_RDM, .port = survivor_port = unused_port()};
+	uint16_t ports[] = {unused_port(), unused_port()};
+	struct fi_cq_err_entry entry;
+	struct peer peers[COUNT(ports)];
+	fi_addr_t addr;
+	int i, j;
+
+	for (i = 0; i < COUNT(peers); i++)
+		peers[i] = peer_start(send_last_words, ports[i]);
+	use_resil();
+	node_open(&node);
+	for (i = 0; i < COUNT(peers); i++) {
+		tell(peers[i], 0);
+		receive_pattern(&node, 8, 0);
+		(void) hear(peers[i]);
+		addr = node_insert(&node, ports[i]);
+		for (j = 0; j < 100; j++)
+			(void) fi_send(node.ep, node.buf, 16000, node.desc,
+				       addr, NULL);
+		while (poll_completion(&node, &entry))
+			OK(entry.err);
+	}
+	for (i = 0; i < COUNT(peers); i++) {
+		tell(peers[i], 0);
+		peer_join(peers[i]);
+	}
+	for (i = 0; i < COUNT(peers) * LAST_WORDS; i++) {
+		OK(fi_recv(node.ep, node.buf, 8, node.desc, FI_ADDR_UNSPEC,
+			   &node));
+		do {
+			entry = await_completion(&node);
+		} while (entry.op_context != &node);
+		OK(entry.err);
+	}
+	node_close(&node);
 }
 
 static void offer_and_stop(struct side *side)
@@ -308,7 +476,7 @@ TEST(peer_that_closes_is_not_said_to_have_died)
 	MUST_CONTAIN(messages(), "it closed its endpoint");
 }
 
-static void echo_sizes(struct side *side)
+static void check_write_then_receive(struct side *side)
 {
 	struct node *node = &side->node;
 
@@ -328,7 +496,7 @@ TEST(plain_peer_may_do_rendezvous_by_write, .on = "tcp verbs")
 	pair_start(&(struct pair){{FI_EP_RDM, .like_mpi = true},
 				  NULL,
 				  use_plain,
-				  echo_sizes},
+				  check_write_then_receive},
 		   &side);
 	send_pattern(node, side.peer, 300000, 1);
 	receive_pattern(node, 300000, 2);
@@ -353,7 +521,10 @@ TEST(site_may_go_back_to_rxm)
 	struct side side;
 	int i;
 
-	pair_start(&(struct pair){{FI_EP_RDM}, use_rxm, NULL, echo_sizes},
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  use_rxm,
+				  NULL,
+				  check_write_then_receive},
 		   &side);
 	send_pattern(&side.node, side.peer, 300000, 1);
 	for (i = 0; i < 2; i++)
@@ -375,9 +546,11 @@ TEST(name_without_rxm_gives_the_same_endpoint)
 	struct side side;
 	int i;
 
-	pair_start(
-		&(struct pair){{FI_EP_RDM}, use_short_name, NULL, echo_sizes},
-		&side);
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  use_short_name,
+				  NULL,
+				  check_write_then_receive},
+		   &side);
 	ck_assert_str_eq(side.node.info->fabric_attr->prov_name,
 			 format("resil;%s;ofi_resil", backend()));
 	send_pattern(&side.node, side.peer, 300000, 1);

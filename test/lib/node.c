@@ -104,6 +104,8 @@ struct fi_info *node_hints(const struct node *node)
 				      FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	if (node->like_mpi)
 		hints->domain_attr->mr_mode &= ~FI_MR_LOCAL;
+	if (node->by_offset)
+		hints->domain_attr->mr_mode = 0;
 	if (hints->caps & FI_HMEM)
 		hints->domain_attr->mr_mode |= FI_MR_HMEM;
 	hints->tx_attr->msg_order = hints->rx_attr->msg_order = node->order;

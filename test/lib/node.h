@@ -38,6 +38,9 @@ struct node {
 	size_t min_multi_recv;
 	/* Registers no local buffers, as MPI does not. */
 	bool like_mpi;
+	/* Allows no mr_mode bit: RMA goes by offsets, and by keys of its own.
+	 */
+	bool by_offset;
 	/* With plain libfabric: takes the backend's own RDM, if it has one. */
 	bool native;
 	size_t size;
