@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * The facts about libfabric that its installed headers do not give, apart from
- * those about rxm and gni.  Checked against 1.15.2, 1.17, 1.22 and 2.6;
- * test/integration/abi.c holds the running library to the flags.
+ * rxm's packets, settings and pools, and gni's extensions.  Checked against
+ * 1.15.2, 1.17, 1.22 and 2.6; test/integration/abi.c holds the running library
+ * to the flags.
  */
 #ifndef RESIL_ABI_H
 #define RESIL_ABI_H

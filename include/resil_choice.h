@@ -5,7 +5,7 @@
 
 #include "resil_text.h"
 
-#define RESIL_LINK_NAME	 "resil"
+#define RESIL_CORE_NAME	 "resil"
 #define RESIL_FRONT_NAME "ofi_resil"
 #define RESIL_RXM_NAME	 "ofi_rxm"
 

@@ -8,7 +8,7 @@
 #include "resil.h"
 
 enum resil_module {
-	RESIL_MODULE_LINK,
+	RESIL_MODULE_CORE,
 	RESIL_MODULE_FRONT,
 	RESIL_MODULE_COUNT,
 };

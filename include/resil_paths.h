@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Failover, as the front and the msg layer see it: a backend made of several.
+ * Failover, as the layers above see it: a backend made of several.
  */
 #ifndef RESIL_PATHS_H
 #define RESIL_PATHS_H

@@ -32,7 +32,7 @@ static bool belongs(const struct resil_stack *stack, const struct fi_info *info)
 {
 	if (stack->kind != RESIL_STACK_BACKEND)
 		return !strcmp(info->fabric_attr->prov_name,
-			       RESIL_LINK_NAME ";" RESIL_RXM_NAME);
+			       RESIL_CORE_NAME ";" RESIL_RXM_NAME);
 	return info->ep_attr->type != FI_EP_RDM ||
 	       !resil_transport_of(stack->backend)->rdm_over_msg;
 }
@@ -74,7 +74,7 @@ static int present(const struct resil_stack *stack, bool names_rxm,
 		resil_rxm_note_offer();
 		names_rxm = true;
 	}
-	resil_text_add(&name, RESIL_LINK_NAME ";%s%s", stack->backend,
+	resil_text_add(&name, RESIL_CORE_NAME ";%s%s", stack->backend,
 		       names_rxm ? ";" RESIL_RXM_NAME : "");
 	resil_info_show_handles(info);
 	return resil_info_rename(info, name.buf);

@@ -19,7 +19,7 @@ static const char *const marks[] = {
 void resil_msg_rxm_name(const char *backend, enum resil_owner owner,
 			struct resil_text *name)
 {
-	resil_text_add(name, RESIL_LINK_NAME "%s%s;" RESIL_RXM_NAME,
+	resil_text_add(name, RESIL_CORE_NAME "%s%s;" RESIL_RXM_NAME,
 		       marks[owner], backend);
 }
 
@@ -48,7 +48,7 @@ int resil_msg_getinfo(const char *backend, enum resil_owner owner,
 				     hints, info);
 }
 
-/* Only the fabric's name gets from here to link_fabric. */
+/* Only the fabric's name gets from here to core_fabric. */
 static int mark_fabric_name(struct fi_fabric_attr *attr, const char *backend)
 {
 	char *marked;
@@ -61,7 +61,7 @@ static int mark_fabric_name(struct fi_fabric_attr *attr, const char *backend)
 	return 0;
 }
 
-static int link_getinfo(uint32_t version, const char *node, const char *service,
+static int core_getinfo(uint32_t version, const char *node, const char *service,
 			uint64_t flags, const struct fi_info *hints,
 			struct fi_info **info)
 {
@@ -98,7 +98,7 @@ static int link_getinfo(uint32_t version, const char *node, const char *service,
 	return ret;
 }
 
-static int link_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+static int core_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 		       void *context)
 {
 	struct fi_fabric_attr plain = *attr;
@@ -107,7 +107,7 @@ static int link_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	if (!read_mark(attr->name, RESIL_OWNER_RXM, backend))
 		return -FI_ENODATA;
 	plain.name += strlen(marks[RESIL_OWNER_RXM]) + strlen(backend) + 1;
-	return resil_msg_fabric(backend, RESIL_LINK_NAME, RESIL_OWNER_RXM,
+	return resil_msg_fabric(backend, RESIL_CORE_NAME, RESIL_OWNER_RXM,
 				&plain, fabric, context);
 }
 
@@ -132,15 +132,15 @@ static void define_settings(struct fi_provider *provider)
 RESIL_EXPORT struct fi_provider *resil_link_provider(const char *version)
 {
 	struct fi_provider *refusal =
-		resil_module_refusal(RESIL_MODULE_LINK, version);
+		resil_module_refusal(RESIL_MODULE_CORE, version);
 
 	if (refusal)
 		return refusal;
 
 	/* Not our headers' version: we pass on whatever the library can do. */
 	resil_provider.fi_version = fi_version();
-	resil_provider.getinfo = link_getinfo;
-	resil_provider.fabric = link_fabric;
+	resil_provider.getinfo = core_getinfo;
+	resil_provider.fabric = core_fabric;
 	define_settings(&resil_provider);
 	return &resil_provider;
 }

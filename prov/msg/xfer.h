@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The sets of data transfer calls that an endpoint switches between. */
-#ifndef RESIL_LINK_XFER_H
-#define RESIL_LINK_XFER_H
+#ifndef RESIL_MSG_XFER_H
+#define RESIL_MSG_XFER_H
 
 #include "msg.h"
 #include "resil_xfer.h"

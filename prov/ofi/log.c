@@ -5,5 +5,5 @@
 
 struct fi_provider resil_provider = {
 	.version = RESIL_PROV_VERSION,
-	.name = RESIL_LINK_NAME,
+	.name = RESIL_CORE_NAME,
 };

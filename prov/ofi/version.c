@@ -48,7 +48,7 @@ struct fi_provider *resil_module_refusal(enum resil_module module,
 {
 	/* Of version 0, so that libfabric prefers any module that matches. */
 	static struct fi_provider refusals[RESIL_MODULE_COUNT] = {
-		[RESIL_MODULE_LINK] = {.name = RESIL_LINK_NAME},
+		[RESIL_MODULE_CORE] = {.name = RESIL_CORE_NAME},
 		[RESIL_MODULE_FRONT] = {.name = RESIL_FRONT_NAME},
 	};
 	struct fi_provider *refusal = &refusals[module];

@@ -201,7 +201,7 @@ int paths_pick(struct paths_domain *domain, const char *backend,
 
 	if (ret)
 		return ret;
-	resil_allowed_backends(RESIL_LINK_NAME, &picking.backends);
+	resil_allowed_backends(RESIL_CORE_NAME, &picking.backends);
 
 	ret = add_first(&picking, backend, info);
 	if (!ret && hcas)

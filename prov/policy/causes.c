@@ -178,7 +178,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.node_wide = true,
 			.meaning = "RDM endpoints are those of libfabric's "
 				   "rxm, because the program asks for what "
-				   "only it can do, or FI_RESIL_RDM says so.",
+				   "only it can do, or FI_RESIL_RDM or "
+				   "FI_OFI_RXM_ENABLE_PASSTHRU says so.",
 			.fix = "if the program can do without that, have it "
 			       "not ask; otherwise expect less protection",
 		},

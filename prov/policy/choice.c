@@ -31,7 +31,7 @@ bool resil_backend_list_add(struct resil_backend_list *list,
 		lower[i] = resil_lower(name.ptr[i]);
 	if (strspn(lower, "abcdefghijklmnopqrstuvwxyz0123456789_") !=
 		    name.len ||
-	    !strcmp(lower, RESIL_LINK_NAME) || !strncmp(lower, "ofi_", 4))
+	    !strcmp(lower, RESIL_CORE_NAME) || !strncmp(lower, "ofi_", 4))
 		return false;
 
 	memcpy(list->names[list->count++], lower, sizeof(lower));
@@ -47,7 +47,7 @@ struct resil_stack_name resil_stack_name_parse(struct resil_span name)
 		if (!part.len || part.ptr[0] == '^')
 			continue;
 
-		if (resil_span_is(part, RESIL_LINK_NAME))
+		if (resil_span_is(part, RESIL_CORE_NAME))
 			stack.resil = true;
 		else if (resil_span_is(part, RESIL_FRONT_NAME))
 			stack.resil = stack.front = true;
@@ -110,7 +110,7 @@ void resil_choose_backends(const char *provider_filter, const char *hint,
 	if (hinted.foreign || !resil_is_named(provider_filter, hint))
 		return;
 	if (!rest.ptr)
-		rest = resil_span_of(RESIL_LINK_NAME);
+		rest = resil_span_of(RESIL_CORE_NAME);
 
 	while (resil_span_next(&rest, ',', &entry)) {
 		named = resil_stack_name_parse(entry);

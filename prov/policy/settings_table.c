@@ -169,9 +169,10 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.offset = FIELD(unexpected_limit),
 			.initial = "256M",
 			.help = "How much an RDM endpoint holds of messages "
-				"that no receive has matched. Past that, their "
-				"data stays with the senders, whose sends "
-				"complete only when they are matched.",
+				"that no receive has matched. Past that, "
+				"senders with resil keep the data of all above "
+				"192 bytes, and those sends complete only when "
+				"they are matched.",
 		},
 	[RESIL_SET_LOG] =
 		{

@@ -126,7 +126,7 @@ static int open_lower(struct rdm_domain *domain)
 	struct fid_domain *lower;
 	void *flow_ctrl;
 	int ret = resil_msg_fabric(
-		domain->backend, RESIL_LINK_NAME, RESIL_OWNER_RDM,
+		domain->backend, RESIL_CORE_NAME, RESIL_OWNER_RDM,
 		domain->lower_info->fabric_attr, &fabric, NULL);
 
 	if (ret)

@@ -162,7 +162,7 @@ static void send_unasked(struct side *side)
 	tell(side->other, 0);
 }
 
-/* rxm then answers those messages on a connection that it has just closed. */
+/* Their answers must not be posted to a connection that has just closed. */
 TEST(messages_may_arrive_during_close)
 {
 	struct side side;

@@ -31,7 +31,7 @@ static void echo(struct side *side)
 	}
 }
 
-/* rxm looks for new connections every 10 ms; that is no operation. */
+/* RDM looks for new connections every 10 ms; that is no operation. */
 static void use_resil_undisturbed(void)
 {
 	use_resil();

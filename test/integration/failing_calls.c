@@ -132,7 +132,7 @@ static int step(void)
 		TRY(read_event(&server));
 	if (client.eq)
 		TRY(read_event(&client));
-	/* rxm takes one cancelled receive for each read. */
+	/* RDM takes one cancelled receive for each read. */
 	for (i = 0; i < 64; i++) {
 		if (server.cq)
 			(void) fi_cq_read(server.cq, NULL, 0);

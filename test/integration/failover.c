@@ -165,7 +165,7 @@ TEST(fault_before_first_contact, .variants = 2, .tags = "moves")
 	finish_with_one_who_was_told(&stream);
 }
 
-/* The offer has arrived, and the far side's rxm has yet to accept it. */
+/* The offer has arrived, and the far side's RDM has yet to accept it. */
 TEST(fault_during_set_up, .variants = 2, .tags = "moves")
 {
 	struct stream stream;

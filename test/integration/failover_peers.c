@@ -44,7 +44,7 @@ static void finish_stream(struct stream *stream)
 	ck_assert_str_eq(messages(), "");
 }
 
-/* Also with rxm's own thread, and with buffers that rxm has to register. */
+/* Also with automatic progress, and with buffers that RDM has to register. */
 TEST(plain_addresses_are_enough, .variants = 3)
 {
 	struct node model = stream_model();

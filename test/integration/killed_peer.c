@@ -337,7 +337,7 @@ TEST(survivor_accounts_for_every_operation, .variants = 3)
 	       last.files - warm.files);
 	OK(fflush(stdout));
 	MUST(last.files <= warm.files && last.pinned <= warm.pinned);
-	/* A leak would be one of rxm's 16 KiB buffers, or a pool of 1,024. */
+	/* A leak would be the records of a connection, or of its operations. */
 	ck_assert_uint_lt(last.heap, warm.heap + 65536);
 
 	MUST_BE(occurrences(messages(), "resil: error [peer-lost]"), 1);

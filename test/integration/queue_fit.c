@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* rxm's completion queue on a device that takes only a small one. */
+/* An RDM endpoint's completion queue on a device that takes only a small one.
+ */
 #include "node.h"
 
 TEST_FILE(.on = "verbs")

@@ -11,7 +11,7 @@
 #define SINK	 (SOURCE + RMA_SIZE)
 #define SLOTS	 (SINK + RMA_SIZE)
 #define INJECTED 64
-/* Otherwise rxm's pool of unexpected messages grows without bound. */
+/* Otherwise unexpected messages pile up. */
 #define LEAD 80
 
 enum {

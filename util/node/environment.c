@@ -153,10 +153,10 @@ bool node_name_resil(void)
 		(void) resil_backend_list_add(
 			&named, resil_stack_name_parse(entry).backend);
 	for (i = 0; i < named.count; i++)
-		resil_text_add(&filter, "%s" RESIL_LINK_NAME ";%s",
+		resil_text_add(&filter, "%s" RESIL_CORE_NAME ";%s",
 			       i ? "," : "", named.names[i]);
 	return !setenv("FI_PROVIDER",
-		       named.count ? filter.buf : RESIL_LINK_NAME, 1);
+		       named.count ? filter.buf : RESIL_CORE_NAME, 1);
 }
 
 bool node_may_use(const char *backend)

@@ -197,7 +197,7 @@ void check_forecast(const char *unused)
 
 		forecast.ports = resil_text_on(ports, sizeof(ports));
 		if (would_work(backends.names[i], &forecast, &why_not)) {
-			note_fact("job.provider", RESIL_LINK_NAME ";%s",
+			note_fact("job.provider", RESIL_CORE_NAME ";%s",
 				  backends.names[i]);
 			note_fact("job.ports", "%s", ports);
 			break;

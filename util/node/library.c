@@ -61,7 +61,7 @@ void check_library(const char *unused)
 	finding.cause = RESIL_NOT_LOADED;
 	resil_text_add(&finding.text,
 		       "%s does not load resil: ", node_libfabric());
-	if (load(NODE_LINK_MODULE, &finding))
+	if (load(NODE_CORE_MODULE, &finding))
 		front = load(NODE_FRONT_MODULE, &finding);
 	note_fact("resil.loaded", front ? "yes" : "no");
 	if (front) {

@@ -12,7 +12,7 @@
 
 #define NODE_TIMEOUT (10 * RESIL_SEC)
 
-#define NODE_LINK_MODULE  "libresil-fi.so"
+#define NODE_CORE_MODULE  "libresil-fi.so"
 #define NODE_FRONT_MODULE "libofi_resil-fi.so"
 
 /* notes.c */

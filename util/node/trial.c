@@ -261,7 +261,7 @@ static bool try_offers(struct note_name *provider, struct resil_text *ports)
 		stack = resil_stack_name_parse(
 			resil_span_of(list->fabric_attr->prov_name));
 		*provider = note_name("%s%.*s",
-				      stack.resil ? RESIL_LINK_NAME ";" : "",
+				      stack.resil ? RESIL_CORE_NAME ";" : "",
 				      RESIL_SPAN_ARG(stack.backend));
 	}
 	fi_freeinfo(list);
@@ -294,7 +294,7 @@ static bool try_alone(const char *backend)
 	RESIL_TEXT(ports, 1);
 
 	if (setenv("FI_PROVIDER",
-		   note_name(RESIL_LINK_NAME ";%s", backend).text, 1))
+		   note_name(RESIL_CORE_NAME ";%s", backend).text, 1))
 		_Exit(EXIT_FAILURE);
 	return try_offers(&provider, &ports);
 }
