@@ -470,7 +470,8 @@ TEST(stream_survives_random_cuts, .tags = "long")
 	/* Each path has its queue once it has been used. */
 	fault(&stream, "down 0");
 	await_traffic_on(&stream, 1);
-	cut_and_mend(&stream, &random, 1 + rounds / 10);
+	/* Records are kept for reuse, and grow to the deepest backlog. */
+	cut_and_mend(&stream, &random, 4 + rounds / 10);
 	near = usage_now();
 	far = rails_far_usage(&stream);
 
