@@ -407,6 +407,8 @@ TEST(lost_inject_is_reported_though_the_peer_calls_first)
 	shorten_timeout();
 	rails_pair(&side, (struct node){FI_EP_RDM}, call_again_when_told);
 	send_pattern(node, side.peer, 100, 1);
+	/* Until the hellos are counted, so that only the inject is lost. */
+	progress_for(node, 0.5);
 	fault(NULL, "drop 1 0");
 	OK(fi_inject(node->ep, "x", 1, side.peer));
 	progress_for(node, TIMEOUT + 3);
@@ -428,6 +430,27 @@ static void must_not_grow(const char *side, struct usage warm,
 	OK(fflush(stdout));
 	MUST(last.files <= warm.files && last.pinned <= warm.pinned);
 	ck_assert_uint_lt(last.heap, warm.heap + 65536);
+}
+
+static struct usage near_usage(struct stream *stream)
+{
+	return usage_now();
+}
+
+/* Messages that wait for a receive are on the heap, but only for a moment. */
+static struct usage least_of(struct usage (*measure)(struct stream *stream),
+			     struct stream *stream)
+{
+	struct usage least = measure(stream), usage;
+	int i;
+
+	for (i = 0; i < 50; i++) {
+		stream_for(stream, 0.01);
+		usage = measure(stream);
+		if (usage.heap < least.heap)
+			least = usage;
+	}
+	return least;
 }
 
 static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
@@ -472,13 +495,13 @@ TEST(stream_survives_random_cuts, .tags = "long")
 	await_traffic_on(&stream, 1);
 	/* Records are kept for reuse, and grow to the deepest backlog. */
 	cut_and_mend(&stream, &random, 4 + rounds / 10);
-	near = usage_now();
-	far = rails_far_usage(&stream);
+	near = least_of(near_usage, &stream);
+	far = least_of(rails_far_usage, &stream);
 
 	cut_and_mend(&stream, &random, rounds);
 	printf("# %ld cuts, %lu moves, %lu messages\n", rounds,
 	       node_counters(&stream.side.node).moves, stream.received);
-	must_not_grow("near", near, usage_now());
-	must_not_grow("far", far, rails_far_usage(&stream));
+	must_not_grow("near", near, least_of(near_usage, &stream));
+	must_not_grow("far", far, least_of(rails_far_usage, &stream));
 	rails_finish(&stream);
 }

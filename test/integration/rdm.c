@@ -386,6 +386,8 @@ TEST(peers_that_end_together_lose_no_message, .on = "scif")
 		tell(peers[i], 0);
 		receive_pattern(&node, 8, 0);
 		(void) hear(peers[i]);
+	}
+	for (i = 0; i < COUNT(peers); i++) {
 		addr = node_insert(&node, ports[i]);
 		for (j = 0; j < 100; j++)
 			(void) fi_send(node.ep, node.buf, 16000, node.desc,
