@@ -450,6 +450,7 @@ static void watch(struct resil_dial *dial, uint64_t now)
 	if (pulse == RESIL_PULSE_ALIVE && !resil_is_at_cgroup_limit(ep->domain))
 		note_alive(dial, now);
 	else if (pulse == RESIL_PULSE_ALIVE ||
+		 (pulse == RESIL_PULSE_UNASKED && now >= deadline) ||
 		 now - dial->asked_at >= RESIL_ANSWER_TIME)
 		abandon_attempt(dial, FI_ETIMEDOUT);
 	else
