@@ -289,10 +289,6 @@ static void conn_free(struct rdm_conn *conn)
 }
 
 /*
- * The first drain delivers what had arrived.  The second takes the completions
- * that the close has left, which still point to the connection's works.
- */
-/*
  * A stream still holds what has had no receive.  A drain puts off the receives
  * of the others, and may then find those lost too.
  */
@@ -313,6 +309,10 @@ static void take_last_messages(struct rdm_ep *ep)
 	} while (last != ep->lost.prev);
 }
 
+/*
+ * The first drain delivers what had arrived.  The second takes the completions
+ * that the close has left, which still point to the connection's works.
+ */
 void rdm_conns_reap(struct rdm_ep *ep)
 {
 	struct resil_list *entry, *after;

@@ -478,7 +478,7 @@ TEST(peer_that_closes_is_not_said_to_have_died)
 	MUST_CONTAIN(messages(), "it closed its endpoint");
 }
 
-static void check_write_then_receive(struct side *side)
+static void echo_sizes(struct side *side)
 {
 	struct node *node = &side->node;
 
@@ -498,7 +498,7 @@ TEST(plain_peer_may_do_rendezvous_by_write, .on = "tcp verbs")
 	pair_start(&(struct pair){{FI_EP_RDM, .like_mpi = true},
 				  NULL,
 				  use_plain,
-				  check_write_then_receive},
+				  echo_sizes},
 		   &side);
 	send_pattern(node, side.peer, 300000, 1);
 	receive_pattern(node, 300000, 2);
@@ -523,10 +523,7 @@ TEST(site_may_go_back_to_rxm)
 	struct side side;
 	int i;
 
-	pair_start(&(struct pair){{FI_EP_RDM},
-				  use_rxm,
-				  NULL,
-				  check_write_then_receive},
+	pair_start(&(struct pair){{FI_EP_RDM}, use_rxm, NULL, echo_sizes},
 		   &side);
 	send_pattern(&side.node, side.peer, 300000, 1);
 	for (i = 0; i < 2; i++)
@@ -548,11 +545,9 @@ TEST(name_without_rxm_gives_the_same_endpoint)
 	struct side side;
 	int i;
 
-	pair_start(&(struct pair){{FI_EP_RDM},
-				  use_short_name,
-				  NULL,
-				  check_write_then_receive},
-		   &side);
+	pair_start(
+		&(struct pair){{FI_EP_RDM}, use_short_name, NULL, echo_sizes},
+		&side);
 	ck_assert_str_eq(side.node.info->fabric_attr->prov_name,
 			 format("resil;%s;ofi_resil", backend()));
 	send_pattern(&side.node, side.peer, 300000, 1);
