@@ -14,6 +14,7 @@ rdmainclude_HEADERS = include/rdma/fi_ext_resil.h
 noinst_LTLIBRARIES = libpolicy.la
 libpolicy_la_SOURCES = \
 	include/resil.h \
+	include/resil_absence.h \
 	include/resil_backoff.h \
 	include/resil_cause.h \
 	include/resil_choice.h \
@@ -33,6 +34,8 @@ libpolicy_la_SOURCES = \
 	include/resil_scif.h \
 	include/resil_settings.h \
 	include/resil_silence.h \
+	include/resil_stall.h \
+	include/resil_status.h \
 	include/resil_text.h \
 	include/resil_wire.h \
 	prov/host/cards.c \
@@ -50,6 +53,7 @@ libpolicy_la_SOURCES = \
 	prov/host/sysfs.c \
 	prov/host/sysfs.h \
 	prov/host/thread.c \
+	prov/policy/absence.c \
 	prov/policy/backoff.c \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
@@ -69,6 +73,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/silence.c \
 	prov/policy/site_file.c \
 	prov/policy/span.c \
+	prov/policy/stall.c \
 	prov/policy/text.c \
 	prov/policy/values.c \
 	prov/report/events.c \
@@ -78,6 +83,7 @@ libpolicy_la_SOURCES = \
 	prov/report/report.c \
 	prov/report/report.h \
 	prov/report/settings.c \
+	prov/report/status.c \
 	prov/wire/atomic.c \
 	prov/wire/cm.c \
 	prov/wire/packet.c
@@ -211,14 +217,18 @@ libresil_la_SOURCES = \
 	prov/rdm/domain.h \
 	prov/rdm/ep.c \
 	prov/rdm/ep.h \
+	prov/rdm/exit.c \
 	prov/rdm/inbound.c \
 	prov/rdm/listener.c \
+	prov/rdm/loss.c \
 	prov/rdm/message.c \
 	prov/rdm/message.h \
 	prov/rdm/mr.c \
 	prov/rdm/mr.h \
 	prov/rdm/op.c \
 	prov/rdm/op.h \
+	prov/rdm/peer.c \
+	prov/rdm/peer.h \
 	prov/rdm/poll.c \
 	prov/rdm/progress.c \
 	prov/rdm/recv.c \
@@ -229,9 +239,12 @@ libresil_la_SOURCES = \
 	prov/rdm/slab.c \
 	prov/rdm/slab.h \
 	prov/rdm/soft_rma.c \
+	prov/rdm/stall.c \
+	prov/rdm/survey.c \
 	prov/rdm/thread.c \
 	prov/rdm/transmit.c \
 	prov/rdm/vector.c \
+	prov/rdm/watch.h \
 	prov/rdm/waiter.c \
 	prov/rdm/waiter.h \
 	prov/transport/backend.c \

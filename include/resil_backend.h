@@ -141,6 +141,8 @@ struct resil_transport {
 	/* For one with several paths: adds "BACKEND on PORT", if it has one in
 	 * use. */
 	bool (*name_path)(struct fid_ep *lower, struct resil_text *text);
+	/* For one with a goodbye of its own: whether the peer has said it. */
+	bool (*has_left)(struct fid_ep *lower);
 	/*
 	 * Before a close: -FI_EAGAIN until the peer's host has all that was
 	 * sent. *steps changes as long as something moves.
@@ -237,6 +239,17 @@ void resil_trial_close(struct resil_trial *trial);
 /* Opens and closes the domain of that entry. */
 int resil_trial_run(const char *backend, const struct fi_info *info);
 
+/* How a connection is doing, by what is known without asking anybody. */
+struct resil_link {
+	/* Something that was sent has not been acknowledged in good time. */
+	bool is_unanswered;
+	/* When the peer's host was last heard; 0 if that is not known. */
+	uint64_t heard_at;
+	/* These two are 0 where the backend does not say. */
+	uint64_t bytes;
+	uint32_t retransmits;
+};
+
 struct resil_sock_state {
 	bool established;
 	/* Written, but not yet acknowledged by the peer's host. */
@@ -275,6 +288,7 @@ bool resil_sock_went_silent(int sock, uint64_t duration);
 /* Whether what is unsent or unacknowledged waits for anything but an open
  * window. */
 bool resil_sock_is_ignored(int sock);
+void resil_sock_link(int sock, struct resil_link *link);
 /* Ends the connection under the backend, and drops what is unsent. */
 void resil_sock_abandon(int sock);
 /* Call before closing an endpoint that may have a read under way. */

@@ -65,6 +65,8 @@ uint64_t resil_rxm_number(const char *name, uint64_t otherwise);
 bool resil_rxm_flag(const char *name, bool otherwise);
 void resil_rxm_settings_from(const char *(*lookup)(const char *name));
 
+/* 0 if no launcher says. */
+uint64_t resil_job_size(void);
 /* From the size of the job. */
 uint64_t resil_expected_connections(void);
 

@@ -55,6 +55,11 @@ struct resil_posted *resil_match_search(
 	struct resil_matcher *matcher,
 	bool (*test)(const struct resil_posted *posted, const void *arg),
 	const void *arg);
+/* In no order, but for those of one source and tag.  "visit" may unpost the one
+ * that it is given. */
+void resil_match_each(struct resil_matcher *matcher,
+		      void (*visit)(struct resil_posted *posted, void *arg),
+		      void *arg);
 /* Removes them all, and hands each to "drop". */
 void resil_match_clear(struct resil_matcher *matcher,
 		       void (*drop)(struct resil_posted *posted, void *arg),

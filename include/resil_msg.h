@@ -7,7 +7,7 @@
 
 #include <rdma/providers/fi_prov.h>
 
-#include "resil_info.h"
+#include "resil_backend.h"
 #include "resil_wait.h"
 
 /* The entry points of the two modules.  "version" is the module's own. */
@@ -80,12 +80,40 @@ void resil_msg_name_peer(struct fid_ep *ep, const struct resil_addr *addr);
 /* Ends the connection.  "seen" may be NULL; unless it is certain, the backend's
  * own reason stands. */
 void resil_msg_lose(struct fid_ep *ep, const char *seen, bool is_certain);
+
+#define RESIL_SEEN_SIZE 96
+
+struct resil_msg_loss {
+	char seen[RESIL_SEEN_SIZE];
+	/* It cannot have been the peer's normal end. */
+	bool is_news;
+	/* Its host has been silent for FI_RESIL_PEER_TIMEOUT. */
+	bool is_overdue;
+	/* The peer has said goodbye to the backend. */
+	bool has_left;
+};
+
+/* After that.  The owner reports it, since it knows what was pending. */
+void resil_msg_describe_loss(struct fid_ep *ep, struct resil_msg_loss *loss);
+/* The owner does this too, once it knows the peer's name. */
+void resil_msg_report_connected(struct fid_ep *ep);
+/* "path" gets nothing unless the backend has several. */
+void resil_msg_link(struct fid_ep *ep, struct resil_link *link,
+		    struct resil_text *path);
 /*
- * After that: reports it, unless it may be a peer's normal end, and returns the
- * prov_errno.  "known" is what the peer has told of itself, and may be empty.
+ * Has an unanswered attempt looked into at once.  True once the peer's host is
+ * known to hold it for its process.
  */
-int resil_msg_report_loss(struct fid_ep *ep, bool has_pending,
-			  const char *known);
+bool resil_msg_attempt_is_held(struct fid_ep *ep);
+/*
+ * Attempts with one fi_info share a deadline for each peer.  This ends it, for
+ * one peer or, with NULL, for all.
+ */
+void resil_msg_forget_attempts(struct fid_fabric *fabric,
+			       const struct fi_info *info,
+			       const struct resil_addr *peer);
+/* Makes the queue's descriptors readable then, until the next such call. */
+void resil_msg_wake_at(struct fid_eq *eq, uint64_t time);
 /* Waits until the peer's host has all that was sent, as fi_close does. */
 void resil_msg_drain(struct fid_ep *ep);
 /* Closes without that wait. */

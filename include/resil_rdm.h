@@ -16,6 +16,9 @@ struct resil_rdm_request {
 int resil_rdm_domain(const struct resil_rdm_request *request,
 		     struct fid_domain **domain);
 
+/* libfabric is being unloaded, so no backend may be called any more. */
+void resil_rdm_cleanup(void);
+
 /* fi_trywait on one object; -FI_ENOSYS if it is no queue or counter of ours. */
 int resil_rdm_trywait(struct fid *fid);
 

@@ -12,12 +12,19 @@ struct resil_event {
 	const char *fix;
 	/* The address of the peer concerned, or NULL. */
 	const char *peer;
+	/* If that peer's host is silent: "others", "none" or "unknown". */
+	const char *reach;
+	/* Printed again if the cause was a while ago, and for another peer. */
+	bool is_decisive;
 };
 
 /* Both return a prov_errno from which resil_strerror gives the text again. */
 int resil_report_event(const struct resil_event *event);
 RESIL_PRINTF(2, 3)
 int resil_report(enum resil_cause cause, const char *format, ...);
+
+/* That of the latest error or warning. */
+int resil_latest_report(void);
 
 /* Reports what is wrong with the settings, once.  False if the job must not
  * start. */

@@ -25,6 +25,8 @@ enum resil_setting {
 	RESIL_SET_GNI_ALT,
 	RESIL_SET_FAILOVER,
 	RESIL_SET_PEER_TIMEOUT,
+	RESIL_SET_ON_LOSS,
+	RESIL_SET_STALL_WARNING,
 	RESIL_SET_CLOSE_ON_FORK,
 	RESIL_SET_RDM,
 	RESIL_SET_UNEXPECTED_LIMIT,
@@ -53,6 +55,13 @@ enum resil_rdm_choice {
 	RESIL_RDM_RXM,
 };
 
+/* The values of FI_RESIL_ON_LOSS. */
+enum resil_on_loss {
+	RESIL_ON_LOSS_FAIL,
+	RESIL_ON_LOSS_WAIT,
+	RESIL_ON_LOSS_EXIT,
+};
+
 struct resil_settings {
 	struct resil_backend_list backends;
 	struct resil_retry_policy retry;
@@ -64,6 +73,8 @@ struct resil_settings {
 	char gni_alt[RESIL_VALUE_SIZE];
 	bool failover;
 	uint64_t peer_timeout;
+	int on_loss;
+	uint64_t stall_warning;
 	bool close_on_fork;
 	int rdm;
 	uint64_t unexpected_limit;

@@ -32,6 +32,8 @@ void resil_text_printable(struct resil_text *text, const char *str);
 /* A JSON string with its quotes; null for NULL.  Valid even when cut off. */
 void resil_text_json(struct resil_text *text, const char *str);
 void resil_text_duration(struct resil_text *text, uint64_t duration);
+/* In decimal where it could be an MPI's own. */
+void resil_text_tag(struct resil_text *text, uint64_t tag);
 void resil_text_bytes(struct resil_text *text, uint64_t bytes);
 
 /* Writes one character, of up to four bytes, and returns its length. */
@@ -39,6 +41,7 @@ size_t resil_utf8_encode(uint32_t code, char *to);
 
 /* FNV-1a. */
 #define RESIL_HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t resil_hash_bytes(uint64_t hash, const void *bytes, size_t len);
 uint64_t resil_hash_text(uint64_t hash, const char *str);
 
 /* A piece of a longer string; not terminated. */

@@ -30,7 +30,9 @@ enum resil_packet_type {
 	RESIL_PKT_WR_DONE,
 
 	/* Only between resil peers. */
+	/* "control" counts the messages sent on earlier connections. */
 	RESIL_PKT_HELLO = 0xe0,
+	/* "control" is 1 at an exit, and 0 at a close. */
 	RESIL_PKT_GOODBYE,
 	/* "control" is 0, or why msg_id has failed.  The payload is further
 	 * ids. */
@@ -45,6 +47,13 @@ enum resil_packet_type {
 	RESIL_PKT_WRITE,
 	/* Its answer is DATA, from the offset in "data" on. */
 	RESIL_PKT_READ,
+
+	/* Only to a peer that answers probes. */
+	RESIL_PKT_PROBE,
+	/* "control" says whether its sender waits too, and has not moved. */
+	RESIL_PKT_PROBE_RESP,
+	/* Passed on to whom the receiver waits for. */
+	RESIL_PKT_TRACE,
 };
 
 enum resil_packet_op {
@@ -125,6 +134,16 @@ struct resil_hello {
 	char host[64];
 };
 
+#define RESIL_TRACE_RANKS 8
+
+struct resil_trace {
+	/* The instance that sent it first, and one that it has passed. */
+	uint64_t origin, mark;
+	uint32_t hops;
+	/* Of the first hops; these need not end in a zero either. */
+	char ranks[RESIL_TRACE_RANKS][12];
+};
+
 /* The least payload that a resil peer can take, whatever its settings. */
 #define RESIL_SHORT_PAYLOAD 192
 
@@ -135,6 +154,7 @@ struct resil_packet {
 		struct resil_atomic_req atomic;
 		struct resil_atomic_resp atomic_resp;
 		struct resil_hello hello;
+		struct resil_trace trace;
 		unsigned char bytes[RESIL_SHORT_PAYLOAD];
 	};
 };
@@ -175,10 +195,15 @@ struct resil_cm_info {
 	/* The rest is only from resil. */
 	bool is_resil;
 	bool has_soft_keys;
+	/* It also says goodbye when its process exits. */
+	bool answers_probes;
+	/* The request is for a receive, so nothing may follow it. */
+	bool is_contact;
 	/* Tells two endpoints at one address apart, whatever their pid. */
 	uint64_t instance;
-	bool has_hello;
-	struct resil_hello hello;
+	/* NULL if it has none.  It points into the connect data, at any
+	 * alignment. */
+	const void *hello;
 };
 
 #define RESIL_CM_SIZE_MAX 128
@@ -187,6 +212,8 @@ enum resil_reject_reason {
 	RESIL_REJECT_REFUSED = 1,
 	/* The request crossed one of the rejecter's own. */
 	RESIL_REJECT_ALREADY,
+	/* In place of a goodbye, to a peer that answers probes. */
+	RESIL_REJECT_CLOSING = 0xe0,
 };
 
 /* Returns the length.  The hello is left out if it does not fit into "room". */

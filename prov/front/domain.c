@@ -5,6 +5,7 @@
  */
 #include "front.h"
 #include "resil_gni.h"
+#include "resil_status.h"
 
 struct front_domain {
 	struct resil_tap tap;
@@ -16,6 +17,8 @@ struct front_domain {
 	struct resil_stack stack;
 	struct resil_pin_plan plan;
 	atomic_int *fabric_users;
+	/* NULL for an RDM domain of ours, which has its own. */
+	struct resil_status *status;
 };
 
 static struct front_domain *domain_of(struct fid_domain *domain_fid)
@@ -154,15 +157,24 @@ static int gni_mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 		domain->lower_mr_ops->regattr(fid, attr, flags, mr));
 }
 
+static void close_status(struct resil_status *status)
+{
+	if (status)
+		resil_status_close(status);
+	free(status);
+}
+
 static int domain_close(struct fid *fid)
 {
 	struct front_domain *domain = resil_tap_of(fid);
 	struct resil_pin_plan plan = domain->plan;
 	atomic_int *fabric_users = domain->fabric_users;
+	struct resil_status *status = domain->status;
 	int ret = resil_handle_close(&domain->handle, resil_tap_close);
 
 	if (ret)
 		return ret;
+	close_status(status);
 	resil_preflight_release(&plan);
 	--*fabric_users;
 	return 0;
@@ -199,7 +211,13 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 	struct front_domain *domain = calloc(1, sizeof(*domain));
 	struct fid *fid = &domain_fid->fid;
 
-	if (!domain) {
+	if (!domain ||
+	    (stack->kind != RESIL_STACK_RDM &&
+	     (!(domain->status = calloc(1, sizeof(*domain->status))) ||
+	      resil_status_open(domain->status, stack->backend, false)))) {
+		if (domain)
+			close_status(domain->status);
+		free(domain);
 		(void) fi_close(fid);
 		return -FI_ENOMEM;
 	}

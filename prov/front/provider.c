@@ -18,6 +18,12 @@ void resil_stack_inner_name(const struct resil_stack *stack,
 				   name);
 }
 
+static void cleanup(void)
+{
+	resil_rdm_cleanup();
+	resil_cache_cleanup();
+}
+
 RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 {
 	static struct fi_provider provider = {
@@ -25,7 +31,7 @@ RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 		.name = RESIL_FRONT_NAME,
 		.getinfo = resil_front_getinfo,
 		.fabric = resil_front_fabric,
-		.cleanup = resil_cache_cleanup,
+		.cleanup = cleanup,
 	};
 	struct fi_provider *refusal =
 		resil_module_refusal(RESIL_MODULE_FRONT, version);

@@ -62,6 +62,22 @@ static void drop_collectives(struct fi_info *info)
 	info->rx_attr->caps &= ~(uint64_t) FI_COLLECTIVE;
 }
 
+/*
+ * MPICH first asks with no hints and API version 0, and then for just the
+ * capabilities that it saw.  Without this one its receives name no source, and
+ * so cannot be failed.  Any other program would have its src_addr heeded
+ * unasked.
+ */
+static void offer_directed_receives(const struct query *query,
+				    struct fi_info *info)
+{
+	if (query->hints || query->version ||
+	    resil_settings()->on_loss == RESIL_ON_LOSS_WAIT)
+		return;
+	info->caps |= FI_DIRECTED_RECV;
+	info->rx_attr->caps |= FI_DIRECTED_RECV;
+}
+
 /* libfabric adds the front's own name to each entry. */
 static int present(const struct resil_stack *stack, bool names_rxm,
 		   struct fi_info *info)
@@ -108,6 +124,8 @@ static int list_stack(const struct query *query,
 			resil_freeinfo(info);
 			continue;
 		}
+		if (stack->kind == RESIL_STACK_RDM)
+			offer_directed_receives(query, info);
 		ret = present(stack, names_rxm, info);
 		**tail = info;
 		*tail = &info->next;

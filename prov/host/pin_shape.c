@@ -25,13 +25,18 @@ bool resil_env_flag(const char *name)
 	return text && resil_parse_flag(resil_span_of(text), &yes) && yes;
 }
 
-/* A rank may connect to every other, and holds both ends of one to itself. */
-uint64_t resil_expected_connections(void)
+uint64_t resil_job_size(void)
 {
-	uint64_t ranks = number(
+	return number(
 		"OMPI_COMM_WORLD_SIZE",
 		number("PMI_SIZE", number("MV2_COMM_WORLD_SIZE",
 					  number("SLURM_STEP_NUM_TASKS", 0))));
+}
+
+/* A rank may connect to every other, and holds both ends of one to itself. */
+uint64_t resil_expected_connections(void)
+{
+	uint64_t ranks = resil_job_size();
 
 	return ranks ? ranks + 1 : number("FI_UNIVERSE_SIZE", 1);
 }

@@ -379,6 +379,7 @@ static void abandon_attempt(struct resil_dial *dial, int err)
 
 static void note_alive(struct resil_dial *dial, uint64_t now)
 {
+	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
 	dial->waiter->peer->backoff.alive_at = now;
@@ -388,9 +389,11 @@ static void note_alive(struct resil_dial *dial, uint64_t now)
 
 	if (!dial->told_busy) {
 		resil_text_addr(&peer, &dial->ep->peer);
-		resil_report(RESIL_PEER_BUSY,
-			     "%s has not answered yet, but its host is up",
-			     peer.buf);
+		resil_text_add(&text,
+			       "%s has not answered yet, but its host is up",
+			       peer.buf);
+		(void) resil_report_event(&(struct resil_event){
+			RESIL_PEER_BUSY, text.buf, NULL, peer.buf});
 	}
 	dial->told_busy = true;
 	if (dial->doubted)
@@ -442,6 +445,7 @@ static void watch(struct resil_dial *dial, uint64_t now)
 	if (pulse == RESIL_PULSE_ASKED || !dial->asked_at)
 		dial->asked_at = now;
 
+	dial->is_held |= pulse == RESIL_PULSE_ALIVE;
 	if (pulse == RESIL_PULSE_DROPPED) {
 		warn_if_long_dropped(dial, now);
 		pulse = RESIL_PULSE_ALIVE;
@@ -455,6 +459,24 @@ static void watch(struct resil_dial *dial, uint64_t now)
 		abandon_attempt(dial, FI_ETIMEDOUT);
 	else
 		set_due(dial, now + PULSE_POLL);
+}
+
+bool resil_msg_attempt_is_held(struct fid_ep *ep_fid)
+{
+	struct resil_ep *ep = resil_ep_of(ep_fid);
+	struct resil_dial *dial;
+	bool is_held;
+
+	resil_lock(ep->domain->fabric);
+	dial = ep->dial;
+	if (dial && !dial->is_held) {
+		set_due(dial, resil_now());
+		(void) resil_eq_pump(ep->eq);
+	}
+	is_held =
+		ep->dial ? ep->dial->is_held : ep->state == RESIL_EP_CONNECTED;
+	resil_unlock(ep->domain->fabric);
+	return is_held;
 }
 
 void resil_dials_run(struct resil_eq *eq)

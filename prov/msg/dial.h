@@ -22,6 +22,8 @@ struct resil_dial {
 	int suspicion;
 	/* Unlikely to have been that one, but it cannot be ruled out. */
 	bool doubted;
+	/* The peer's host has been seen to hold it. */
+	bool is_held;
 	bool told_busy, told_dropped;
 	/* Ready for the one event that the application must get. */
 	struct resil_eq_event *outcome;

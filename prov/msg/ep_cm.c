@@ -26,30 +26,41 @@ static void report_connected(const struct resil_ep *ep)
 	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
-	resil_count(RESIL_COUNT_CONNECTIONS);
-	if (!resil_reports_info())
-		return;
-
 	resil_text_addr(&peer, &ep->peer);
 	resil_text_add(&text, "%s %s over ",
-		       ep->dial ? "connected to" : "accepted", peer.buf);
+		       ep->attempts ? "connected to" : "accepted", peer.buf);
 	if (!transport->name_path || !transport->name_path(ep->lower, &text))
 		resil_text_add(&text, "%s on %s", ep->domain->fabric->backend,
 			       ep->domain->name);
 	add_own_end(&text, ep);
-	if (ep->dial)
-		resil_text_add(&text, " at attempt %llu",
-			       (unsigned long long) ep->dial->waiter->peer
-				       ->backoff.attempts);
+	if (ep->attempts)
+		resil_text_add(&text, " at attempt %u", ep->attempts);
 	(void) resil_report_event(
 		&(struct resil_event){.cause = RESIL_CONNECTED,
 				      .text = text.buf,
 				      .peer = peer.buf});
 }
 
+void resil_msg_report_connected(struct fid_ep *ep_fid)
+{
+	struct resil_ep *ep = resil_ep_of(ep_fid);
+
+	if (!resil_reports_info())
+		return;
+	resil_lock(ep->domain->fabric);
+	report_connected(ep);
+	resil_unlock(ep->domain->fabric);
+}
+
 static void become_connected(struct resil_ep *ep)
 {
-	report_connected(ep);
+	resil_count(RESIL_COUNT_CONNECTIONS);
+	if (ep->dial)
+		ep->attempts = (uint32_t) RESIL_MAX(
+			ep->dial->waiter->peer->backoff.attempts, 1);
+	if (resil_reports_info() &&
+	    ep->domain->fabric->owner != RESIL_OWNER_RDM)
+		report_connected(ep);
 	resil_dial_free(ep);
 	resil_peers_reached(ep->domain->fabric, &ep->peer);
 	ep->state = RESIL_EP_CONNECTED;

@@ -197,6 +197,16 @@ int resil_msg_eq_fds(struct fid_eq *eq_fid, int fds[RESIL_EQ_FDS])
 	return fi_control(&eq->lower->fid, FI_GETWAIT, &fds[2]);
 }
 
+void resil_msg_wake_at(struct fid_eq *eq_fid, uint64_t time)
+{
+	struct resil_eq *eq = resil_eq_of(eq_fid);
+
+	resil_lock(eq->fabric);
+	eq->owner_due = time;
+	resil_eq_arm(eq);
+	resil_unlock(eq->fabric);
+}
+
 static ssize_t eq_sread(struct fid_eq *eq_fid, uint32_t *type, void *buf,
 			size_t len, int timeout, uint64_t flags)
 {
@@ -368,7 +378,8 @@ static int open_once(struct fid_fabric *fabric_fid, struct fi_eq_attr *attr,
 	eq->fabric = fabric;
 	eq->wait_obj = attr->wait_obj;
 	eq->epoll_fd = eq->timer_fd = eq->event_fd = eq->reserve_fd = -1;
-	eq->dials_due = eq->watch_due = eq->timer_due = RESIL_NEVER;
+	eq->dials_due = eq->watch_due = eq->owner_due = eq->timer_due =
+		RESIL_NEVER;
 
 	ret = open_lower(eq, *attr, context);
 	if (ret)

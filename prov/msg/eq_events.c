@@ -58,7 +58,8 @@ static void set_event_fd(struct resil_eq *eq, bool set)
 /* The descriptor is readable exactly when there is something to read or do. */
 void resil_eq_arm(struct resil_eq *eq)
 {
-	uint64_t due = RESIL_MIN(eq->dials_due, eq->watch_due);
+	uint64_t due = RESIL_MIN(RESIL_MIN(eq->dials_due, eq->watch_due),
+				 eq->owner_due);
 	struct itimerspec spec = {0};
 
 	if (eq->timer_fd < 0)

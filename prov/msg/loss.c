@@ -40,7 +40,7 @@ void resil_loss_free(struct resil_ep *ep)
 }
 
 /* Once for each connection. */
-static void report(struct resil_ep *ep, const char *known)
+static void report(struct resil_ep *ep)
 {
 	RESIL_TEXT(text, RESIL_MESSAGE_SIZE);
 	RESIL_TEXT(peer, 160);
@@ -50,9 +50,9 @@ static void report(struct resil_ep *ep, const char *known)
 	resil_text_addr(&peer, &ep->peer);
 	resil_text_add(
 		&text,
-		"lost %s over %s on %s: %s; what was pending to it fails%s%s",
+		"lost %s over %s on %s: %s; what was pending to it fails",
 		peer.buf, ep->domain->fabric->backend, ep->domain->name,
-		ep->loss->seen, *known ? "; " : "", known);
+		ep->loss->seen);
 	ep->loss->prov_errno = resil_report_event(
 		&(struct resil_event){.cause = RESIL_PEER_LOST,
 				      .text = text.buf,
@@ -69,7 +69,7 @@ static void report_unasked(struct resil_ep *ep)
 {
 	ep->loss->is_news = true;
 	if (!is_for_our_rdm(ep))
-		report(ep, "");
+		report(ep);
 }
 
 static void make_final(struct resil_ep *ep)
@@ -111,6 +111,11 @@ bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s",
 				seen);
 		report_unasked(ep);
+		ep->loss->is_overdue =
+			resil_sock_went_silent(
+				ep->wire.sock,
+				resil_settings()->peer_timeout) ||
+			(ep->wire.sock < 0 && event->error.err == FI_ETIMEDOUT);
 	}
 	make_final(ep);
 	return true;
@@ -120,6 +125,7 @@ void resil_loss_condemn(struct resil_ep *ep, const char *seen)
 {
 	if (!note_loss(ep, seen) || ep->loss->is_final)
 		return;
+	ep->loss->is_overdue = true;
 	report_unasked(ep);
 
 	if (ep->wire.sock >= 0)
@@ -158,19 +164,21 @@ void resil_msg_lose(struct fid_ep *ep_fid, const char *seen, bool is_certain)
 	resil_unlock(ep->domain->fabric);
 }
 
-int resil_msg_report_loss(struct fid_ep *ep_fid, bool has_pending,
-			  const char *known)
+void resil_msg_describe_loss(struct fid_ep *ep_fid, struct resil_msg_loss *loss)
 {
 	struct resil_ep *ep = resil_ep_of(ep_fid);
-	int prov_errno = 0;
+	struct resil_fabric *fabric = ep->domain->fabric;
 
-	resil_lock(ep->domain->fabric);
-	if (ep->loss && (has_pending || ep->loss->is_news)) {
-		report(ep, known);
-		prov_errno = ep->loss->prov_errno;
+	resil_lock(fabric);
+	*loss = (struct resil_msg_loss){CLOSED_BY_PEER};
+	if (ep->loss) {
+		memcpy(loss->seen, ep->loss->seen, sizeof(loss->seen));
+		loss->is_news = ep->loss->is_news;
+		loss->is_overdue = ep->loss->is_overdue;
 	}
-	resil_unlock(ep->domain->fabric);
-	return prov_errno;
+	loss->has_left = fabric->transport->has_left &&
+			 fabric->transport->has_left(ep->lower);
+	resil_unlock(fabric);
 }
 
 static bool is_recent(const struct resil_loss *loss)
@@ -219,6 +227,6 @@ void resil_loss_explain(struct resil_cq *cq, int prov_errno)
 		culprit = find_culprit(eq, cq, prov_errno);
 	}
 	if (culprit)
-		report(culprit, "");
+		report(culprit);
 	resil_unlock(fabric);
 }

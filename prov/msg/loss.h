@@ -8,11 +8,13 @@
 /* Made when a connection is first seen to be gone. */
 struct resil_loss {
 	uint64_t at;
-	char seen[96];
+	char seen[RESIL_SEEN_SIZE];
 	/* Of the message about it; 0 until there has been one. */
 	int prov_errno;
 	/* It deserves a message even if nothing was pending. */
 	bool is_news;
+	/* It has taken FI_RESIL_PEER_TIMEOUT to show. */
+	bool is_overdue;
 	/* The lower endpoint has been told, or has told us. */
 	bool is_final;
 	/* For an RDM endpoint, if the backend will not say so. */

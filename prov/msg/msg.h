@@ -125,6 +125,8 @@ struct resil_eq {
 	uint64_t dials_due;
 	/* Nor does any connection; see watch.c. */
 	uint64_t watch_due;
+	/* Nor does an RDM endpoint that owns the queue. */
+	uint64_t owner_due;
 	/* When all connections were last looked at. */
 	uint64_t watched_at;
 
@@ -254,6 +256,8 @@ struct resil_ep {
 	struct resil_cq *tx_cq, *rx_cq;
 	struct resil_member member;
 	enum resil_ep_state state;
+	/* That it took to connect; 0 for one that has accepted. */
+	uint32_t attempts;
 	struct resil_addr peer;
 	struct resil_wire wire;
 

@@ -246,3 +246,20 @@ void resil_peers_forget_caller(struct resil_fabric *fabric, const void *caller)
 	HASH_ITER(hh, fabric->peers, peer, next)
 		drop_waiters(peer, caller);
 }
+
+void resil_msg_forget_attempts(struct fid_fabric *fabric_fid,
+			       const struct fi_info *info,
+			       const struct resil_addr *dest)
+{
+	struct resil_fabric *fabric = resil_fabric_of(fabric_fid);
+	struct resil_peer *peer = NULL;
+
+	resil_lock(fabric);
+	if (dest)
+		HASH_FIND(hh, fabric->peers, dest, sizeof(*dest), peer);
+	else
+		resil_peers_forget_caller(fabric, info);
+	if (peer)
+		drop_waiters(peer, info);
+	resil_unlock(fabric);
+}

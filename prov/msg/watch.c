@@ -14,6 +14,8 @@
 #define KNOCK_POLL  (10 * RESIL_MSEC)
 /* Each knock takes a queue pair, and on InfiniBand asks the subnet manager. */
 #define KNOCKS_A_PERIOD 8
+/* After this, a write or a knock counts as unanswered. */
+#define ANSWER_TIME (500 * RESIL_MSEC)
 
 /* Of a connection over verbs. */
 struct resil_probing {
@@ -25,6 +27,8 @@ struct resil_probing {
 	struct resil_silence silence;
 	/* When its host last answered a knock, or 0. */
 	uint64_t heard_at;
+	/* When the latest write that it has answered was posted, or 0. */
+	uint64_t answered_at;
 	/* The oldest answer that its owner awaits, and when that was first
 	 * seen. */
 	uint64_t awaited, awaited_at;
@@ -188,6 +192,7 @@ static bool collect(struct resil_ep *ep)
 	if (!probing->marker || !probing->marker->done)
 		return true;
 	err = probing->marker->err;
+	probing->answered_at = probing->written_at;
 	resil_marker_drop(ep->tx_cq, probing->marker, false);
 	probing->marker = NULL;
 	end_silence(ep);
@@ -246,6 +251,10 @@ static void knock_if_overdue(struct resil_ep *ep, uint64_t now, size_t *overdue,
 		end_silence(ep);
 		return;
 	}
+	/* Every rank of a job may wait so, and for hours. */
+	if (ep->domain->has_retry_limit)
+		rest = RESIL_MAX(rest,
+				 RESIL_MIN((now - since) / 4, 5 * period()));
 	++*overdue;
 	if (!probing->silence.looked_at) {
 		if (*knocking >= KNOCKS_A_PERIOD ||
@@ -289,4 +298,36 @@ static void probe_all(struct resil_eq *eq)
 	}
 	if (written > BATCH)
 		look_at(eq, now + BATCH_PAUSE);
+}
+
+static void probed_link(const struct resil_probing *probing,
+			struct resil_link *link)
+{
+	uint64_t now = resil_now(), asked_at = probing->silence.asked_at;
+
+	if (probing->marker && !probing->marker->done &&
+	    probing->written_at > probing->heard_at)
+		asked_at = probing->written_at;
+	link->is_unanswered =
+		asked_at && (now - asked_at > ANSWER_TIME ||
+			     probing->silence.lasted > ANSWER_TIME);
+	link->heard_at = RESIL_MAX(probing->heard_at, probing->answered_at);
+}
+
+void resil_msg_link(struct fid_ep *ep_fid, struct resil_link *link,
+		    struct resil_text *path)
+{
+	struct resil_ep *ep = resil_ep_of(ep_fid);
+	struct resil_fabric *fabric = ep->domain->fabric;
+
+	*link = (struct resil_link){0};
+	resil_lock(fabric);
+	if (ep->wire.sock >= 0)
+		resil_sock_link(ep->wire.sock, link);
+	else if (fabric->transport->name_path)
+		link->is_unanswered =
+			!fabric->transport->name_path(ep->lower, path);
+	else if (is_probed(ep) && !ep->dial && ep->wire.probing)
+		probed_link(ep->wire.probing, link);
+	resil_unlock(fabric);
 }

@@ -53,12 +53,14 @@ void paths_announce(const struct paths_conn *conn)
 void paths_announce_hole(const struct paths_conn *conn)
 {
 	struct resil_addr addr;
+	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
 	resil_path_end_addr(&conn->addr, &addr);
 	resil_text_addr(&peer, &addr);
-	resil_report(RESIL_PEER_LOST, "a send to %s fails: " PATHS_HOLE,
-		     peer.buf);
+	resil_text_add(&text, "a send to %s fails: " PATHS_HOLE, peer.buf);
+	(void) resil_report_event(&(struct resil_event){
+		RESIL_PEER_LOST, text.buf, NULL, peer.buf});
 }
 
 void resil_report_mismatch(const struct fi_info *request, const char *observed)

@@ -136,6 +136,17 @@ static bool name_path(struct fid_ep *lower, struct resil_text *text)
 	return has_leg;
 }
 
+static bool has_left(struct fid_ep *lower)
+{
+	struct paths_conn *conn = paths_conn_of(lower);
+	bool is_dismissed;
+
+	paths_lock(conn->domain);
+	is_dismissed = conn->is_dismissed;
+	paths_unlock(conn->domain);
+	return is_dismissed;
+}
+
 const struct resil_transport resil_paths_transport = {
 	.always_waitable = true,
 	.pins_memory = true,
@@ -144,5 +155,6 @@ const struct resil_transport resil_paths_transport = {
 	.explain = explain,
 	.pulse = pulse,
 	.name_path = name_path,
+	.has_left = has_left,
 	.flush = paths_conn_flush,
 };

@@ -646,13 +646,53 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "peer-lost",
 			.level = RESIL_ERROR,
-			.meaning = "A connection ended with transfers pending, "
-				   "or the peer's host stopped answering. "
-				   "Those transfers fail.",
+			.meaning = "A peer ended with transfers pending or "
+				   "without a goodbye, or its host stopped "
+				   "answering. What waits for it fails.",
 			.fix = "look for the peer's own error, or for the "
 			       "node's in the scheduler's log; if only its "
 			       "network was down for a while, raise "
 			       "FI_RESIL_PEER_TIMEOUT",
+		},
+	[RESIL_EXIT_ON_LOSS] =
+		{
+			.id = "exit-on-loss",
+			.level = RESIL_ERROR,
+			.meaning = "A peer is gone, and FI_RESIL_ON_LOSS=exit "
+				   "has ended this process.",
+			.fix = "look for the peer's own error, or for the "
+			       "node's in the scheduler's log; set "
+			       "FI_RESIL_ON_LOSS=fail for a program that can "
+			       "outlive a peer",
+		},
+	[RESIL_PEER_STALLED] =
+		{
+			.id = "peer-stalled",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.each_text = true,
+			.meaning =
+				"A process has waited FI_RESIL_STALL_WARNING "
+				"for a peer that does not answer. It goes "
+				"on waiting.",
+			.fix = "run \"fi_resil status\" on that node, or "
+			       "\"fi_resil why\" on the job; if the peer only "
+			       "computes that long, raise "
+			       "FI_RESIL_STALL_WARNING",
+		},
+	[RESIL_DEADLOCK] =
+		{
+			.id = "deadlock",
+			.level = RESIL_WARN,
+			.meaning = "Processes wait for each other in a circle, "
+				   "and none has moved a message for "
+				   "FI_RESIL_STALL_WARNING. One of them says "
+				   "so, and all go on waiting.",
+			.fix = "run \"fi_resil why\" on the job for the tags, "
+			       "and look at the order of those ranks' sends "
+			       "and receives; one that was posted ahead of "
+			       "time can close a circle in a job that is only "
+			       "slow",
 		},
 	[RESIL_PATH_MOVED] =
 		{

@@ -176,6 +176,21 @@ struct resil_posted *resil_match_search(
 	return best;
 }
 
+void resil_match_each(struct resil_matcher *matcher,
+		      void (*visit)(struct resil_posted *posted, void *arg),
+		      void *arg)
+{
+	size_t count = bucket_count(&matcher->posted), i;
+	struct resil_list *head, *entry, *after;
+
+	for (i = 0; i <= count && matcher->posted_count; i++) {
+		head = i < count ? &matcher->posted.heads[i] :
+				   &matcher->wildcards;
+		RESIL_LIST_FOREACH_SAFE(head, entry, after)
+			visit(posted_of(entry), arg);
+	}
+}
+
 void resil_match_clear(struct resil_matcher *matcher,
 		       void (*drop)(struct resil_posted *posted, void *arg),
 		       void *arg)

@@ -135,9 +135,36 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 			.help = "A connected peer whose host has answered "
 				"nothing for this time is taken for lost; with "
 				"failover, so is one that no path has reached "
-				"for this time and a second. Also how long "
+				"for this time and a second. Also how long a "
+				"peer that has died may take to come back, and "
+				"how long "
 				"closing waits for peers that take none of the "
 				"sends still under way.",
+		},
+	[RESIL_SET_ON_LOSS] =
+		{
+			.name = "ON_LOSS",
+			.type = &resil_type_word,
+			.offset = FIELD(on_loss),
+			.words = (const char *const[]){"fail", "wait", "exit",
+						       NULL},
+			.initial = "fail",
+			.help = "What an RDM endpoint does once a peer has "
+				"been gone for FI_RESIL_PEER_TIMEOUT. fail: "
+				"fail the receives that name it. wait: leave "
+				"them posted. exit: end this process with "
+				"status 69, whatever it waits for.",
+		},
+	[RESIL_SET_STALL_WARNING] =
+		{
+			.name = "STALL_WARNING",
+			.type = &resil_type_patience,
+			.offset = FIELD(stall_warning),
+			.initial = "10m",
+			.help = "After waiting this long for one peer, an RDM "
+				"endpoint asks it, and warns if it does not "
+				"answer or the waits form a circle. Nothing "
+				"fails.",
 		},
 	[RESIL_SET_CLOSE_ON_FORK] =
 		{

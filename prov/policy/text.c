@@ -139,10 +139,28 @@ void resil_text_bytes(struct resil_text *text, uint64_t bytes)
 	add_tenths(text, bytes, UINT64_C(1) << 10 * unit, units[unit]);
 }
 
+/* Open MPI and MPICH keep the program's tag in the lowest 31 bits. */
+void resil_text_tag(struct resil_text *text, uint64_t tag)
+{
+	if (tag <= INT32_MAX)
+		resil_text_add(text, "%u", (unsigned) tag);
+	else if ((uint32_t) tag <= INT32_MAX)
+		resil_text_add(text, "%u (0x%llx)", (unsigned) tag,
+			       (unsigned long long) tag);
+	else
+		resil_text_add(text, "0x%llx", (unsigned long long) tag);
+}
+
+uint64_t resil_hash_bytes(uint64_t hash, const void *bytes, size_t len)
+{
+	const unsigned char *byte = bytes;
+
+	while (len--)
+		hash = (hash ^ *byte++) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
 uint64_t resil_hash_text(uint64_t hash, const char *str)
 {
-	do {
-		hash = (hash ^ (unsigned char) *str) * UINT64_C(0x100000001b3);
-	} while (*str++);
-	return hash;
+	return resil_hash_bytes(hash, str, strlen(str) + 1);
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <limits.h>
 
-#include "av.h"
+#include "peer.h"
 
 #define FIRST_SIZE 64
 
@@ -42,6 +42,8 @@ struct rdm_address *rdm_address_get(struct rdm_av *av,
 void rdm_address_free(struct rdm_address *address)
 {
 	assert(!address->conns && !address->inserts);
+	while (address->peers)
+		rdm_peer_free(address->peers);
 	HASH_DELETE(hh, address->av->addresses, address);
 	free(address);
 }

@@ -10,6 +10,8 @@
 struct rdm_address {
 	/* One for each endpoint that has any; conn.c keeps the list. */
 	struct rdm_conn *conns;
+	/* The same for peer.c.  They end with the address. */
+	struct rdm_peer *peers;
 	/* What completions give as their source. */
 	fi_addr_t shown;
 	size_t holds;

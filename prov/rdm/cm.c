@@ -3,8 +3,8 @@
  * ask for. */
 #include <unistd.h>
 
-#include "conn.h"
 #include "resil_paths.h"
+#include "watch.h"
 
 /* The event is made before the peer can send, so it is there or about to be. */
 #define ANSWER_WAIT (2 * RESIL_SEC)
@@ -28,21 +28,28 @@ static size_t pack_own_info(const struct rdm_conn *conn, bool is_request,
 		.listen_port = rdm_addr_port(&ep->name),
 		.eager_limit = (uint32_t) domain->shape.eager_limit,
 		.has_soft_keys = domain->plan.has_budget,
+		.answers_probes = true,
+		.is_contact = is_request && !conn->is_urgent,
 		.instance = ep->instance,
-		.hello = domain->hello,
+		.hello = &domain->hello,
 	};
 
 	return resil_cm_pack(&own, is_request, ep->cm_data_size, data);
 }
 
-static int start_connect(struct rdm_ep *ep, struct rdm_address *address)
+static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
+			 struct fi_info *info)
 {
 	unsigned char data[RESIL_CM_SIZE_MAX];
 	struct rdm_conn *conn;
-	int ret = rdm_buffers_admit(ep);
+	int ret;
 
+	/* The last connection may have more to deliver and to fail. */
+	if (!resil_list_is_empty(&ep->lost))
+		rdm_attend_to_connections(ep);
+	ret = rdm_buffers_admit(ep);
 	if (!ret)
-		ret = resil_info_set_dest(ep->lower_info, &address->addr);
+		ret = resil_info_set_dest(info, &address->addr);
 	if (ret)
 		return ret;
 	address->holds++;
@@ -50,7 +57,9 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address)
 	if (!conn)
 		return -FI_ENOMEM;
 
-	ret = rdm_conn_open_lower(conn, ep->lower_info);
+	conn->owes_hello = info != ep->lower_info;
+	rdm_conn_set_urgent(conn, info == ep->lower_info);
+	ret = rdm_conn_open_lower(conn, info);
 	if (!ret)
 		ret = fi_connect(conn->lower, address->addr.bytes, data,
 				 pack_own_info(conn, true, data));
@@ -59,6 +68,43 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address)
 		rdm_attend_to_connections(ep);
 	}
 	return ret;
+}
+
+int rdm_contact(struct rdm_ep *ep, struct rdm_address *address)
+{
+	int ret;
+
+	if (!ep->contact_info)
+		ep->contact_info = resil_dupinfo(ep->lower_info);
+	if (!ep->contact_info)
+		return -FI_ENOMEM;
+	ret = start_connect(ep, address, ep->contact_info);
+	/* Failover fails one attempt for lost sends.  That is for the program.
+	 */
+	if (ret != -RESIL_ERR_UNDELIVERED || !ep->domain->shape.fails_over)
+		return ret;
+	address->owed_error = ret;
+	return -FI_EAGAIN;
+}
+
+void rdm_contact_forget(struct rdm_ep *ep, const struct rdm_address *address)
+{
+	if (ep->contact_info)
+		resil_msg_forget_attempts(ep->domain->lower_fabric,
+					  ep->contact_info,
+					  address ? &address->addr : NULL);
+}
+
+/* A full queue is not that peer's doing. */
+static void note_retry(struct rdm_ep *ep, struct rdm_address *address)
+{
+	struct rdm_conn *conn = rdm_conn_to(ep, address);
+	struct rdm_peer *peer = rdm_peer_find(ep, address);
+
+	if (conn && conn->state < RDM_CONNECTED)
+		rdm_conn_set_urgent(conn, true);
+	if (peer && !(conn && conn->is_ready))
+		rdm_peer_note_retry(peer, RESIL_STATUS_RETRY, 0, 0);
 }
 
 static int pay_error(struct rdm_address *address)
@@ -87,21 +133,24 @@ int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 	if (address->owed_error)
 		return pay_error(address);
 	if (!rdm_conn_to(ep, address))
-		ret = start_connect(ep, address);
+		ret = start_connect(ep, address, ep->lower_info);
 	if (ret && ret != -FI_EAGAIN)
 		return ret;
+	note_retry(ep, address);
 	/* A program may do nothing but try again. */
 	rdm_progress(ep);
 	*conn = rdm_ready_conn(ep, peer);
 	return *conn ? 0 : -FI_EAGAIN;
 }
 
-static void send_hello(struct rdm_conn *conn)
+void rdm_send_hello(struct rdm_conn *conn, uint64_t sent)
 {
 	struct rdm_op *op = rdm_control_new(conn, RESIL_PKT_HELLO, 0);
 
 	if (!op)
 		return;
+	conn->owes_hello = false;
+	op->packet.header.control = sent;
 	memcpy(rdm_op_make_payload(op, sizeof(struct resil_hello)),
 	       &conn->ep->domain->hello, sizeof(struct resil_hello));
 	rdm_reply(op, rdm_post_control);
@@ -109,22 +158,25 @@ static void send_hello(struct rdm_conn *conn)
 
 static void report_unknown(const struct resil_addr *from, const char *fault)
 {
+	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
 	resil_text_addr(&peer, from);
-	resil_report(RESIL_RXM_UNKNOWN, "cannot talk to %s: %s", peer.buf,
-		     fault);
+	resil_text_add(&text, "cannot talk to %s: %s", peer.buf, fault);
+	(void) resil_report_event(&(struct resil_event){
+		RESIL_RXM_UNKNOWN, text.buf, NULL, peer.buf});
 }
 
 static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
 {
 	struct rdm_domain *domain = conn->ep->domain;
 	const char *fault = NULL;
+	uint64_t sent;
 
 	if (conn->state >= RDM_CONNECTED)
 		return;
 	if (conn->state == RDM_CONNECTING)
-		fault = resil_cm_unpack(data, len, false, &conn->peer);
+		fault = resil_cm_unpack(data, len, false, &conn->remote);
 	if (fault) {
 		report_unknown(&conn->address->addr, fault);
 		conn->address->owed_error = -FI_ECONNREFUSED;
@@ -132,15 +184,21 @@ static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
 		return;
 	}
 
+	if (conn->is_ours)
+		rdm_loss_identify(conn);
 	conn->is_heard = true;
 	rdm_conn_enter(conn, RDM_CONNECTED);
-	if (conn->has_credits && conn->peer.has_credits &&
+	rdm_loss_end(conn);
+	resil_msg_report_connected(conn->lower);
+	/* Failover accounts for lost sends by itself. */
+	sent = domain->shape.fails_over ? 0 : conn->peer->sent;
+	if (conn->has_credits && conn->remote.has_credits &&
 	    domain->flow_ctrl->enable(conn->lower, conn->receives.wanted / 2))
 		rdm_conn_break(conn, "its credits cannot be set up");
-	if (!conn->peer.is_resil)
+	if (!conn->remote.is_resil)
 		rdm_mrs_note_plain_peer(domain);
-	else if (conn->ep->cm_data_size < RESIL_CM_SIZE_MAX)
-		send_hello(conn);
+	else if (conn->ep->cm_data_size < RESIL_CM_SIZE_MAX || sent)
+		rdm_send_hello(conn, sent);
 	/* For replies to packets that have come before this event. */
 	rdm_conn_block(conn);
 }
@@ -197,14 +255,13 @@ static enum verdict judge_request(struct rdm_ep *ep,
 		return ACCEPT;
 	if (old->state == RDM_CONNECTING && order <= 0)
 		return order ? DUPLICATE : ACCEPT_OWN;
-	if (old->state != RDM_CONNECTING && old->peer.pid == peer->pid &&
-	    old->peer.instance == peer->instance)
+	if (old->state != RDM_CONNECTING && old->remote.pid == peer->pid &&
+	    old->remote.instance == peer->instance)
 		return DUPLICATE;
+	old->has_crossed = old->state == RDM_CONNECTING;
 	rdm_conn_lose(old, old->state == RDM_CONNECTING ?
 				   NULL :
 				   "it has started anew");
-	/* What the old one has delivered comes first. */
-	rdm_conns_reap(ep);
 	return ACCEPT;
 }
 
@@ -221,7 +278,8 @@ static void accept_request(struct rdm_ep *ep, struct fi_info *request,
 		reject(ep, request, RESIL_REJECT_REFUSED);
 		return;
 	}
-	conn->peer = *peer;
+	conn->remote = *peer;
+	rdm_loss_identify(conn);
 	request->tx_attr->size = ep->lower_info->tx_attr->size;
 	request->rx_attr->size = ep->lower_info->rx_attr->size;
 	request->ep_attr->rx_ctx_cnt = ep->lower_info->ep_attr->rx_ctx_cnt;
@@ -268,7 +326,7 @@ static struct rdm_address *identify(struct rdm_ep *ep,
 	const char *fault = resil_cm_unpack(event->entry.data, len, true, peer);
 	struct resil_addr addr;
 
-	if (ep->is_closing || !request->dest_addr ||
+	if (!request->dest_addr ||
 	    resil_addr_set(&addr, FI_SOCKADDR, request->dest_addr, 0))
 		return NULL;
 	if (fault) {
@@ -278,7 +336,8 @@ static struct rdm_address *identify(struct rdm_ep *ep,
 		return NULL;
 	}
 	rdm_addr_set_port(&addr, peer->listen_port);
-	if (!can_talk_to(ep, &addr, peer) || rdm_buffers_admit(ep))
+	if (ep->is_closing || !can_talk_to(ep, &addr, peer) ||
+	    rdm_buffers_admit(ep))
 		return NULL;
 	return rdm_address_get(ep->av, &addr);
 }
@@ -293,12 +352,17 @@ static void take_request(struct rdm_ep *ep, const union cm_event *event,
 		address ? judge_request(ep, address, &peer) : DUPLICATE;
 
 	if (verdict != DUPLICATE) {
+		/* What an old connection has delivered comes first. */
+		rdm_conns_reap(ep);
 		accept_request(ep, request, address, &peer, verdict == ACCEPT);
+	} else if (address) {
+		reject(ep, request, RESIL_REJECT_ALREADY);
+		rdm_address_put(address);
 	} else {
 		reject(ep, request,
-		       address ? RESIL_REJECT_ALREADY : RESIL_REJECT_REFUSED);
-		if (address)
-			rdm_address_put(address);
+		       ep->is_closing && peer.answers_probes ?
+			       RESIL_REJECT_CLOSING :
+			       RESIL_REJECT_REFUSED);
 	}
 	resil_freeinfo(request);
 }
@@ -311,6 +375,23 @@ static void take_end(struct fid *fid)
 		rdm_conn_lose(fid->context, NULL);
 }
 
+static void take_error(const struct fi_eq_err_entry *error)
+{
+	const uint8_t *data = error->err_data;
+	struct rdm_conn *conn;
+
+	if (!error->fid || error->fid->fclass != FI_CLASS_EP)
+		return;
+	conn = error->fid->context;
+	conn->is_refused = error->err == FI_ECONNREFUSED;
+	if (conn->state == RDM_CONNECTING && error->err == FI_ECONNREFUSED &&
+	    data && error->err_data_size >= 2 && data[0] == RESIL_CM_VERSION) {
+		conn->is_rejected = true;
+		conn->said_goodbye = data[1] == RESIL_REJECT_CLOSING;
+	}
+	rdm_conn_lose(conn, NULL);
+}
+
 static bool take_event(struct rdm_ep *ep)
 {
 	struct fi_eq_err_entry error = {0};
@@ -319,7 +400,7 @@ static bool take_event(struct rdm_ep *ep)
 	ssize_t ret = fi_eq_read(ep->eq, &type, &event, sizeof(event), 0);
 
 	if (ret == -FI_EAVAIL && fi_eq_readerr(ep->eq, &error, 0) > 0) {
-		take_end(error.fid);
+		take_error(&error);
 		return true;
 	}
 	if (ret < (ssize_t) sizeof(event.entry))

@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A connection's states, and its end. */
-#include <stdio.h>
 #include <time.h>
 
 #include "message.h"
+#include "watch.h"
 
 /* At a close, how long goodbyes may take to leave. */
 #define GOODBYE_WAIT (50 * RESIL_MSEC)
 
 #define FLUSH_TIME RESIL_MSEC
+/* tcp takes one to accept a socket, and another to read its request. */
+#define REQUEST_PASSES 3
 
 static const char *const state_names[] = {
 	[RDM_CONNECTING] = "connecting", [RDM_ACCEPTING] = "accepting",
@@ -40,11 +42,19 @@ static void unmap(struct rdm_conn *conn)
 	conn->is_mapped = false;
 }
 
+void rdm_conn_set_urgent(struct rdm_conn *conn, bool is_urgent)
+{
+	conn->ep->connecting += (size_t) is_urgent - conn->is_urgent;
+	conn->is_urgent = is_urgent;
+}
+
 void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
 {
 	RDM_ASSERT_LOCKED(conn->ep->domain);
 	assert(state > conn->state);
-	conn->ep->connecting -= conn->state < RDM_CONNECTED;
+	rdm_conn_set_urgent(conn, false);
+	if (conn->is_mapped)
+		conn->peer->status->is_connecting = false;
 	conn->state = state;
 	conn->was_up |= state == RDM_CONNECTED;
 	rdm_conn_update_ready(conn);
@@ -56,7 +66,8 @@ void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
 struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 			      enum rdm_conn_state state, bool is_mapped)
 {
-	struct rdm_conn *conn = calloc(1, sizeof(*conn));
+	struct rdm_peer *peer = rdm_peer_get(ep, address);
+	struct rdm_conn *conn = peer ? calloc(1, sizeof(*conn)) : NULL;
 
 	if (!conn || rdm_table_add(&ep->conns, conn, &conn->index)) {
 		rdm_address_put(address);
@@ -64,8 +75,10 @@ struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 		return NULL;
 	}
 	conn->ep = ep;
+	conn->peer = peer;
 	conn->address = address;
 	conn->state = state;
+	conn->is_ours = state == RDM_CONNECTING;
 	resil_list_init(&conn->ops);
 	resil_list_init(&conn->works);
 	resil_list_init(&conn->receives.works);
@@ -80,9 +93,10 @@ struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 		assert(!rdm_conn_to(ep, address));
 		conn->next_of_address = address->conns;
 		address->conns = conn;
+		peer->status->is_connecting = true;
 	}
 	ep->conn_count++;
-	ep->connecting++;
+	rdm_conn_set_urgent(conn, true);
 	return conn;
 }
 
@@ -130,26 +144,6 @@ void rdm_conn_break(struct rdm_conn *conn, const char *seen)
 	rdm_conn_lose(conn, seen);
 }
 
-static void add_field(struct resil_text *text, const char *field, size_t size)
-{
-	char whole[sizeof(struct resil_hello)];
-
-	(void) snprintf(whole, sizeof(whole), "%.*s", (int) size, field);
-	resil_text_printable(text, whole);
-}
-
-void rdm_text_peer(struct resil_text *text, const struct rdm_conn *conn)
-{
-	const struct resil_hello *hello = &conn->peer.hello;
-
-	if (!conn->peer.has_hello)
-		return;
-	resil_text_add(text, *hello->rank ? "it is rank " : "it is");
-	add_field(text, hello->rank, sizeof(hello->rank));
-	resil_text_add(text, " on ");
-	add_field(text, hello->host, sizeof(hello->host));
-}
-
 static struct rdm_conn *conn_of(struct resil_list *link)
 {
 	return resil_container(link, struct rdm_conn, link);
@@ -168,13 +162,31 @@ static struct rdm_work *work_of(struct resil_list *entry)
 uint64_t rdm_conn_oldest_awaited(void *context)
 {
 	struct rdm_conn *conn = context;
+	const struct rdm_watch *watch = conn->peer->watch;
 	struct resil_list *entry;
 
 	RESIL_LIST_FOREACH(&conn->ops, entry) {
 		if (op_in_conn(entry)->awaits)
 			return op_in_conn(entry)->id;
 	}
+	if (watch && watch->had_receives)
+		return watch->oldest.since + conn->peer->received;
 	return rdm_messages_oldest_awaited(conn);
+}
+
+const struct rdm_op *rdm_conn_oldest_op(struct rdm_conn *conn)
+{
+	struct resil_list *entry;
+
+	RESIL_LIST_FOREACH(&conn->ops, entry) {
+		if (!(op_in_conn(entry)->flags & RDM_INTERNAL))
+			return op_in_conn(entry);
+	}
+	RESIL_LIST_FOREACH(&conn->works, entry) {
+		if (work_of(entry)->kind == RDM_WORK_SHORT_SEND)
+			return work_of(entry)->op;
+	}
+	return NULL;
 }
 
 static bool has_pending(struct rdm_conn *conn)
@@ -230,14 +242,13 @@ static void flush_shared_receives(struct rdm_ep *ep)
 
 static void close_lower(struct rdm_conn *conn)
 {
-	RESIL_TEXT(known, 400);
-
-	if (conn->lower && (conn->was_up || has_pending(conn)) &&
-	    !conn->ep->is_closing) {
-		rdm_text_peer(&known, conn);
-		declare_lost(conn);
-		conn->prov_errno = resil_msg_report_loss(
-			conn->lower, has_pending(conn), known.buf);
+	if (conn->lower && !conn->ep->is_closing) {
+		if (conn->was_up || has_pending(conn)) {
+			declare_lost(conn);
+			rdm_loss_note(conn, has_pending(conn));
+		} else {
+			rdm_loss_note_attempt(conn);
+		}
 	}
 	if (conn->lower)
 		(void) resil_msg_close_now(conn->lower);
@@ -254,6 +265,9 @@ static void fail_op(struct rdm_conn *conn, struct rdm_op *op)
 		op->prov_errno = conn->prov_errno;
 		op->overflow = 0;
 	}
+	/* Its sender knows, so its absence is no gap to the peer. */
+	if (op->entry.flags & FI_SEND && op->err && !(op->flags & RDM_SILENT))
+		conn->peer->sent -= !!conn->peer->sent;
 	op->source = conn->address->shown;
 	rdm_op_complete(conn->ep, op);
 }
@@ -272,6 +286,7 @@ static void conn_free(struct rdm_conn *conn)
 		rdm_work_free(work_of(entry));
 		if (op) {
 			ep->transmits_left++;
+			rdm_op_hide(op);
 			fail_op(conn, op);
 		}
 	}
@@ -356,48 +371,75 @@ void rdm_conns_finish_sends(struct rdm_ep *ep)
 	resil_msg_await_sends(has_posted_all, ep);
 }
 
-static bool has_works(const struct rdm_ep *ep)
+static bool say_goodbye(struct rdm_conn *conn, bool is_exit)
 {
-	const struct rdm_conn *conn;
+	if (conn->state != RDM_CONNECTED || !conn->remote.is_resil ||
+	    (conn->said_goodbye && !conn->may_listen))
+		return false;
+	conn->is_leaving = true;
+	rdm_send_control(conn, RESIL_PKT_GOODBYE, 0, is_exit);
+	return true;
+}
+
+bool rdm_conns_say_goodbye(struct rdm_ep *ep)
+{
+	struct rdm_conn *conn;
+	bool any = false;
 	uint32_t i;
 
 	for (i = 0; i < ep->conns.size; i++) {
-		conn = rdm_table_at(&ep->conns, i);
-		if (conn && !resil_list_is_empty(&conn->works) &&
-		    conn->is_leaving)
-			return true;
+		if ((conn = rdm_table_at(&ep->conns, i)))
+			any |= say_goodbye(conn, true);
 	}
-	return false;
+	return any;
 }
 
 /*
  * A goodbye comes last, so that no close waits for a peer to have room for it.
+ * Returns whether there is more to do.
  */
-static void take_leave(struct rdm_conn *conn)
+static bool take_leave(struct rdm_conn *conn)
 {
-	if (conn->state >= RDM_LOST)
-		return;
-	resil_msg_drain(conn->lower);
-	/* Failover has a farewell of its own. */
-	if (conn->state != RDM_CONNECTED || !conn->peer.is_resil ||
-	    conn->said_goodbye || conn->ep->domain->shape.fails_over)
-		return;
-	conn->is_leaving = true;
-	rdm_send_control(conn, RESIL_PKT_GOODBYE, 0, 0);
+	/* Its peer may already take it for connected. */
+	if (conn->state != RDM_CONNECTED)
+		return conn->state == RDM_ACCEPTING;
+	if (!conn->is_drained) {
+		conn->is_drained = true;
+		resil_msg_drain(conn->lower);
+		/* Failover has a farewell of its own. */
+		if (!conn->ep->domain->shape.fails_over)
+			(void) say_goodbye(conn, false);
+	}
+	return conn->is_leaving && (!resil_list_is_empty(&conn->works) ||
+				    !resil_list_is_empty(&conn->replies));
+}
+
+static bool take_leave_of_all(struct rdm_ep *ep)
+{
+	struct rdm_conn *conn;
+	bool has_more = false;
+	uint32_t i;
+
+	for (i = 0; i < ep->conns.size; i++) {
+		if ((conn = rdm_table_at(&ep->conns, i)))
+			has_more |= take_leave(conn);
+	}
+	return has_more;
 }
 
 void rdm_conns_close(struct rdm_ep *ep)
 {
 	struct rdm_conn *conn;
+	bool has_more;
 	uint64_t end;
 	uint32_t i;
 
-	for (i = 0; i < ep->conns.size; i++) {
-		if ((conn = rdm_table_at(&ep->conns, i)))
-			take_leave(conn);
-	}
-	for (end = resil_now() + GOODBYE_WAIT;
-	     has_works(ep) && resil_now() < end;)
+	/* Requests that wait are told that we are closing. */
+	for (i = 0; i < REQUEST_PASSES && ep->is_enabled; i++)
+		(void) rdm_take_events(ep);
+	has_more = take_leave_of_all(ep);
+	for (end = resil_now() + GOODBYE_WAIT; has_more && resil_now() < end;
+	     has_more = take_leave_of_all(ep))
 		rdm_progress(ep);
 
 	for (i = 0; i < ep->conns.size; i++) {

@@ -30,14 +30,29 @@ struct rdm_conn {
 	int sure_sends;
 	int quiet_sends;
 	struct fid_ep *lower;
-	struct resil_cm_info peer;
+	struct rdm_peer *peer;
+	struct resil_cm_info remote;
 	struct rdm_address *address;
 	struct rdm_conn *next_of_address;
 	enum rdm_conn_state state;
 	uint32_t index;
 	bool is_mapped, was_up, has_credits;
+	/* We have asked for it; and the program waits for it to be made. */
+	bool is_ours, is_urgent;
+	/* How an attempt of ours has ended. */
+	bool is_refused, is_rejected, has_crossed;
+	/* Of a contact: the peer has yet to hear that we know of it. */
+	bool owes_hello;
+	/* loss.c: a packet but an eager one has come; the last connection was
+	 * with the same instance; and the peer's state and count before it. */
+	bool has_spoken, is_resumed;
+	uint8_t state_before;
+	uint64_t received_before;
 	/* We have said goodbye, and the peer has. */
 	bool is_leaving, said_goodbye;
+	/* Its goodbye was that of an exit, whose later handlers may go on. */
+	bool may_listen;
+	bool is_drained;
 	/* Why it has ended, if we know better than the backend. */
 	const char *seen;
 	int prov_errno;
@@ -119,7 +134,7 @@ static inline struct resil_header rdm_header(const struct rdm_conn *conn,
 {
 	return (struct resil_header){.version = RESIL_CTRL_VERSION,
 				     .type = (uint8_t) type,
-				     .conn_index = conn->peer.index,
+				     .conn_index = conn->remote.index,
 				     .msg_id = msg_id,
 				     .op_version = RESIL_OP_VERSION};
 }
@@ -130,6 +145,7 @@ static inline struct resil_header rdm_header(const struct rdm_conn *conn,
 struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 			      enum rdm_conn_state state, bool is_mapped);
 int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info);
+void rdm_conn_set_urgent(struct rdm_conn *conn, bool is_urgent);
 void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state);
 /* "seen" is NULL, or a text that stays.  What is pending fails in
  * rdm_conns_reap. */
@@ -143,7 +159,10 @@ void rdm_conns_reap(struct rdm_ep *ep);
 void rdm_conns_finish_sends(struct rdm_ep *ep);
 void rdm_conns_close(struct rdm_ep *ep);
 uint64_t rdm_conn_oldest_awaited(void *context);
-void rdm_text_peer(struct resil_text *text, const struct rdm_conn *conn);
+/* Of the program's; NULL if there is none. */
+const struct rdm_op *rdm_conn_oldest_op(struct rdm_conn *conn);
+/* At an exit, and without progress.  Whether there was anybody to tell. */
+bool rdm_conns_say_goodbye(struct rdm_ep *ep);
 
 #define RDM_NO_MEMORY "this process is out of memory"
 
@@ -151,6 +170,12 @@ void rdm_text_peer(struct resil_text *text, const struct rdm_conn *conn);
 /* For a transmit that has found no ready connection: 0 with one, or its return
  * value. */
 int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn);
+/* An attempt that no transmit has asked for: 0, -FI_EAGAIN or the final error.
+ */
+int rdm_contact(struct rdm_ep *ep, struct rdm_address *address);
+void rdm_send_hello(struct rdm_conn *conn, uint64_t sent);
+/* The next has a new deadline.  NULL is for all addresses. */
+void rdm_contact_forget(struct rdm_ep *ep, const struct rdm_address *address);
 /* Whether there were any. */
 bool rdm_take_events(struct rdm_ep *ep);
 /* A packet has overtaken the event that says who the peer is. */

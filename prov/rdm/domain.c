@@ -50,6 +50,8 @@ static void domain_free(struct rdm_domain *domain)
 	rdm_slab_close(&domain->works);
 	rdm_slab_close(&domain->receives);
 	rdm_slab_close(&domain->messages);
+	rdm_slab_close(&domain->peers);
+	resil_status_close(&domain->status);
 	free(domain);
 }
 
@@ -63,6 +65,7 @@ static int domain_close(struct fid *fid)
 	rdm_unlock(domain);
 	if (is_busy)
 		return -FI_EBUSY;
+	rdm_exit_leave(domain);
 	domain_free(domain);
 	return 0;
 }
@@ -148,6 +151,15 @@ static int open_lower(struct rdm_domain *domain)
 	return 0;
 }
 
+static int open_status(struct rdm_domain *domain)
+{
+	RESIL_TEXT(path, 160);
+
+	resil_text_add(&path, "%s on %s", domain->backend,
+		       domain->lower_info->domain_attr->name);
+	return resil_status_open(&domain->status, path.buf, true);
+}
+
 static void write_hello(struct rdm_domain *domain)
 {
 	const struct fi_info *info = domain->lower_info;
@@ -187,6 +199,8 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 	domain->works.item_size = sizeof(struct rdm_work);
 	domain->receives.item_size = offsetof(struct rdm_work, packet);
 	domain->messages.item_size = sizeof(struct rdm_message);
+	domain->peers.item_size = sizeof(struct rdm_peer);
+	resil_list_init(&domain->eps);
 	domain->api_version = request->api_version;
 	domain->plan = request->plan;
 	(void) snprintf(domain->backend, sizeof(domain->backend), "%s",
@@ -201,6 +215,8 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 	domain->is_locked = domain->shape.has_thread ||
 			    info->domain_attr->threading != FI_THREAD_DOMAIN;
 	ret = open_lower(domain);
+	if (!ret)
+		ret = open_status(domain);
 	if (ret)
 		goto free_domain;
 	ret = rdm_slab_grow(&domain->ops) && rdm_slab_grow(&domain->works) &&
@@ -212,6 +228,7 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 	if (ret)
 		goto free_domain;
 	write_hello(domain);
+	rdm_exit_join(domain);
 	*domain_fid = &domain->domain;
 	return 0;
 

@@ -20,6 +20,7 @@
 #include "resil_log.h"
 #include "resil_msg.h"
 #include "resil_rdm.h"
+#include "resil_status.h"
 #include "resil_tap.h"
 #include "resil_wire.h"
 #include "slab.h"
@@ -57,7 +58,12 @@ struct rdm_domain {
 	/* False if the program keeps its calls apart by itself. */
 	bool is_locked;
 	atomic_int lock;
-	struct rdm_slab ops, works, messages;
+	/* Without the lock, these keep exit.c and the program's threads apart.
+	 */
+	atomic_bool is_entered, is_exiting;
+	struct resil_status status;
+	uint32_t last_id;
+	struct rdm_slab ops, works, messages, peers;
 	/* Works that end before their packet. */
 	struct rdm_slab receives;
 	struct rdm_shape shape;
@@ -75,6 +81,11 @@ struct rdm_domain {
 	struct resil_hello hello;
 	/* The objects that are open on it. */
 	size_t users;
+	struct resil_list eps;
+
+	/* exit.c: the process that uses it, which a forked child may become. */
+	pid_t pid;
+	struct resil_list in_process;
 
 	/* mr.c */
 	struct rdm_mr *regions;
@@ -94,16 +105,50 @@ static inline struct rdm_domain *rdm_domain_of(const void *fid)
 	return resil_container(fid, struct rdm_domain, domain);
 }
 
+/* exit.c: the first two are called without the lock. */
+void rdm_exit_join(struct rdm_domain *domain);
+void rdm_exit_leave(struct rdm_domain *domain);
+/* This process is the one that makes progress on it. */
+void rdm_exit_adopt(struct rdm_domain *domain);
+RESIL_SLOW_PATH void rdm_exit_await(struct rdm_domain *domain);
+
 static inline void rdm_lock(struct rdm_domain *domain)
 {
-	if (domain->is_locked)
+	if (domain->is_locked) {
 		resil_mutex_lock(&domain->lock);
+		return;
+	}
+	atomic_store_explicit(&domain->is_entered, true, memory_order_relaxed);
+	atomic_signal_fence(memory_order_seq_cst);
+	if (RESIL_UNLIKELY(atomic_load_explicit(&domain->is_exiting,
+						memory_order_acquire)))
+		rdm_exit_await(domain);
 }
 
 static inline void rdm_unlock(struct rdm_domain *domain)
 {
 	if (domain->is_locked)
 		resil_mutex_unlock(&domain->lock);
+	else
+		atomic_store_explicit(&domain->is_entered, false,
+				      memory_order_release);
+}
+
+/* Returns the time. */
+static inline uint64_t rdm_note_call(struct rdm_domain *domain)
+{
+	return domain->status.head->called_at = resil_coarse_now();
+}
+
+static inline void rdm_note_move(struct rdm_domain *domain)
+{
+	domain->status.head->moves++;
+}
+
+/* For a status record; never 0. */
+static inline uint32_t rdm_next_id(struct rdm_domain *domain)
+{
+	return domain->last_id = domain->last_id % UINT32_MAX + 1;
 }
 
 #define RDM_ASSERT_LOCKED(domain) \

@@ -167,6 +167,8 @@ static int enable(struct rdm_ep *ep)
 	for (i = 0; i < count && !ret; i++)
 		ret = rdm_waiter_watch(waiters[i], ep);
 	ep->is_enabled = !ret;
+	if (!ret)
+		rdm_survey_start(ep);
 	return ret;
 }
 
@@ -205,6 +207,7 @@ static void ep_free(struct rdm_ep *ep)
 	rdm_table_close(&ep->answers);
 	rdm_table_close(&ep->conns);
 	resil_freeinfo(ep->lower_info);
+	resil_freeinfo(ep->contact_info);
 	free(ep);
 }
 
@@ -221,6 +224,10 @@ static int ep_close(struct fid *fid)
 	rdm_drop_receives(ep);
 	rdm_conns_close(ep);
 	rdm_drop_messages(ep);
+	rdm_peers_close(ep);
+	rdm_contact_forget(ep, NULL);
+	rdm_survey_stop(ep);
+	resil_list_remove(&ep->in_domain);
 	for (count = list_waiters(ep, waiters); count--;)
 		rdm_waiter_detach(waiters[count], ep);
 	rdm_listener_close(ep);
@@ -446,8 +453,12 @@ int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	resil_list_init(&ep->shared.resting);
 	resil_list_init(&ep->blocked);
 	resil_list_init(&ep->lost);
+	resil_list_init(&ep->peers);
 	set_limits(ep, info);
-	rdm_domain_hold(ep->domain);
+	rdm_lock(ep->domain);
+	ep->domain->users++;
+	resil_list_insert(&ep->domain->eps, &ep->in_domain);
+	rdm_unlock(ep->domain);
 	*ep_fid = &ep->ep;
 	return 0;
 }

@@ -36,9 +36,32 @@ struct rdm_receives {
 	uint32_t count, wanted;
 };
 
+#define RDM_UNEXPECTED_SHOWN 64
+
+/* survey.c and stall.c */
+struct rdm_survey {
+	uint64_t due, at;
+	unsigned int turn;
+	/* How long the program has been in libfabric with that count of moves.
+	 */
+	uint64_t idle, moves;
+	enum resil_reach reach;
+	uint64_t reach_at;
+	struct resil_status_peer *status;
+	struct resil_status_op *unexpected[RDM_UNEXPECTED_SHOWN];
+
+	/* Of the peers that are stuck too, the one that is awaited longest. */
+	struct rdm_peer *next_in_circle;
+	/* In the time of "idle". */
+	uint64_t traced_at;
+	bool has_told_circle;
+	uint64_t warn_after;
+};
+
 struct rdm_ep {
 	struct fid_ep ep;
 	struct rdm_domain *domain;
+	struct resil_list in_domain;
 	/* An empty one until it is bound. */
 	struct rdm_av *av;
 	struct rdm_side tx, rx;
@@ -75,6 +98,9 @@ struct rdm_ep {
 
 	/* listener.c */
 	struct fi_info *lower_info;
+	/* cm.c: a copy, so that our own attempts have deadlines of their own.
+	 */
+	struct fi_info *contact_info;
 	struct fid_pep *pep;
 	struct fid_eq *eq;
 	struct fid_cq *cq;
@@ -98,10 +124,16 @@ struct rdm_ep {
 	/* Connections with something to post, and those that have ended. */
 	struct resil_list blocked, lost;
 
+	/* peer.c */
+	struct resil_list peers;
+	size_t peer_count;
+
 	/* progress.c */
 	bool is_draining, was_busy;
 	unsigned int busy_rounds, seen_rounds;
 	uint64_t busy_at, events_due;
+
+	struct rdm_survey survey;
 };
 
 static inline struct rdm_ep *rdm_ep_of(const void *fid)
@@ -120,6 +152,13 @@ void rdm_ep_wake(struct rdm_ep *ep);
 /* listener.c: the backend's objects, apart from connections. */
 int rdm_listener_open(struct rdm_ep *ep, bool has_fds);
 void rdm_listener_close(struct rdm_ep *ep);
+
+/* survey.c */
+void rdm_survey_start(struct rdm_ep *ep);
+void rdm_survey_stop(struct rdm_ep *ep);
+/* Never call it while handling a completion. */
+void rdm_survey(struct rdm_ep *ep, uint64_t now);
+void rdm_survey_soon(struct rdm_ep *ep);
 
 /* progress.c */
 void rdm_progress(struct rdm_ep *ep);

@@ -1,18 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Checks each packet, and hands it to the protocol that it belongs to. */
 #include "message.h"
+#include "watch.h"
 
 void rdm_take_fault(struct rdm_conn *conn, const char *fault)
 {
 	RESIL_TEXT(text, RESIL_MESSAGE_SIZE);
-	RESIL_TEXT(known, 400);
 	RESIL_TEXT(peer, 160);
 
 	resil_text_addr(&peer, &conn->address->addr);
-	rdm_text_peer(&known, conn);
-	resil_text_add(&text,
-		       "%s has sent a packet that cannot be used: %s%s%s",
-		       peer.buf, fault, known.len ? "; " : "", known.buf);
+	resil_text_add(&text, "%s has sent a packet that cannot be used: %s",
+		       peer.buf, fault);
 	(void) resil_report_event(&(struct resil_event){
 		RESIL_PEER_INCOMPATIBLE, text.buf, NULL, peer.buf});
 	rdm_conn_break(conn, "it cannot be understood");
@@ -30,6 +28,7 @@ void rdm_take_remote_data(struct rdm_ep *ep, size_t len, uint64_t data)
 			     "lost: " RDM_NO_MEMORY);
 		return;
 	}
+	rdm_note_move(ep->domain);
 	op->entry.len = len;
 	op->entry.data = data;
 	rdm_op_complete(ep, op);
@@ -39,7 +38,7 @@ static const char *take_start(struct rdm_conn *conn,
 			      const struct resil_packet *packet, size_t payload)
 {
 	if (packet->header.type == RESIL_PKT_RNDV_REQ && !packet->rndv.count &&
-	    packet->header.size && !conn->peer.is_resil)
+	    packet->header.size && !conn->remote.is_resil)
 		return "it offers no memory";
 	rdm_take_message(conn, &packet->header, packet->bytes, payload);
 	return NULL;
@@ -58,8 +57,8 @@ static const char *take_credits(struct rdm_conn *conn,
 static const char *take_hello(struct rdm_conn *conn,
 			      const struct resil_packet *packet, size_t payload)
 {
-	conn->peer.hello = packet->hello;
-	conn->peer.has_hello = true;
+	rdm_peer_introduce(conn->peer, &packet->hello);
+	rdm_loss_check_count(conn, packet->header.control);
 	return NULL;
 }
 
@@ -68,6 +67,7 @@ static const char *take_goodbye(struct rdm_conn *conn,
 				size_t payload)
 {
 	conn->said_goodbye = true;
+	conn->may_listen = packet->header.control;
 	return NULL;
 }
 
@@ -144,6 +144,9 @@ static rdm_take_fn *const takers[] = {
 	[RESIL_PKT_DATA] = rdm_take_data,
 	[RESIL_PKT_WRITE] = rdm_take_write,
 	[RESIL_PKT_READ] = rdm_take_read,
+	[RESIL_PKT_PROBE] = rdm_take_probe,
+	[RESIL_PKT_PROBE_RESP] = rdm_take_probe_answer,
+	[RESIL_PKT_TRACE] = rdm_take_trace,
 };
 
 RESIL_NOINLINE void rdm_take_packet(struct rdm_conn *conn,
@@ -153,8 +156,13 @@ RESIL_NOINLINE void rdm_take_packet(struct rdm_conn *conn,
 	const char *fault = resil_packet_fault(packet, len);
 
 	if (!fault && packet->header.type >= RESIL_PKT_HELLO &&
-	    !conn->peer.is_resil)
+	    !conn->remote.is_resil)
 		fault = "it is of no known type";
+	conn->has_spoken = true;
+	if (!fault && packet->header.type < RESIL_PKT_PROBE &&
+	    packet->header.type != RESIL_PKT_HELLO &&
+	    packet->header.type != RESIL_PKT_CREDIT)
+		rdm_note_move(conn->ep->domain);
 	if (!fault)
 		fault = takers[packet->header.type](
 			conn, packet, len - sizeof(packet->header));

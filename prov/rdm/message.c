@@ -22,7 +22,7 @@ static uint64_t unexpected_size(const struct rdm_ep *ep)
 
 static void throttle(struct rdm_conn *conn, bool is_on)
 {
-	if (conn->is_throttled == is_on || !conn->peer.is_resil ||
+	if (conn->is_throttled == is_on || !conn->remote.is_resil ||
 	    conn->state > RDM_CONNECTED)
 		return;
 	conn->is_throttled = is_on;
@@ -33,20 +33,22 @@ static RESIL_SLOW_PATH void notice_flood(struct rdm_conn *conn)
 {
 	struct rdm_ep *ep = conn->ep;
 	RESIL_TEXT(text, 400);
+	RESIL_TEXT(peer, 160);
 
 	if (!ep->is_flooded) {
+		resil_text_addr(&peer, &conn->address->addr);
 		resil_text_add(&text,
 			       "%zu messages that no receive has matched hold ",
 			       unexpected_count(ep));
 		resil_text_bytes(&text, unexpected_size(ep));
-		resil_text_add(&text, "; the latest is from ");
-		resil_text_addr(&text, &conn->address->addr);
+		resil_text_add(&text, "; the latest is from %s", peer.buf);
 		resil_text_add(
 			&text,
-			conn->peer.is_resil ?
+			conn->remote.is_resil ?
 				", which will keep the data of further ones" :
 				", which has no resil and cannot be held back");
-		resil_report(RESIL_UNEXPECTED_FLOOD, "%s", text.buf);
+		(void) resil_report_event(&(struct resil_event){
+			RESIL_UNEXPECTED_FLOOD, text.buf, NULL, peer.buf});
 	}
 	ep->is_flooded = true;
 	throttle(conn, true);
@@ -123,6 +125,7 @@ static struct rdm_message *message_new(struct rdm_conn *conn,
 	message->conn = NULL;
 	message->recv = message->data = NULL;
 	message->received = 0;
+	message->arrived_at = conn->ep->domain->status.head->called_at;
 	message->is_lost = false;
 	message->packet.header = *header;
 	return message;
@@ -160,6 +163,14 @@ static void deliver_whole(struct rdm_ep *ep, struct rdm_op *recv,
 	rdm_op_complete(ep, recv);
 }
 
+static void begin_transfer(struct rdm_op *recv, struct rdm_conn *conn)
+{
+	rdm_op_begin(recv, conn);
+	rdm_op_show(conn->ep->domain, recv, RESIL_STATUS_MATCHED,
+		    conn->peer->id, resil_coarse_now(), recv->entry.len,
+		    recv->entry.tag, 0);
+}
+
 void rdm_deliver(struct rdm_ep *ep, struct rdm_message *message,
 		 struct rdm_op *recv)
 {
@@ -173,14 +184,14 @@ void rdm_deliver(struct rdm_ep *ep, struct rdm_message *message,
 	} else if (!conn) {
 		deliver_whole(ep, recv, message->data, message->received);
 	} else if (message->packet.header.type == RESIL_PKT_SEGMENT) {
-		rdm_op_begin(recv, conn);
+		begin_transfer(recv, conn);
 		fill_receive(ep, recv, 0, message->data, message->received);
 		free_data(ep, message);
 		message->recv = recv;
 		return;
 	} else {
 		leave_conn(message);
-		rdm_op_begin(recv, conn);
+		begin_transfer(recv, conn);
 		if (rdm_receive_rndv(recv, &message->packet)) {
 			message->recv = recv;
 			join_conn(message, conn, &conn->assembling);
@@ -193,7 +204,7 @@ void rdm_deliver(struct rdm_ep *ep, struct rdm_message *message,
 static void acknowledge(struct rdm_conn *conn,
 			const struct resil_header *header)
 {
-	if (header->flags & RESIL_PKT_WANTS_ACK && conn->peer.is_resil)
+	if (header->flags & RESIL_PKT_WANTS_ACK && conn->remote.is_resil)
 		rdm_acknowledge(conn, header->msg_id);
 }
 
@@ -292,6 +303,7 @@ RESIL_NOINLINE void rdm_take_message(struct rdm_conn *conn,
 			notice_flood(conn);
 	}
 
+	rdm_peer_count_received(conn->peer, header->size);
 	if (header->type == RESIL_PKT_SEGMENT)
 		(void) add_segment(message, payload, len);
 	else if (header->type == RESIL_PKT_EAGER)

@@ -20,6 +20,8 @@ struct rdm_message {
 	/* Until then, where its data is: in packet.bytes, or from malloc. */
 	void *data;
 	size_t received;
+	/* Roughly: the time of the program's last call before it. */
+	uint64_t arrived_at;
 	/* It can no longer be had whole. */
 	bool is_lost;
 	int prov_errno;
@@ -47,6 +49,7 @@ static inline void rdm_unpost(struct resil_matcher *matcher,
 			      struct rdm_op *recv)
 {
 	resil_match_unpost(matcher, &recv->posted);
+	rdm_op_hide(recv);
 	if (recv->posted.source)
 		rdm_address_put(recv->posted.source);
 }
@@ -73,6 +76,8 @@ struct rdm_op *rdm_take_part(struct rdm_ep *ep, struct rdm_op *whole,
 	ssize_t rdm_##table##_##call(struct fid_ep *ep, RESIL_UNPACK params);
 RESIL_RECEIVE_CALLS(RDM_DECLARE_RECV)
 ssize_t rdm_cancel(fid_t fid, void *context);
+/* Those from the peers whose watch says so. */
+void rdm_fail_receives(struct rdm_ep *ep);
 void rdm_drop_receives(struct rdm_ep *ep);
 void rdm_drop_messages(struct rdm_ep *ep);
 
@@ -97,6 +102,7 @@ static inline void rdm_take_eager(struct rdm_conn *conn,
 		return;
 	}
 	rdm_unpost(matcher, recv);
+	rdm_peer_count_received(conn->peer, header->size);
 	rdm_describe_message(recv, header, conn->address);
 	memcpy(recv->vector.iov->iov_base, payload, header->size);
 	rdm_op_succeed(ep, ep->rx.cq, recv);

@@ -80,6 +80,8 @@ void rdm_op_end(struct rdm_op *op)
 
 	if (op->awaits)
 		forget_answer(op);
+	if (op->status)
+		rdm_op_hide(op);
 	unpin(op);
 	if (op->copy)
 		free(op->copy);
@@ -107,6 +109,8 @@ void rdm_op_release(struct rdm_op *op)
 	}
 	if (!op->err && op->overflow)
 		op->err = FI_ETRUNC;
+	if (!(op->flags & RDM_INTERNAL))
+		rdm_note_move(op->conn->ep->domain);
 	rdm_op_end(op);
 	rdm_op_complete(op->conn->ep, op);
 }

@@ -3,8 +3,8 @@
 #ifndef RDM_OP_H
 #define RDM_OP_H
 
-#include "ep.h"
 #include "mr.h"
+#include "peer.h"
 
 /* Beside libfabric's flags, in bits that it leaves to providers or does not use
  * in calls. */
@@ -59,6 +59,8 @@ struct rdm_op {
 	 */
 	size_t simple_bound;
 	struct rdm_vector vector;
+	/* NULL until it is first needed, and then kept. */
+	struct resil_status_op *status;
 
 	/* From here to "conn", all is zero in a free operation. */
 	int err, prov_errno;
@@ -114,6 +116,31 @@ static inline struct rdm_op *rdm_op_new(struct rdm_ep *ep, uint64_t flags,
 	op->flags = flags;
 	op->cntr = cntr;
 	return op;
+}
+
+/* Has "fi_resil status" list it, until rdm_op_hide. */
+static inline void rdm_op_show(struct rdm_domain *domain, struct rdm_op *op,
+			       enum resil_status_kind kind, uint32_t peer,
+			       uint64_t now, size_t size, uint64_t tag,
+			       uint64_t ignore)
+{
+	struct resil_status_op *status = op->status;
+
+	if (RESIL_UNLIKELY(!status))
+		status = op->status = resil_status_add_op(&domain->status);
+	status->peer = peer;
+	status->since = now;
+	status->size = size;
+	status->tag = tag;
+	status->ignore = ignore;
+	status->is_tagged = !!(op->entry.flags & FI_TAGGED);
+	atomic_signal_fence(memory_order_release);
+	status->kind = kind;
+}
+
+static inline void rdm_op_hide(struct rdm_op *op)
+{
+	op->status->kind = RESIL_STATUS_UNUSED;
 }
 
 static inline void rdm_op_succeed(struct rdm_ep *ep, struct rdm_cq *cq,

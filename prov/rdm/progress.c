@@ -105,6 +105,8 @@ static RESIL_NOINLINE void finish_work(struct rdm_work *work)
 	if (ret && op->then)
 		rdm_conn_lose(work->conn, "its message cannot be stored here");
 	work->conn->ep->owed_steps += !!(op->flags & RDM_OWED);
+	if (work->kind != RDM_WORK_SEND)
+		rdm_note_move(work->conn->ep->domain);
 	rdm_work_free(work);
 	rdm_op_release(op);
 }
@@ -138,6 +140,7 @@ static inline void take_completion(struct rdm_ep *ep,
 		take_received(ep, work, entry);
 	} else if (work->kind == RDM_WORK_SHORT_SEND) {
 		ep->transmits_left++;
+		rdm_op_hide(work->op);
 		rdm_op_succeed(ep, ep->tx.cq, work->op);
 		resil_list_remove(&work->link);
 		if (!ep->domain->shape.needs_desc)
@@ -282,11 +285,19 @@ static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
 	uint64_t now = resil_coarse_now(),
 		 interval = ep->domain->shape.event_interval;
 
-	if (ep->connecting || now >= ep->events_due)
+	if (!ep->domain->thread || !rdm_is_own_thread(ep->domain))
+		ep->domain->status.head->called_at = now;
+	if (ep->connecting || now >= ep->events_due) {
 		ep->events_due =
 			now + (rdm_take_events(ep) ?
 				       RESIL_MIN(EVENT_BURST, interval) :
 				       interval);
+		/* A loss must be known, and its last messages delivered. */
+		if (now >= ep->survey.due) {
+			rdm_attend_to_connections(ep);
+			rdm_survey(ep, resil_coarse_now());
+		}
+	}
 	if (!resil_list_is_empty(&ep->shared.resting))
 		(void) rdm_receives_fill(ep, NULL);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The program's receives. */
 #include "message.h"
+#include "watch.h"
 
 static const uint64_t entry_flags[] = {
 	[RESIL_OP_MSG] = FI_RECV | FI_MSG,
@@ -76,14 +77,30 @@ static RESIL_NOINLINE bool take_waiting(struct rdm_ep *ep,
 	return is_used_up;
 }
 
-static inline int find_source(const struct rdm_ep *ep, fi_addr_t peer,
-			      void **source)
+/* Its first receive, or one that may have to fail at once. */
+static RESIL_SLOW_PATH int await_peer(struct rdm_ep *ep,
+				      struct rdm_address *address)
 {
+	struct rdm_peer *peer = rdm_peer_get(ep, address);
+
+	if (peer && peer->watch && peer->watch->is_given_up)
+		rdm_survey_soon(ep);
+	return peer ? 0 : -FI_ENOMEM;
+}
+
+static inline int find_source(struct rdm_ep *ep, fi_addr_t index, void **source)
+{
+	const struct rdm_peer *peer;
+
 	*source = NULL;
-	if (peer == FI_ADDR_UNSPEC || !ep->is_directed)
+	if (index == FI_ADDR_UNSPEC || !ep->is_directed)
 		return 0;
-	*source = rdm_address_at(ep->av, peer);
-	return *source ? 0 : -FI_EINVAL;
+	*source = rdm_address_at(ep->av, index);
+	if (!*source)
+		return -FI_EINVAL;
+	peer = rdm_peer_find(ep, *source);
+	return peer && peer->state != RESIL_PEER_GONE ? 0 :
+							await_peer(ep, *source);
 }
 
 static inline void post(struct rdm_ep *ep, enum resil_packet_op kind,
@@ -92,6 +109,7 @@ static inline void post(struct rdm_ep *ep, enum resil_packet_op kind,
 	struct resil_matcher *matcher = &ep->matchers[kind];
 	struct rdm_address *source = recv->posted.source;
 	struct rdm_vector *vector = &recv->vector;
+	uint64_t now = rdm_note_call(ep->domain);
 
 	recv->entry.buf = vector->iov->iov_base;
 	recv->simple_bound = vector->count == 1 && recv->entry.buf &&
@@ -103,6 +121,9 @@ static inline void post(struct rdm_ep *ep, enum resil_packet_op kind,
 		return;
 	if (source)
 		source->holds++;
+	rdm_op_show(ep->domain, recv, RESIL_STATUS_RECEIVE,
+		    source ? rdm_peer_find(ep, source)->id : 0, now,
+		    vector->len, recv->posted.tag, recv->posted.ignore);
 	resil_match_post(matcher, &recv->posted);
 }
 
@@ -158,6 +179,26 @@ static struct rdm_message **claim_in(const struct rdm_op *op)
 		->internal;
 }
 
+/* A program may wait for a peer by peeking, as MPI_Probe does. */
+static void find_nothing(struct rdm_ep *ep, struct rdm_op *op)
+{
+	struct rdm_address *source = op->posted.source;
+	struct rdm_peer *peer = source ? rdm_peer_find(ep, source) : NULL;
+	struct rdm_watch *watch = peer ? peer->watch : NULL;
+
+	op->entry.tag = op->posted.tag;
+	if (watch && watch->fails_peek) {
+		watch->fails_peek = watch->has_gap = false;
+		op->source = source->shown;
+		rdm_op_fail(ep, op, watch->err, watch->prov_errno);
+		return;
+	}
+	if (peer)
+		rdm_peer_note_retry(peer, RESIL_STATUS_PEEK, op->posted.tag,
+				    op->posted.ignore);
+	rdm_op_fail(ep, op, FI_ENOMSG, 0);
+}
+
 static void peek(struct rdm_ep *ep, struct rdm_op *op, struct rdm_op *sink,
 		 uint64_t flags)
 {
@@ -177,8 +218,7 @@ static void peek(struct rdm_ep *ep, struct rdm_op *op, struct rdm_op *sink,
 	if (!message) {
 		if (sink)
 			rdm_op_free(ep->domain, sink);
-		op->entry.tag = op->posted.tag;
-		rdm_op_fail(ep, op, FI_ENOMSG, 0);
+		find_nothing(ep, op);
 		return;
 	}
 
@@ -243,7 +283,7 @@ static int start(struct rdm_ep *ep, enum resil_packet_op kind,
 	if (!ret && (flags & FI_PEEK || !(flags & FI_CLAIM)))
 		ret = find_source(ep, msg->addr, &recv->posted.source);
 	if (ret || (recv->flags & FI_MULTI_RECV && recv->vector.count > 1))
-		return -FI_EINVAL;
+		return ret == -FI_ENOMEM ? ret : -FI_EINVAL;
 	recv->posted.tag = msg->tag;
 	recv->posted.ignore = msg->ignore;
 	if (flags & (FI_PEEK | FI_CLAIM | FI_DISCARD))
@@ -349,12 +389,46 @@ ssize_t rdm_cancel(fid_t fid, void *context)
 	return 0;
 }
 
+static void fail_if_given_up(struct resil_posted *posted, void *arg)
+{
+	struct rdm_op *recv = resil_container(posted, struct rdm_op, posted);
+	struct rdm_address *source = posted->source;
+	struct rdm_ep *ep = arg;
+	struct rdm_watch *watch =
+		source ? rdm_peer_find(ep, source)->watch : NULL;
+
+	if (!watch || !watch->fails_receives)
+		return;
+	watch->has_gap = false;
+	recv->source = source->shown;
+	recv->prov_errno = watch->prov_errno;
+	rdm_unpost(&ep->matchers[!!(recv->entry.flags & FI_TAGGED)], recv);
+	withdraw(ep, recv, watch->err);
+}
+
+void rdm_fail_receives(struct rdm_ep *ep)
+{
+	struct resil_list *entry;
+	struct rdm_watch *watch;
+	size_t kind;
+
+	for (kind = 0; kind < RESIL_COUNT(ep->matchers); kind++)
+		resil_match_each(&ep->matchers[kind], fail_if_given_up, ep);
+	RESIL_LIST_FOREACH(&ep->peers, entry) {
+		watch = resil_container(entry, struct rdm_peer, link)->watch;
+		if (watch)
+			watch->fails_receives = false;
+	}
+}
+
 static void drop_receive(struct resil_posted *posted, void *ep)
 {
+	struct rdm_op *recv = resil_container(posted, struct rdm_op, posted);
+
+	rdm_op_hide(recv);
 	if (posted->source)
 		rdm_address_put(posted->source);
-	withdraw(ep, resil_container(posted, struct rdm_op, posted),
-		 FI_ECANCELED);
+	withdraw(ep, recv, FI_ECANCELED);
 }
 
 void rdm_drop_receives(struct rdm_ep *ep)

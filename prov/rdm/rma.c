@@ -226,7 +226,7 @@ static int take_ranges(struct rdm_op *op, const struct fi_msg_rma *msg,
 		remote->ranges[remote->count] = (struct resil_range){
 			given->addr, given->len, given->key};
 		room += RESIL_MIN(given->len, SIZE_MAX - room);
-		*is_soft |= op->conn->peer.has_soft_keys &&
+		*is_soft |= op->conn->remote.has_soft_keys &&
 			    rdm_is_soft_key(given->key);
 	}
 	if (op->flags & FI_INJECT && op->total > op->conn->ep->inject_size)
@@ -273,7 +273,7 @@ static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
 		return rdm_refuse(op, ret);
 	/* In pieces, the target would be told only the last one's length. */
 	if (op->flags & RDM_BY_COPY && flags & FI_REMOTE_CQ_DATA &&
-	    op->total > ep->pool.stride && conn->peer.is_resil)
+	    op->total > ep->pool.stride && conn->remote.is_resil)
 		return rdm_soft_rma(op, writes);
 	return rdm_transmit(op, writes ? rdm_post_writes : rdm_post_reads);
 }
@@ -316,7 +316,7 @@ static bool needs_no_work(const struct rdm_conn *conn, size_t len, uint64_t key)
 	return len && len <= ep->domain->lower_info->tx_attr->inject_size &&
 	       conn->untracked_left && !ep->cntrs[RDM_COUNT_WRITE] &&
 	       !conn->soft_ops &&
-	       !(conn->peer.has_soft_keys && rdm_is_soft_key(key));
+	       !(conn->remote.has_soft_keys && rdm_is_soft_key(key));
 }
 
 /* MPI takes its counter to mean that these too have been delivered. */
@@ -343,10 +343,13 @@ static ssize_t inject(struct fid_ep *ep_fid, const void *buf, size_t len,
 			      fi_inject_write(conn->lower, buf, len, 0, addr,
 					      key);
 		conn->sure_sends = conn->quiet_sends = 0;
-		if (ret)
+		if (ret) {
 			ret = rdm_refused_by_backend(conn, ret);
-		else
+		} else {
 			conn->untracked_left--;
+			conn->peer->status->bytes_sent += len;
+			rdm_note_move(ep->domain);
+		}
 	}
 	rdm_unlock(ep->domain);
 	return ret;

@@ -61,8 +61,9 @@ static int prepare_offer(struct rdm_op *op, struct resil_rndv *rndv)
 		return 0;
 	ret = rdm_op_pin(op, SOURCE_ACCESS);
 	if (ret)
-		return conn->peer.is_resil ? rdm_fall_back_to_copies(op, ret) :
-					     wait_for_room(op, ret);
+		return conn->remote.is_resil ?
+			       rdm_fall_back_to_copies(op, ret) :
+			       wait_for_room(op, ret);
 	conn->short_since = 0;
 	describe_pins(op, rndv);
 	return 0;
@@ -172,9 +173,9 @@ static void turn_down(struct rdm_op *recv, int ret)
 	struct rdm_conn *conn = recv->conn;
 
 	rdm_send_control(
-		conn, conn->peer.is_resil ? RESIL_PKT_ACK : RESIL_PKT_RD_DONE,
+		conn, conn->remote.is_resil ? RESIL_PKT_ACK : RESIL_PKT_RD_DONE,
 		recv->packet.header.msg_id,
-		conn->peer.is_resil ? (uint64_t) -ret : 0);
+		conn->remote.is_resil ? (uint64_t) -ret : 0);
 	recv->err = -ret;
 	recv->overflow = 0;
 	rdm_op_release(recv);
@@ -283,7 +284,7 @@ bool rdm_receive_rndv(struct rdm_op *recv, const struct resil_packet *request)
 	recv->packet.header = request->header;
 	recv->packet.rndv = request->rndv;
 	recv->total = recv->entry.len;
-	if (!conn->peer.is_resil && conn->ep->domain->shape.rndv_by_write)
+	if (!conn->remote.is_resil && conn->ep->domain->shape.rndv_by_write)
 		return invite_write(recv, request->header.size);
 
 	recv->then = send_rd_done;

@@ -74,7 +74,7 @@ static bool needs_rndv(const struct rdm_op *op)
 		return op->total > RESIL_SHORT_PAYLOAD;
 	return op->total > shape->eager_limit &&
 	       (op->total > shape->segment_limit || op->vector.has_device ||
-		!(shape->may_segment || conn->peer.is_resil));
+		!(shape->may_segment || conn->remote.is_resil));
 }
 
 static int start_send(struct rdm_op *op)
@@ -87,7 +87,7 @@ static int start_send(struct rdm_op *op)
 	if (op->flags &
 		    (conn->ep->domain->shape.is_iwarp ? ACKED :
 							FI_DELIVERY_COMPLETE) &&
-	    conn->peer.is_resil) {
+	    conn->remote.is_resil) {
 		if (rdm_op_await(op, RDM_AWAITS_ACK))
 			return rdm_refuse(op, -FI_ENOMEM);
 		header->flags |= RESIL_PKT_WANTS_ACK;
@@ -196,6 +196,9 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn,
 		return undo_short(conn, op, ret);
 	}
 	resil_list_insert(&conn->works, &work->link);
+	rdm_peer_count_sent(conn->peer, header->size);
+	rdm_op_show(domain, op, RESIL_STATUS_SEND, conn->peer->id,
+		    rdm_note_call(domain), header->size, header->tag, 0);
 	conn->sure_sends = 0;
 	conn->quiet_sends += conn->quiet_sends < QUIET_SENDS;
 	conn->ep->transmits_left--;
@@ -248,6 +251,8 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 		ret = undo_short(conn, op, ret);
 	} else {
 		conn->sure_sends--;
+		rdm_peer_count_sent(conn->peer, len);
+		(void) rdm_note_call(ep->domain);
 		rdm_op_succeed(ep, ep->tx.cq, op);
 	}
 unlock:
@@ -285,6 +290,8 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
 	conn->untracked_left--;
 	conn->sure_sends--;
 	conn->quiet_sends = 0;
+	rdm_peer_count_sent(conn->peer, len);
+	(void) rdm_note_call(ep->domain);
 unlock:
 	rdm_unlock(ep->domain);
 	return ret;

@@ -40,10 +40,12 @@ int rdm_thread_start(struct rdm_domain *domain)
 	ret = rdm_waiter_open(&thread->waiter, NULL);
 	if (ret)
 		goto free_thread;
+	rdm_lock(domain);
 	ret = resil_thread_create(&thread->thread, run, thread);
+	domain->thread = ret ? NULL : thread;
+	rdm_unlock(domain);
 	if (ret)
 		goto close_waiter;
-	domain->thread = thread;
 	return 0;
 
 close_waiter:
@@ -72,4 +74,10 @@ void rdm_thread_stop(struct rdm_domain *domain)
 struct rdm_waiter *rdm_thread_waiter(struct rdm_domain *domain)
 {
 	return domain->thread ? &domain->thread->waiter : NULL;
+}
+
+bool rdm_is_own_thread(const struct rdm_domain *domain)
+{
+	return domain->thread &&
+	       pthread_equal(domain->thread->thread, pthread_self());
 }

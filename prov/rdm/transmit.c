@@ -161,8 +161,10 @@ int rdm_refused_by_backend(struct rdm_conn *conn, ssize_t ret)
 		rdm_conn_lose(conn, NULL);
 		ret = -FI_EAGAIN;
 	}
-	if (ret == -FI_EAGAIN)
+	if (ret == -FI_EAGAIN) {
+		rdm_peer_note_retry(conn->peer, RESIL_STATUS_RETRY, 0, 0);
 		rdm_progress(ep);
+	}
 	return (int) ret;
 }
 
@@ -188,6 +190,30 @@ int rdm_refuse(struct rdm_op *op, int ret)
 	rdm_op_end(op);
 	rdm_op_free(conn->ep->domain, op);
 	return rdm_refused_by_backend(conn, ret);
+}
+
+static void show_transmit(struct rdm_op *op)
+{
+	struct rdm_domain *domain = op->conn->ep->domain;
+	struct rdm_peer *peer = op->conn->peer;
+	uint64_t flags = op->entry.flags;
+	enum resil_status_kind kind = RESIL_STATUS_WRITE;
+
+	if (flags & FI_SEND) {
+		kind = op->awaits == RDM_AWAITS_MATCH ? RESIL_STATUS_OFFER :
+							RESIL_STATUS_SEND;
+		peer->sent++;
+	} else if (flags & FI_ATOMIC) {
+		kind = RESIL_STATUS_ATOMIC;
+	} else if (flags & FI_READ) {
+		kind = RESIL_STATUS_READ;
+	}
+	*(kind == RESIL_STATUS_READ ? &peer->status->bytes_received :
+				      &peer->status->bytes_sent) += op->total;
+	rdm_note_move(domain);
+	rdm_op_show(domain, op, kind, peer->id, rdm_note_call(domain),
+		    op->total, flags & FI_TAGGED ? op->packet.header.tag : 0,
+		    0);
 }
 
 static void count_transmit(struct rdm_op *op)
@@ -221,6 +247,7 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 	if (ret && op->holds == holds)
 		return rdm_refuse(op, ret);
 	count_transmit(op);
+	show_transmit(op);
 	if (ret || op->awaits == RDM_AWAITS_MATCH)
 		owe(op);
 	if (!ret) {

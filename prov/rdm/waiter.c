@@ -102,6 +102,8 @@ static void nap(struct rdm_waiter *waiter)
 
 static int poll_all(struct rdm_waiter *waiter, struct pollfd *fds, uint64_t end)
 {
+	struct resil_status_head *head = waiter->domain->status.head;
+	bool is_programs = waiter != rdm_thread_waiter(waiter->domain);
 	unsigned int rings = waiter->rings;
 	size_t count = 0, i, j;
 	int ret;
@@ -113,12 +115,14 @@ static int poll_all(struct rdm_waiter *waiter, struct pollfd *fds, uint64_t end)
 				(struct pollfd){waiter->eps[i]->fds[j], POLLIN};
 	}
 	waiter->sleepers++;
+	head->sleepers += is_programs;
 	rdm_unlock(waiter->domain);
 	ret = poll(fds, count, resil_ms_until(end)) < 0 && errno == EINTR ?
 		      -FI_EINTR :
 		      0;
 	rdm_lock(waiter->domain);
 	waiter->sleepers--;
+	head->sleepers -= is_programs;
 	waiter->unwoken -= rings != waiter->rings;
 	return ret;
 }

@@ -70,6 +70,7 @@ struct rdm_waiter *rdm_waiter_of(struct fid *fid);
 /* thread.c */
 int rdm_thread_start(struct rdm_domain *domain);
 void rdm_thread_stop(struct rdm_domain *domain);
+bool rdm_is_own_thread(const struct rdm_domain *domain);
 /* NULL with manual progress. */
 struct rdm_waiter *rdm_thread_waiter(struct rdm_domain *domain);
 

@@ -68,6 +68,7 @@ static void add_field(struct resil_text *line, const char *name,
 
 static void format_event(struct resil_text *line,
 			 const struct resil_event *event,
+			 const struct resil_peer_name *peer,
 			 const struct resil_job *job)
 {
 	const struct resil_cause_def *def = &resil_causes[event->cause];
@@ -89,6 +90,12 @@ static void format_event(struct resil_text *line,
 	add_field(line, "level", resil_level_names[def->level], 8);
 	add_field(line, "cause", def->id, 64);
 	add_field(line, "peer", event->peer, 128);
+	add_field(line, "peer_host", peer->host.len ? peer->host.buf : NULL,
+		  64);
+	add_field(line, "peer_rank", peer->rank.len ? peer->rank.buf : NULL,
+		  32);
+	if (event->reach)
+		add_field(line, "reach", event->reach, 8);
 	add_field(line, "text", event->text, RESIL_MESSAGE_SIZE);
 	add_field(line, "fix", event->fix, 512);
 	resil_text_add(line, "}\n");
@@ -113,6 +120,7 @@ static int append(const char *path, const struct resil_text *line)
 }
 
 int resil_events_record(const struct resil_event *event,
+			const struct resil_peer_name *peer,
 			const struct resil_job *job, struct resil_text *path)
 {
 	static const int priorities[] = {
@@ -134,7 +142,7 @@ int resil_events_record(const struct resil_event *event,
 		return -ENOMEM;
 
 	line = resil_text_on(storage, LINE_SIZE);
-	format_event(&line, event, job);
+	format_event(&line, event, peer, job);
 	if (resil_span_is(resil_span_of(target), "syslog"))
 		syslog(LOG_USER | priorities[resil_causes[event->cause].level],
 		       "resil: %s", line.buf);

@@ -47,6 +47,16 @@ int resil_history_add(const struct resil_event *event)
 	return prov_errno;
 }
 
+int resil_latest_report(void)
+{
+	int prov_errno;
+
+	pthread_mutex_lock(&lock);
+	prov_errno = history[serial % KEPT].prov_errno;
+	pthread_mutex_unlock(&lock);
+	return prov_errno;
+}
+
 const char *resil_strerror(int prov_errno, char *buf, size_t len)
 {
 	static _Thread_local char own[sizeof(struct fi_resil_cause)];

@@ -9,6 +9,9 @@
 
 #include "report.h"
 
+/* Peers that are lost within this time of each other need only one message. */
+#define SAME_FAULT_TIME (5 * RESIL_SEC)
+
 /*
  * The first process of a job on this node to bind a name speaks for all.  An
  * abstract socket dies with its owner, so it leaves nothing behind and cannot
@@ -29,7 +32,7 @@ static bool first_on_node(const struct resil_event *event,
 
 	hash = resil_hash_text(hash, job->id ? job->id : "");
 	hash = resil_hash_text(hash, job->step ? job->step : "");
-	hash = resil_hash_text(hash, event->text);
+	hash = resil_hash_text(hash, event->peer ? event->peer : event->text);
 	/* A launcher that gives no job id is the parent of all its ranks. */
 	resil_text_add(&path, "resil/%u/%d/%llx/%s", getuid(),
 		       job->id ? 0 : getppid(), (unsigned long long) hash,
@@ -64,22 +67,39 @@ static bool is_new_text(const struct resil_event *event,
 	return false;
 }
 
-static bool should_print(const struct resil_event *event,
-			 const struct resil_job *job)
+static bool is_news(const struct resil_event *event,
+		    const struct resil_job *job)
 {
 	/* By process id, so that a forked child speaks for itself. */
 	static atomic_int printed_by[RESIL_CAUSE_COUNT];
+	static _Atomic uint64_t printed_for[RESIL_CAUSE_COUNT],
+		printed_at[RESIL_CAUSE_COUNT];
+	uint64_t peer = resil_hash_text(0, event->peer ? event->peer : "");
+	enum resil_cause cause = event->cause;
+
+	if (resil_causes[cause].each_text)
+		return is_new_text(event, job);
+	if (atomic_exchange(&printed_by[cause], job->pid) == job->pid &&
+	    !(event->is_decisive && printed_for[cause] != peer &&
+	      resil_now() - printed_at[cause] > SAME_FAULT_TIME &&
+	      is_new_text(event, job)))
+		return false;
+	printed_for[cause] = peer;
+	printed_at[cause] = resil_now();
+	return true;
+}
+
+static bool should_print(const struct resil_event *event,
+			 const struct resil_job *job)
+{
 	const struct resil_cause_def *def = &resil_causes[event->cause];
 
 	if ((int) def->level > resil_settings()->log)
 		return false;
 	if (def->level == RESIL_INFO)
 		return true;
-	if (def->each_text ? !is_new_text(event, job) :
-			     atomic_exchange(&printed_by[event->cause],
-					     job->pid) == job->pid)
-		return false;
-	return !def->node_wide || first_on_node(event, job);
+	return is_news(event, job) &&
+	       (!def->node_wide || first_on_node(event, job));
 }
 
 static void add_origin(struct resil_text *text, const struct resil_job *job)

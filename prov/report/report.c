@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "report.h"
+#include "resil_status.h"
 
 bool resil_reports_info(void)
 {
@@ -24,6 +25,19 @@ static void warn_unwritable(const struct resil_job *job, const char *path,
 	resil_message_print(&event, job);
 }
 
+static void name_peer(const struct resil_event *event,
+		      struct resil_peer_name *peer, struct resil_text *text)
+{
+	resil_text_add(text, "%s", event->text);
+	if (event->peer)
+		resil_status_look_up(event->peer, &peer->host, &peer->rank);
+	if (peer->rank.len)
+		resil_text_add(text, "; it is rank %s on %s", peer->rank.buf,
+			       peer->host.buf);
+	else if (peer->host.len)
+		resil_text_add(text, "; it is on %s", peer->host.buf);
+}
+
 _Thread_local uint64_t resil_errors_of_thread;
 
 int resil_report_event(const struct resil_event *event)
@@ -33,11 +47,17 @@ int resil_report_event(const struct resil_event *event)
 	int prov_errno = 0, saved_errno = errno, ret;
 	struct resil_job job;
 	RESIL_TEXT(path, 2048);
+	RESIL_TEXT(text, RESIL_MESSAGE_SIZE + 128);
+	RESIL_TEXT(host, 80);
+	RESIL_TEXT(rank, 16);
+	struct resil_peer_name peer = {host, rank};
 
 	if (def->level == RESIL_INFO && !resil_reports_info())
 		return 0;
 	if (!full.fix)
 		full.fix = def->fix;
+	name_peer(event, &peer, &text);
+	full.text = text.buf;
 
 	if (def->level != RESIL_INFO) {
 		resil_count(def->level == RESIL_ERROR ? RESIL_COUNT_ERRORS :
@@ -48,7 +68,7 @@ int resil_report_event(const struct resil_event *event)
 
 	resil_job_identify(&job);
 	resil_message_print(&full, &job);
-	ret = resil_events_record(&full, &job, &path);
+	ret = resil_events_record(&full, &peer, &job, &path);
 	if (ret)
 		warn_unwritable(&job, path.buf, -ret);
 

@@ -32,8 +32,10 @@ struct rxm_reply {
 	uint8_t padding[3];
 };
 
-#define HAS_SOFT_KEYS 1
-#define HAS_HELLO     2
+#define HAS_SOFT_KEYS  1
+#define HAS_HELLO      2
+#define ANSWERS_PROBES 4
+#define IS_CONTACT     8
 
 struct greeting {
 	/*
@@ -69,18 +71,20 @@ size_t resil_cm_pack(const struct resil_cm_info *info, bool is_request,
 	struct rxm_reply reply = {conn_id, info->rx_size, credits};
 	struct greeting greeting = {.instance = info->instance};
 	size_t len = is_request ? sizeof(request) : sizeof(reply);
-	bool has_hello = room >= RESIL_CM_SIZE_MAX;
+	bool has_hello = info->hello && room >= RESIL_CM_SIZE_MAX;
 
 	memcpy(data, is_request ? (void *) &request : &reply, len);
 	memcpy(greeting.magic, magic, sizeof(magic));
 	greeting.flags = (info->has_soft_keys ? HAS_SOFT_KEYS : 0) |
+			 (info->answers_probes ? ANSWERS_PROBES : 0) |
+			 (info->is_contact ? IS_CONTACT : 0) |
 			 (has_hello ? HAS_HELLO : 0);
 	memcpy(data + len, &greeting, sizeof(greeting));
 	len += sizeof(greeting);
 	if (!has_hello)
 		return len;
-	memcpy(data + len, &info->hello, sizeof(info->hello));
-	return len + sizeof(info->hello);
+	memcpy(data + len, info->hello, sizeof(struct resil_hello));
+	return len + sizeof(struct resil_hello);
 }
 
 static void unpack_greeting(const unsigned char *data, size_t len,
@@ -94,11 +98,11 @@ static void unpack_greeting(const unsigned char *data, size_t len,
 	info->is_resil = true;
 	info->has_soft_keys = greeting.flags & HAS_SOFT_KEYS;
 	info->instance = greeting.instance;
-	info->has_hello = greeting.flags & HAS_HELLO &&
-			  len >= sizeof(greeting) + sizeof(info->hello);
-	if (info->has_hello)
-		memcpy(&info->hello, data + sizeof(greeting),
-		       sizeof(info->hello));
+	info->answers_probes = greeting.flags & ANSWERS_PROBES;
+	info->is_contact = greeting.flags & IS_CONTACT;
+	if (greeting.flags & HAS_HELLO &&
+	    len >= sizeof(greeting) + sizeof(struct resil_hello))
+		info->hello = data + sizeof(greeting);
 }
 
 static const char *request_fault(const struct rxm_request *request)

@@ -92,6 +92,8 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 			       MISFIT;
 	case RESIL_PKT_HELLO:
 		return payload >= sizeof(packet->hello) ? NULL : MISFIT;
+	case RESIL_PKT_TRACE:
+		return payload >= sizeof(packet->trace) ? NULL : MISFIT;
 	case RESIL_PKT_WRITE:
 		return payload <= header->size ? NULL : MISFIT;
 	case RESIL_PKT_ACK:
@@ -104,6 +106,8 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 	case RESIL_PKT_PULL:
 	case RESIL_PKT_DATA:
 	case RESIL_PKT_READ:
+	case RESIL_PKT_PROBE:
+	case RESIL_PKT_PROBE_RESP:
 		return NULL;
 	default:
 		return "it is of no known type";

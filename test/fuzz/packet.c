@@ -58,6 +58,9 @@ static void use(const struct resil_packet *packet)
 	case RESIL_PKT_HELLO:
 		read_all(packet->bytes, sizeof(packet->hello));
 		break;
+	case RESIL_PKT_TRACE:
+		read_all(packet->bytes, sizeof(packet->trace));
+		break;
 	default:
 		break;
 	}

@@ -32,7 +32,7 @@ static size_t make_packet(struct resil_packet *packet, uint64_t *seed,
 {
 	size_t payload = (size_t[]){0, 8, 104, 112, 192}[next_random(seed) % 5],
 	       i;
-	unsigned int type = next_random(seed) % 17;
+	unsigned int type = next_random(seed) % 20;
 	struct resil_header *header = &packet->header;
 
 	memset(packet, 0, sizeof(*packet));

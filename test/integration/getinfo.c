@@ -19,6 +19,8 @@ TEST(reported_names_work_as_hints, .variants = 2)
 	for (info = all; info; info = info->next) {
 		ck_assert_str_eq(info->fabric_attr->prov_name,
 				 stack_name(info->ep_attr->type));
+		MUST_BE(!!(info->caps & FI_DIRECTED_RECV),
+			!_i && info->ep_attr->type == FI_EP_RDM);
 		if (kinds[info->ep_attr->type]++)
 			continue;
 

@@ -55,7 +55,7 @@ dead_peer_ends_the_job() {
 	contains out 'resil: error \[connect-refused\] .*rank 0\): cannot connect to'
 
 	began=$(sed -n 's/^sending at \([0-9]*\) ms/\1/p' out)
-	ended=$(date -d "$(jq -r .time events | head -1)" +%s%3N)
+	ended=$(date -d "$(jq -r 'select(.cause == "connect-refused").time' events | head -1)" +%s%3N)
 	attempts=$(grep -o '[0-9]* attempts' events | head -1)
 	echo "after $((ended - began)) ms and $attempts"
 	((ended - began >= 4000 && ended - began < 6000 && ${attempts% *} < 16))

@@ -11,7 +11,8 @@ TEST(connect_data_fits_infiniband_and_comes_back, .variants = 4)
 				     128,  true,
 				     999,  16384,
 				     true, true,
-				     42,   .hello = {.host = "n1"}},
+				     true, false,
+				     42,   &(struct resil_hello){.host = "n1"}},
 			     got;
 	unsigned char data[RESIL_CM_SIZE_MAX];
 	bool is_request = _i % 2, has_room = _i / 2;
@@ -23,7 +24,10 @@ TEST(connect_data_fits_infiniband_and_comes_back, .variants = 4)
 	MUST(got.index == 7 && got.pid == 4711 && got.has_credits &&
 	     got.is_resil && got.has_soft_keys && got.instance == 42);
 	MUST_BE(got.listen_port, is_request ? 999 : 0);
-	MUST_BE(got.has_hello && !strcmp(got.hello.host, "n1"), has_room);
+	MUST(got.answers_probes && !got.is_contact);
+	MUST_BE(got.hello && !memcmp(got.hello, sent.hello,
+				     sizeof(struct resil_hello)),
+		has_room);
 
 	/* InfiniBand pads a plain peer's with zeroes. */
 	memset(data + (is_request ? 24 : 16), 0, 32);

@@ -12,6 +12,9 @@ static const char ask_memlock[] =
 	"run \"fi_resil doctor\" or \"ulimit -l\" where the ranks run, started "
 	"as they are: a job step or a card has its own limit, not the login "
 	"shell's";
+static const char ask_why[] =
+	"while the job is stuck, \"fi_resil why --job ID\" "
+	"says who waits for whom";
 static const char ask_ping[] =
 	"start \"fi_resil ping\" as ranks on the job's nodes, which names the "
 	"bad ones; \"ip route get ADDRESS\" shows the way that a node takes to "
@@ -56,6 +59,8 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 		"see whether MPICH_GNI_NDREG_ENTRIES is unset in the job",
 	[RESIL_PEER_LOST] = "\"fi_resil events\" names the peer that the "
 			    "others blame; look for an earlier error there",
+	[RESIL_PEER_STALLED] = ask_why,
+	[RESIL_DEADLOCK] = ask_why,
 	[RESIL_PING_SILENT] = ask_doctor,
 	[RESIL_PING_LOST] = ask_doctor,
 	[RESIL_PING_HANG] = ask_doctor,

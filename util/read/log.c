@@ -94,6 +94,7 @@ static struct lead *add_lead(struct log *log, struct resil_span key,
 static enum weight weight_of_error(struct resil_span id)
 {
 	return resil_span_is(id, "connect-refused") ||
+			       resil_span_is(id, "exit-on-loss") ||
 			       resil_span_is(id, "peer-lost") ?
 		       LIKELY :
 		       CERTAIN;

@@ -53,6 +53,8 @@ struct sample {
 	unsigned tries;
 	/* Since anything was heard. */
 	uint64_t quiet;
+	uint64_t bytes;
+	uint32_t retransmits;
 };
 
 static struct sample sample_of(int sock)
@@ -70,6 +72,8 @@ static struct sample sample_of(int sock)
 		.quiet = RESIL_MIN(info.tcpi_last_ack_recv,
 				   info.tcpi_last_data_recv) *
 			 RESIL_MSEC,
+		.bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received,
+		.retransmits = info.tcpi_total_retrans,
 	};
 }
 
@@ -285,6 +289,17 @@ bool resil_sock_is_ignored(int sock)
 	struct sample sample = sample_of(sock);
 
 	return sample.is_asking && sample.quiet > IGNORED_TIME;
+}
+
+void resil_sock_link(int sock, struct resil_link *link)
+{
+	struct sample sample = sample_of(sock);
+	uint64_t now = resil_now();
+
+	*link = (struct resil_link){
+		sample.is_asking && sample.quiet > IGNORED_TIME,
+		sample.established ? now - RESIL_MIN(sample.quiet, now) : 0,
+		sample.bytes, sample.retransmits};
 }
 
 bool resil_sock_went_silent(int sock, uint64_t duration)
