@@ -106,6 +106,49 @@ no_guess() {
 	contains out '^Only n1 complains'
 }
 
+# lost SECOND HOST PEER_HOST REACH: with no reach, the peer has ended.
+lost() {
+	event "$1" "$2" 7 error peer-lost "10.0.0.${3#n}:1" |
+		jq -c --arg host "$3" --arg reach "${4:-}" '.peer_host = $host | if $reach == "" then . else .reach = $reach end'
+}
+
+cut_off_node_is_not_believed() {
+	{
+		lost 1 n2 n1 none
+		lost 1 n2 n3 none
+		lost 1 n1 n2 unknown
+	} | events 2
+	contains out '^The most blamed peer is n2\.$'
+	contains out '^blamed +n1, by 1 process on n2, cut off by the look of it$'
+	lost 1 n2 n1 none | events 2
+	contains out '^Look first at n2,'
+	{
+		lost 1 n2 n1 unknown | jq -c '., .pid = 8, .pid = 9'
+		lost 1 n1 n2 others
+	} | events 2
+	contains out '^The most blamed peer is n2\.$'
+	{
+		lost 1 n2 n1 unknown | jq -c '., .pid = 8'
+		lost 1 n1 n2 unknown
+	} | events 2
+	contains out '^n[12] and n[12] blame each other'
+}
+
+# n1 loses n2 and aborts, and all the others then lose n1.
+blame_passes_through_an_abort() {
+	local node
+	{
+		lost 1 n1 n2
+		for node in n3 n4 n5; do
+			lost 2 $node n1
+		done
+		# A neighbour of the dead rank.
+		lost 1 n2 n2
+		lost 2 n2 n1
+	} | events 2
+	contains out '^The most blamed peer is n2\.$'
+}
+
 local_addresses() {
 	{
 		event 1 n1 7 error scif-card-lost 'node 1 port 2000'
@@ -174,6 +217,8 @@ check "sums by cause and node" sums
 check "the status is that of the worst event" statuses
 check "names the host that most nodes blame" names_the_host
 check "does not guess at a host or a culprit" no_guess
+check "does not take a cut-off node's word" cut_off_node_is_not_believed
+check "blames the first loss, not the abort that follows" blame_passes_through_an_abort
 check "SCIF and loopback addresses belong to their host" local_addresses
 check "picks one job" one_job
 check "reads syslog, labels and later fields" wrapped

@@ -6,6 +6,8 @@
 #include "show.h"
 #include "tally.h"
 
+#define TIME_SIZE 32
+
 /* An address with its port. */
 struct peer {
 	struct entry entry;
@@ -14,6 +16,20 @@ struct peer {
 	char *host;
 	struct table nodes;
 	struct table processes;
+	/* Somebody has found its host silent, which no exit explains; and
+	 * somebody has seen it end. */
+	bool is_silent, has_ended;
+	char blamed_at[TIME_SIZE];
+};
+
+struct accuser {
+	struct entry entry;
+	/* While a peer was silent, other nodes answered it; or none did. */
+	bool reaches_others, reaches_none;
+	/* The suspects that it blames. */
+	size_t suspects;
+	/* When it first lost a peer on another host, or "". */
+	char lost_at[TIME_SIZE];
 };
 
 struct owner {
@@ -30,6 +46,12 @@ struct suspect {
 	struct list peers;
 	struct table nodes;
 	struct table processes;
+	bool is_silent, has_ended;
+	char blamed_at[TIME_SIZE];
+	/* What its own events say; NULL without any. */
+	const struct accuser *own;
+	/* How many of those that blame it are not cut off themselves. */
+	size_t witnesses;
 };
 
 /* Drops the port from 10.0.0.7:4011, [fd00::7]:4011 and "node 1 port 40". */
@@ -61,26 +83,52 @@ static bool is_host_local(struct resil_span address)
 	       resil_span_skip(&machine, "127.");
 }
 
+static void set_owner(struct blame *blame, struct resil_span address,
+		      const char *host)
+{
+	struct owner *owner =
+		table_get(&blame->owners, machine_of(address), sizeof(*owner));
+
+	if (!owner->host)
+		owner->host = copy_span(resil_span_of(host));
+	owner->shared |= strcmp(owner->host, host) != 0;
+}
+
 /* A message gives the writer's own address as "from mlx5_0 (10.0.0.12)". */
-static void learn_owner(struct blame *blame, const json_t *event)
+static void learn_owners(struct blame *blame, const json_t *event)
 {
 	const char *at = strstr(text_at(event, "text"), " from ");
-	const char *host = text_at(event, "host");
 	struct resil_span rest, address;
-	struct owner *owner;
 
+	if (*text_at(event, "peer") && *text_at(event, "peer_host"))
+		set_owner(blame, resil_span_of(text_at(event, "peer")),
+			  text_at(event, "peer_host"));
 	if (!at)
 		return;
 	rest = resil_span_of(at + strlen(" from "));
 	(void) resil_span_next(&rest, ' ', &address);
-	if (!resil_span_skip(&rest, "(") ||
-	    !resil_span_next(&rest, ')', &address))
-		return;
+	if (resil_span_skip(&rest, "(") &&
+	    resil_span_next(&rest, ')', &address))
+		set_owner(blame, address, text_at(event, "host"));
+}
 
-	owner = table_get(&blame->owners, machine_of(address), sizeof(*owner));
-	if (!owner->host)
-		owner->host = copy_span(resil_span_of(host));
-	owner->shared |= strcmp(owner->host, host) != 0;
+static void keep_earlier(char earliest[TIME_SIZE], const char *time)
+{
+	if (*time && (!*earliest || strcmp(time, earliest) < 0))
+		(void) snprintf(earliest, TIME_SIZE, "%s", time);
+}
+
+static void note_accuser(struct blame *blame, const json_t *event)
+{
+	struct accuser *accuser = table_get(
+		&blame->accusers, resil_span_of(text_at(event, "host")),
+		sizeof(*accuser));
+
+	accuser->reaches_others |= !strcmp(text_at(event, "reach"), "others");
+	accuser->reaches_none |= !strcmp(text_at(event, "reach"), "none");
+	if (!strcmp(text_at(event, "level"), "error") &&
+	    strcmp(text_at(event, "peer_host"), text_at(event, "host")) != 0)
+		keep_earlier(accuser->lost_at, text_at(event, "time"));
 }
 
 void blame_take(struct blame *blame, const json_t *event, bool is_complaint)
@@ -91,7 +139,7 @@ void blame_take(struct blame *blame, const json_t *event, bool is_complaint)
 	struct buffer key = {0};
 	struct peer *peer;
 
-	learn_owner(blame, event);
+	learn_owners(blame, event);
 	if (!is_complaint || !address.len)
 		return;
 
@@ -107,6 +155,13 @@ void blame_take(struct blame *blame, const json_t *event, bool is_complaint)
 		      text_at(event, "job"));
 	set_add(&peer->processes, key.bytes);
 	set_add(&peer->nodes, host);
+	peer->is_silent |=
+		*text_at(event, "reach") ||
+		!strcmp(text_at(event, "cause"), "connect-no-answer");
+	peer->has_ended |=
+		*text_at(event, "peer_host") && !*text_at(event, "reach");
+	keep_earlier(peer->blamed_at, text_at(event, "time"));
+	note_accuser(blame, event);
 	free(key.bytes);
 }
 
@@ -140,6 +195,9 @@ static void add_to_suspect(struct table *suspects, const struct blame *blame,
 	free(key.bytes);
 
 	suspect->host = host;
+	suspect->is_silent |= peer->is_silent;
+	suspect->has_ended |= peer->has_ended;
+	keep_earlier(suspect->blamed_at, peer->blamed_at);
 	list_add(&suspect->peers, peer);
 	add_all(&suspect->nodes, &peer->nodes);
 	add_all(&suspect->processes, &peer->processes);
@@ -159,11 +217,59 @@ static int peer_order(const void *a, const void *b)
 	return order ? order : strcmp(x->address, y->address);
 }
 
+static struct accuser *accuser_of(const struct blame *blame, const char *host)
+{
+	return table_find(&blame->accusers, resil_span_of(host));
+}
+
+/* It hears no other node, or blames several that nobody else does. */
+static bool is_cut_off(const struct accuser *accuser)
+{
+	return accuser && !accuser->reaches_others &&
+	       (accuser->reaches_none || accuser->suspects > 1);
+}
+
+static void weigh(const struct blame *blame, struct table *suspects)
+{
+	struct suspect *suspect;
+	const struct entry *node;
+
+	TABLE_FOREACH(suspects, suspect) {
+		suspect->own = accuser_of(blame, suspect->entry.key);
+		if (table_count(&suspect->nodes) == 1 && suspect->is_silent)
+			accuser_of(blame, suspect->nodes.first->key)
+				->suspects++;
+	}
+	TABLE_FOREACH(suspects, suspect) {
+		TABLE_FOREACH(&suspect->nodes, node)
+			suspect->witnesses +=
+				!is_cut_off(accuser_of(blame, node->key));
+	}
+}
+
+/* Other nodes answered it, or it ended after it had lost a peer itself. */
+static bool is_excused(const struct suspect *suspect)
+{
+	return suspect->own &&
+	       (suspect->own->reaches_others ||
+		(*suspect->own->lost_at &&
+		 strcmp(suspect->own->lost_at, suspect->blamed_at) < 0 &&
+		 suspect->has_ended && !suspect->is_silent));
+}
+
+static int evidence_order(const struct suspect *x, const struct suspect *y)
+{
+	RESIL_LOWER_FIRST(!x->witnesses, !y->witnesses);
+	RESIL_LOWER_FIRST(is_excused(x), is_excused(y));
+	RESIL_LOWER_FIRST(y->witnesses, x->witnesses);
+	return larger_first(&x->nodes, &y->nodes);
+}
+
 /* Nodes count first: one that is cut off blames others with all its ranks. */
 static int suspect_order(const void *a, const void *b)
 {
 	const struct suspect *x = *(void *const *) a, *y = *(void *const *) b;
-	int order = larger_first(&x->nodes, &y->nodes);
+	int order = evidence_order(x, y);
 
 	if (!order)
 		order = larger_first(&x->processes, &y->processes);
@@ -185,9 +291,11 @@ static json_t *suspect_json(struct suspect *suspect)
 				  "processes",
 				  (json_int_t) table_count(&peer->processes)));
 	}
-	return json_pack("{ss ss? so sI so}", "peer", suspect->entry.key,
-			 "host", suspect->host, "addresses", addresses,
-			 "processes",
+	return json_pack("{ss ss? sI sb sb so sI so}", "peer",
+			 suspect->entry.key, "host", suspect->host, "witnesses",
+			 (json_int_t) suspect->witnesses, "excused",
+			 is_excused(suspect), "silent", suspect->is_silent,
+			 "addresses", addresses, "processes",
 			 (json_int_t) table_count(&suspect->processes), "by",
 			 host_set_json(&suspect->nodes));
 }
@@ -211,6 +319,7 @@ json_t *blame_list(const struct blame *blame)
 
 	TABLE_FOREACH(&blame->peers, peer)
 		add_to_suspect(&suspects, blame, peer);
+	weigh(blame, &suspects);
 	sorted = list_of(&suspects);
 	list_sort(&sorted, suspect_order);
 	for (i = 0; i < sorted.count; i++)
@@ -239,4 +348,5 @@ void blame_free(struct blame *blame)
 {
 	table_free(&blame->peers, release_peer);
 	table_free(&blame->owners, release_owner);
+	table_free(&blame->accusers, NULL);
 }

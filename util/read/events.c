@@ -27,6 +27,8 @@ static void show_suspect(const json_t *suspect)
 	show("%s, by %zu process%s on ", text_at(suspect, "peer"), processes,
 	     processes == 1 ? "" : "es");
 	show_hosts(json_object_get(suspect, "by"));
+	if (!count_at(suspect, "witnesses"))
+		show(", cut off by the look of it");
 	putchar('\n');
 	json_array_foreach(addresses, i, item) {
 		if (i < MOST_ADDRESSES_SHOWN)
@@ -51,6 +53,21 @@ static const char *lone_accuser(const json_t *blamed)
 					       NULL;
 }
 
+static bool are_even(const json_t *a, const json_t *b)
+{
+	return count_at(a, "witnesses") == count_at(b, "witnesses") &&
+	       json_equal(json_object_get(a, "excused"),
+			  json_object_get(b, "excused")) &&
+	       count_at(json_object_get(a, "by"), "count") ==
+		       count_at(json_object_get(b, "by"), "count");
+}
+
+static bool is_blamed_only_by(const json_t *suspect, const json_t *other)
+{
+	return !strcmp(text_at(json_object_get(suspect, "by"), "hostlist"),
+		       text_at(other, "peer"));
+}
+
 static void show_verdict(const json_t *blamed)
 {
 	const json_t *first = json_array_get(blamed, 0);
@@ -58,14 +75,21 @@ static void show_verdict(const json_t *blamed)
 
 	if (!first)
 		return;
-	if (second && lone_accuser(blamed))
+	if (!count_at(first, "witnesses"))
+		show_line("Look first at %s, where no other node answers.",
+			  text_at(json_object_get(first, "by"), "hostlist"));
+	else if (second && lone_accuser(blamed) &&
+		 !json_is_true(json_object_get(first, "silent")))
 		show_line("Only %s complains, and of several peers: look at "
 			  "that node first.",
 			  lone_accuser(blamed));
-	else if (count_at(first, "processes") ==
-			 count_at(second, "processes") &&
-		 count_at(json_object_get(first, "by"), "count") ==
-			 count_at(json_object_get(second, "by"), "count"))
+	else if (are_even(first, second) && is_blamed_only_by(first, second) &&
+		 is_blamed_only_by(second, first))
+		show_line("%s and %s blame each other; \"fi_resil ping\" with "
+			  "a third node tells which is cut off.",
+			  text_at(first, "peer"), text_at(second, "peer"));
+	else if (are_even(first, second) &&
+		 count_at(first, "processes") == count_at(second, "processes"))
 		show_line("No one peer is blamed the most.");
 	else
 		show_line("The most blamed peer is %s%s.",

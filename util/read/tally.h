@@ -11,6 +11,8 @@ struct blame {
 	struct table peers;
 	/* Which host has which IP address. */
 	struct table owners;
+	/* What each host has said of its own losses. */
+	struct table accusers;
 };
 
 void blame_take(struct blame *blame, const json_t *event, bool is_complaint);
