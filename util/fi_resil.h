@@ -36,7 +36,8 @@ struct command {
 };
 
 extern const struct command compare_command, doctor_command, events_command,
-	explain_command, ping_command, run_command, settings_command;
+	explain_command, ping_command, run_command, settings_command,
+	status_command, why_command;
 
 /* Says what is wrong, and the usage line.  Returns STATUS_MISUSE. */
 RESIL_PRINTF(2, 3)
@@ -49,6 +50,8 @@ RESIL_PRINTF(1, 2) void complain(const char *format, ...);
 
 /* Foreign text, with control characters and broken UTF-8 made harmless. */
 void print_text(FILE *to, const char *text);
+/* The same to standard output, for a place between double quotes. */
+void print_quoted(const char *text);
 /* A JSON string, whatever the bytes; null for NULL.  NULL without memory. */
 json_t *json_text(const char *text);
 /* "" for a member that is missing or of another type. */

@@ -5,7 +5,8 @@
 #include "fi_resil.h"
 
 static const struct command *const commands[] = {
-	&doctor_command,  &compare_command, &ping_command,     &run_command,
+	&doctor_command,  &compare_command, &ping_command,
+	&run_command,	  &status_command,  &why_command,
 	&explain_command, &events_command,  &settings_command,
 };
 

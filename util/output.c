@@ -27,6 +27,21 @@ void print_text(FILE *to, const char *text)
 	free(safe.buf);
 }
 
+void print_quoted(const char *text)
+{
+	struct resil_text safe = room_for(text);
+	size_t i;
+
+	if (safe.buf)
+		resil_text_printable(&safe, text);
+	for (i = 0; i < safe.len; i++) {
+		if (safe.buf[i] == '"' || safe.buf[i] == '\\')
+			putchar('\\');
+		putchar(safe.buf[i]);
+	}
+	free(safe.buf);
+}
+
 json_t *json_text(const char *text)
 {
 	json_t *string = text ? json_string(text) : json_null();

@@ -101,12 +101,19 @@ narrow_link() {
 	done
 }
 
+# On the node itself.
+firewall_link() {
+	on "$1" nft "add table inet wall
+		add chain inet wall in { type filter hook input priority 0; };
+		add rule inet wall in iifname $2 drop"
+}
+
 mend_link() {
 	ip link set "$1-$2" mtu 9000 master "$2" up
 	tc qdisc replace dev "$1-$2" root pfifo
 }
 
-# launch openmpi|mpich|slurm ARGUMENT...: a job with at most one rank on each node.
+# launch openmpi|openmpi5|mpich|slurm ARGUMENT...: the ranks go round the nodes.
 launch() {
 	local hosts=${nodes[*]} limit=(timeout -k 5 "${MPI_LIMIT:-100}") name settings=()
 	for name in "${!FI_@}"; do
@@ -117,7 +124,13 @@ launch() {
 		"${limit[@]}" mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent "$rsh" \
 			--mca rtc ^hwloc --bind-to none --mca oob_tcp_if_include ctl \
 			--mca pml cm --mca mtl ofi --mca btl self --mca osc pt2pt \
+			--oversubscribe --map-by node \
 			--mca mpi_yield_when_idle 1 -H "${hosts// /,}" "${settings[@]}" "${@:2}"
+		;;
+	openmpi5)
+		"${limit[@]}" "$RESIL_CACHE/openmpi5/bin/mpirun" --allow-run-as-root --bind-to none \
+			--prtemca plm_ssh_agent "$rsh" --prtemca plm_ssh_no_tree_spawn 1 \
+			--mca pml cm --mca mtl ofi --mca btl self -H "${hosts// /,}" "${settings[@]}" "${@:2}"
 		;;
 	mpich)
 		MPIR_CVAR_CH4_NETMOD=ofi "${limit[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" \

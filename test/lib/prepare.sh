@@ -59,9 +59,9 @@ build_tests() {
 	for source in test/mpi/*.c; do
 		program=$BUILD/${source%.c}
 		[ "$program-openmpi" -nt "$source" ] ||
-			mpicc.openmpi -O2 -Wall -Werror -o "$program-openmpi" "$source"
+			mpicc.openmpi -D_GNU_SOURCE -O2 -Wall -Werror -o "$program-openmpi" "$source"
 		[ ! -d "$RESIL_CACHE/mpich" ] || [ "$program-mpich" -nt "$source" ] ||
-			MPICH_CC=cc "$RESIL_CACHE/mpich/bin/mpicc" -O2 -o "$program-mpich" "$source"
+			MPICH_CC=cc "$RESIL_CACHE/mpich/bin/mpicc" -D_GNU_SOURCE -O2 -o "$program-mpich" "$source"
 	done
 }
 

@@ -5,8 +5,7 @@
 #include "parts.h"
 #include "show.h"
 
-#define LONGEST_PART 1000
-#define MOST_PARTS   64
+#define MOST_PARTS 64
 
 static bool is_too_long(const json_t *part)
 {
@@ -67,8 +66,7 @@ static json_t *split(json_t *report)
 	return parts;
 }
 
-/* In one write, so that other launchers keep it whole. */
-static bool print_line(const json_t *json)
+bool print_json_line(const json_t *json)
 {
 	char *line = must_have(json_dumps(json, REPORT_FORMAT));
 	size_t len = strlen(line);
@@ -80,7 +78,7 @@ static bool print_line(const json_t *json)
 	return !ret;
 }
 
-static bool srun_would_mix(void)
+bool srun_would_mix(void)
 {
 	const char *tasks = getenv("SLURM_STEP_NUM_TASKS");
 
@@ -94,12 +92,12 @@ bool report_print(json_t *report)
 	size_t i;
 
 	if (!srun_would_mix() || !is_too_long(report))
-		return print_line(report);
+		return print_json_line(report);
 
 	json_must_have_memory();
 	parts = split(report);
 	json_array_foreach(parts, i, part)
-		is_printed &= print_line(part);
+		is_printed &= print_json_line(part);
 	json_decref(parts);
 	return is_printed;
 }

@@ -9,6 +9,11 @@
 
 #include "table.h"
 
+#define LONGEST_PART 1000
+
+bool srun_would_mix(void);
+/* In one write, so that other launchers keep it whole. */
+bool print_json_line(const json_t *json);
 /* One line, or parts if srun would mix it with others.  False if it fails. */
 bool report_print(json_t *report);
 
