@@ -29,6 +29,8 @@ struct rdm_conn {
 	 * have followed each other. */
 	int sure_sends;
 	int quiet_sends;
+	/* Of the message about its loss. */
+	int prov_errno;
 	struct fid_ep *lower;
 	struct rdm_peer *peer;
 	struct resil_cm_info remote;
@@ -44,41 +46,42 @@ struct rdm_conn {
 	/* Of a contact: the peer has yet to hear that we know of it. */
 	bool owes_hello;
 	/* loss.c: a packet but an eager one has come; the last connection was
-	 * with the same instance; and the peer's state and count before it. */
+	 * with the same instance; and the peer's state before it. */
 	bool has_spoken, is_resumed;
 	uint8_t state_before;
-	uint64_t received_before;
 	/* We have said goodbye, and the peer has. */
 	bool is_leaving, said_goodbye;
 	/* Its goodbye was that of an exit, whose later handlers may go on. */
 	bool may_listen;
 	bool is_drained;
+	/* loss.c: peer->received when it began. */
+	uint64_t received_before;
 	/* Why it has ended, if we know better than the backend. */
 	const char *seen;
-	int prov_errno;
 
 	/* Its operations, but for short sends: those have only a work. */
 	struct resil_list ops, works;
 	struct rdm_receives receives;
+	/* In ep->blocked or ep->lost. */
+	struct resil_list link;
+	size_t buffers_out;
+	/* rndv.c: since when a message has waited for locked memory, or 0. */
+	uint64_t short_since;
 	/* transmit.c: the program's request that is partly posted, and what we
 	 * owe the peer. */
 	struct rdm_op *sending;
 	struct resil_list replies;
 	uint64_t credits_owed;
 	bool request_is_first;
-	/* In ep->blocked or ep->lost. */
-	struct resil_list link;
-	size_t buffers_out;
 
+	/* message.c */
+	bool is_throttled, throttles_us;
+	/* soft_rma.c: the peer's write so far, and ours that are unanswered. */
+	int write_err;
+	size_t write_len, soft_ops;
 	/* message.c: those of which more is to come, and those whose data the
 	 * peer holds. */
 	struct resil_list assembling, offered;
-	bool is_throttled, throttles_us;
-	/* rndv.c: since when a message has waited for locked memory, or 0. */
-	uint64_t short_since;
-	/* soft_rma.c: ours that are unanswered, and the peer's write so far. */
-	size_t soft_ops, write_len;
-	int write_err;
 };
 
 enum rdm_work_kind {

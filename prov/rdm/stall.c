@@ -35,7 +35,7 @@ static bool deserves_warning(const struct rdm_peer *peer,
 /* A retry has no age of its own if other messages keep moving. */
 static uint64_t progress_of(const struct rdm_peer *peer)
 {
-	const struct resil_status_op *oldest = &peer->watch->oldest;
+	const struct rdm_wait *oldest = &peer->watch->oldest;
 
 	return peer->received + (oldest->kind >= RESIL_STATUS_RETRY ?
 					 peer->sent :
@@ -82,7 +82,7 @@ bool rdm_stall_step(struct rdm_peer *peer, struct rdm_conn *conn,
 static void add_wait(struct resil_text *text, const struct rdm_peer *peer,
 		     const char *name)
 {
-	const struct resil_status_op *op = &peer->watch->oldest;
+	const struct rdm_wait *op = &peer->watch->oldest;
 	bool is_receive = op->kind == RESIL_STATUS_RECEIVE ||
 			  op->kind == RESIL_STATUS_PEEK ||
 			  op->kind == RESIL_STATUS_MATCHED;

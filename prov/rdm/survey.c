@@ -43,11 +43,10 @@ struct rdm_watch *rdm_watch_get(struct rdm_peer *peer)
 {
 	if (peer->watch)
 		return peer->watch;
-	peer->watch =
-		aligned_alloc(_Alignof(struct rdm_watch), sizeof(*peer->watch));
+	peer->watch = calloc(1, sizeof(*peer->watch));
 	if (!peer->watch)
 		return NULL;
-	*peer->watch = (struct rdm_watch){.err = FI_ECONNRESET};
+	peer->watch->err = FI_ECONNRESET;
 	peer->address->holds++;
 	if (peer->state == RESIL_PEER_GONE)
 		resil_absence_begin(&peer->watch->absence, resil_coarse_now(),
@@ -144,7 +143,7 @@ static void note_wait(struct rdm_peer *peer, const struct resil_status_op *op,
 	struct rdm_watch *watch = peer->watch;
 
 	/* A healthy job always has some of these. */
-	if (!watch && peer->state == RESIL_PEER_CONNECTED &&
+	if (!watch && peer->state != RESIL_PEER_GONE &&
 	    op->since + look->period > look->now)
 		return;
 	watch = rdm_watch_get(peer);
@@ -152,7 +151,8 @@ static void note_wait(struct rdm_peer *peer, const struct resil_status_op *op,
 		return;
 	watch->has_receives |= is_receive;
 	if (!watch->oldest.kind || op->since < watch->oldest.since)
-		watch->oldest = *op;
+		watch->oldest = (struct rdm_wait){op->kind, op->is_tagged,
+						  op->tag, op->since};
 }
 
 static void note_receive(struct resil_posted *posted, void *arg)

@@ -10,10 +10,16 @@
 #include "resil_absence.h"
 #include "resil_stall.h"
 
+struct rdm_wait {
+	enum resil_status_kind kind;
+	bool is_tagged;
+	uint64_t tag, since;
+};
+
 /* It holds its peer's address. */
 struct rdm_watch {
 	/* survey.c: the oldest operation that waits, if it has a kind. */
-	struct resil_status_op oldest;
+	struct rdm_wait oldest;
 	bool has_receives;
 	/* The same two, as the last survey found them. */
 	bool was_awaited, had_receives;
