@@ -271,8 +271,11 @@ static bool is_own_shortage(int err)
 	       err == EADDRNOTAVAIL;
 }
 
+/* A send that is being retried has a deadline of its own, and a whole one. */
 static bool makes_contact(const struct rdm_peer *peer)
 {
+	if (peer->retry && peer->retry->kind == RESIL_STATUS_RETRY)
+		return false;
 	return peer->state == RESIL_PEER_UNCONTACTED &&
 	       peer->watch->has_receives && *peer->ep->domain->hello.rank &&
 	       resil_settings()->on_loss != RESIL_ON_LOSS_WAIT &&
