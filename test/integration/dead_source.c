@@ -329,6 +329,8 @@ TEST(reset_fails_the_receive_only_if_a_message_is_lost, .variants = 2,
 	skip_unless(!getenv("FI_RESIL_FAILOVER"),
 		    "failover would send it again");
 	enter_own_network();
+	/* The link is mended at the first message, which may take a second. */
+	setenv("FI_RESIL_PEER_TIMEOUT", "5", 1);
 	start(&side, send_into_the_void);
 	post(&side, 1);
 	run_shell("nft 'add table inet cut; add chain inet cut in { type "
