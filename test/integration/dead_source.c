@@ -330,9 +330,11 @@ TEST(reset_fails_the_receive_only_if_a_message_is_lost, .variants = 2,
 		    "failover would send it again");
 	enter_own_network();
 	/* The link is mended at the first message, which may take a second. */
-	setenv("FI_RESIL_PEER_TIMEOUT", "5", 1);
+	setenv("FI_RESIL_PEER_TIMEOUT", "20", 1);
 	start(&side, send_into_the_void);
 	post(&side, 1);
+	/* A delayed ACK of the greeting would bring the reset too early. */
+	nap(0.3);
 	run_shell("nft 'add table inet cut; add chain inet cut in { type "
 		  "filter hook input "
 		  "priority 0; }; add rule inet cut in tcp flags != rst tcp "
