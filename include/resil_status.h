@@ -122,6 +122,9 @@ struct resil_status {
 		size_t size;
 	} chunks[RESIL_STATUS_CHUNKS];
 	size_t chunk_count, used, file_size;
+	/* For look-ups, which must not read the records of operations. */
+	struct resil_status_peer **peers;
+	size_t peer_count, peer_room;
 	struct resil_list link;
 };
 

@@ -2,6 +2,7 @@
 /* The memory behind a domain's status records. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -148,6 +149,23 @@ struct resil_status_op *resil_status_add_op(struct resil_status *status)
 	return op;
 }
 
+/* Without memory, messages name that peer by its address alone. */
+static void list_peer(struct resil_status *status,
+		      struct resil_status_peer *peer)
+{
+	size_t room = RESIL_MAX(2 * status->peer_room, 16);
+	struct resil_status_peer **peers;
+
+	if (status->peer_count == status->peer_room) {
+		peers = reallocarray(status->peers, room, sizeof(void *));
+		if (!peers)
+			return;
+		status->peers = peers;
+		status->peer_room = room;
+	}
+	status->peers[status->peer_count++] = peer;
+}
+
 struct resil_status_peer *resil_status_add_peer(struct resil_status *status,
 						enum resil_status_kind kind)
 {
@@ -156,6 +174,8 @@ struct resil_status_peer *resil_status_add_peer(struct resil_status *status,
 	take_lock();
 	peer = add(status, sizeof(*peer));
 	peer->kind = kind;
+	if (kind == RESIL_STATUS_PEER && peer != status->spare)
+		list_peer(status, peer);
 	drop_lock();
 	return peer;
 }
@@ -225,6 +245,7 @@ void resil_status_close(struct resil_status *status)
 	while (status->chunk_count--)
 		(void) munmap(status->chunks[status->chunk_count].bytes,
 			      status->chunks[status->chunk_count].size);
+	free(status->peers);
 	status->head = NULL;
 	drop_lock();
 }
@@ -277,19 +298,16 @@ void resil_status_introduce(struct resil_status_peer *peer,
 }
 
 /* The search ends at that address; another port there gives only the host. */
-static bool search(const char *bytes, size_t size, const char *address,
+static bool search(const struct resil_status *status, const char *address,
 		   struct resil_text *host, struct resil_text *rank)
 {
 	const char *port = strrchr(address, ':');
-	size_t machine = port ? (size_t) (port - address) + 1 : 0, at;
+	size_t machine = port ? (size_t) (port - address) + 1 : 0, i;
 	const struct resil_status_peer *peer;
 	bool is_exact;
 
-	for (at = 0; at + sizeof(*peer) <= size; at += RESIL_STATUS_CELL) {
-		peer = (const void *) (bytes + at);
-		if (peer->kind != RESIL_STATUS_PEER)
-			continue;
-		at += sizeof(*peer) - RESIL_STATUS_CELL;
+	for (i = 0; i < status->peer_count; i++) {
+		peer = status->peers[i];
 		is_exact =
 			!strncmp(peer->address, address, sizeof(peer->address));
 		if (!peer->id || !*peer->host ||
@@ -312,23 +330,12 @@ static bool search(const char *bytes, size_t size, const char *address,
 void resil_status_look_up(const char *address, struct resil_text *host,
 			  struct resil_text *rank)
 {
-	size_t skipped, i;
-	const struct resil_status *status;
 	struct resil_list *entry;
-	bool is_found = false;
 
 	take_lock();
 	RESIL_LIST_FOREACH(&all, entry) {
-		status = status_of(entry);
-		for (i = 0; i < status->chunk_count && !is_found; i++) {
-			skipped = i ? 0 :
-				      sizeof(*status->head) +
-						  sizeof(struct
-							 resil_status_peer);
-			is_found = search(status->chunks[i].bytes + skipped,
-					  status->chunks[i].size - skipped,
-					  address, host, rank);
-		}
+		if (search(status_of(entry), address, host, rank))
+			break;
 	}
 	drop_lock();
 }
