@@ -32,8 +32,9 @@ void print_quoted(const char *text)
 	struct resil_text safe = room_for(text);
 	size_t i;
 
-	if (safe.buf)
-		resil_text_printable(&safe, text);
+	if (!safe.buf)
+		return;
+	resil_text_printable(&safe, text);
 	for (i = 0; i < safe.len; i++) {
 		if (safe.buf[i] == '"' || safe.buf[i] == '\\')
 			putchar('\\');
