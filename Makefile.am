@@ -284,6 +284,7 @@ libresil_la_SOURCES = \
 	prov/transport/scif/wire.h \
 	prov/transport/scif/xfer.c \
 	prov/transport/tcp/liveness.c \
+	prov/transport/tcp/mtu.c \
 	prov/transport/tcp/probe.c \
 	prov/transport/tcp/socket.c \
 	prov/transport/tcp/tcp.h \

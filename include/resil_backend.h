@@ -53,6 +53,7 @@ struct resil_wire {
 		struct resil_sock_watch *watch;
 		struct resil_probing *probing;
 	};
+	struct resil_mtu_watch *mtu;
 };
 
 struct resil_route {
@@ -275,7 +276,22 @@ struct resil_look {
 	uint64_t previous;
 	/* Out: lowered to when one of them needs the next. */
 	uint64_t due;
+	unsigned int mtu_probes;
 };
+
+/* In the bytes of IP packets. */
+struct resil_mtu_fault {
+	uint32_t own_mtu, dropped;
+	/* The largest of the usual MTUs that arrives. */
+	uint32_t passes;
+};
+
+/* True once nothing has been acknowledged for the timeout, for that reason. */
+bool resil_sock_mtu_watch(struct resil_wire *wire,
+			  const struct resil_addr *peer,
+			  struct resil_look *look,
+			  struct resil_mtu_fault *fault);
+void resil_sock_mtu_stop(struct resil_wire *wire);
 
 void resil_sock_watch_start(struct resil_wire *wire, uint64_t timeout);
 /* NULL, or the reason to take the peer for lost. */

@@ -82,6 +82,9 @@ void resil_msg_name_peer(struct fid_ep *ep, const struct resil_addr *addr);
 void resil_msg_lose(struct fid_ep *ep, const char *seen, bool is_certain);
 
 #define RESIL_SEEN_SIZE 96
+#define RESIL_MTU_FIX                                                      \
+	"give both nodes and the switch ports between them the same MTU; " \
+	"\"fi_resil ping\" on more nodes shows whose port it is"
 
 struct resil_msg_loss {
 	char seen[RESIL_SEEN_SIZE];
@@ -89,6 +92,8 @@ struct resil_msg_loss {
 	bool is_news;
 	/* Its host has been silent for FI_RESIL_PEER_TIMEOUT. */
 	bool is_overdue;
+	/* Its host answers, but our full-size packets do not reach it. */
+	bool is_mtu_fault;
 	/* The peer has said goodbye to the backend. */
 	bool has_left;
 };

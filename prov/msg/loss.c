@@ -53,10 +53,11 @@ static void report(struct resil_ep *ep)
 		"lost %s over %s on %s: %s; what was pending to it fails",
 		peer.buf, ep->domain->fabric->backend, ep->domain->name,
 		ep->loss->seen);
-	ep->loss->prov_errno = resil_report_event(
-		&(struct resil_event){.cause = RESIL_PEER_LOST,
-				      .text = text.buf,
-				      .peer = peer.buf});
+	ep->loss->prov_errno = resil_report_event(&(struct resil_event){
+		.cause = RESIL_PEER_LOST,
+		.text = text.buf,
+		.fix = ep->loss->is_mtu_fault ? RESIL_MTU_FIX : NULL,
+		.peer = peer.buf});
 }
 
 static bool is_for_our_rdm(const struct resil_ep *ep)
@@ -76,6 +77,7 @@ static void make_final(struct resil_ep *ep)
 {
 	ep->state = RESIL_EP_DOWN;
 	ep->loss->is_final = true;
+	resil_sock_mtu_stop(&ep->wire);
 	/* verbs would leave what is pending to its retries. */
 	if (ep->domain->fabric->transport->uses_hcas &&
 	    !ep->domain->fabric->under_rdm)
@@ -135,6 +137,21 @@ void resil_loss_condemn(struct resil_ep *ep, const char *seen)
 		tell_rdm(ep);
 }
 
+void resil_loss_condemn_for_mtu(struct resil_ep *ep,
+				const struct resil_mtu_fault *fault)
+{
+	RESIL_TEXT(seen, RESIL_SEEN_SIZE);
+
+	resil_text_add(&seen,
+		       "packets of %u bytes reach its host, but ours of %u do "
+		       "not; the MTU is %u here",
+		       fault->passes, fault->dropped, fault->own_mtu);
+	if (!note_loss(ep, seen.buf))
+		return;
+	ep->loss->is_mtu_fault = true;
+	resil_loss_condemn(ep, seen.buf);
+}
+
 /* No message yet: a peer that has finished normally fails a probe too. */
 void resil_loss_broke(struct resil_ep *ep)
 {
@@ -175,6 +192,7 @@ void resil_msg_describe_loss(struct fid_ep *ep_fid, struct resil_msg_loss *loss)
 		memcpy(loss->seen, ep->loss->seen, sizeof(loss->seen));
 		loss->is_news = ep->loss->is_news;
 		loss->is_overdue = ep->loss->is_overdue;
+		loss->is_mtu_fault = ep->loss->is_mtu_fault;
 	}
 	loss->has_left = fabric->transport->has_left &&
 			 fabric->transport->has_left(ep->lower);

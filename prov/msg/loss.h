@@ -15,6 +15,7 @@ struct resil_loss {
 	bool is_news;
 	/* It has taken FI_RESIL_PEER_TIMEOUT to show. */
 	bool is_overdue;
+	bool is_mtu_fault;
 	/* The lower endpoint has been told, or has told us. */
 	bool is_final;
 	/* For an RDM endpoint, if the backend will not say so. */
@@ -26,6 +27,8 @@ struct resil_loss {
 bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event);
 /* Ends a connection that the backend still believes in, and says why. */
 void resil_loss_condemn(struct resil_ep *ep, const char *seen);
+void resil_loss_condemn_for_mtu(struct resil_ep *ep,
+				const struct resil_mtu_fault *fault);
 void resil_loss_broke(struct resil_ep *ep);
 void resil_loss_free(struct resil_ep *ep);
 /* A transfer has failed: finds the peer that is to blame, and names it. */

@@ -66,12 +66,25 @@ void resil_msg_watch_answers(struct fid_eq *eq, resil_awaited_fn *awaited)
 	resil_eq_of(eq)->awaited = awaited;
 }
 
+static void watch_socket(struct resil_ep *ep, struct resil_look *look)
+{
+	struct resil_mtu_fault fault;
+	const char *seen;
+
+	if (resil_sock_mtu_watch(&ep->wire, &ep->peer, look, &fault)) {
+		resil_loss_condemn_for_mtu(ep, &fault);
+		return;
+	}
+	seen = resil_sock_watch(&ep->wire, &ep->peer, look);
+	if (seen)
+		resil_loss_condemn(ep, seen);
+}
+
 void resil_watch_run(struct resil_eq *eq)
 {
 	struct resil_member *member;
 	struct resil_look look;
 	struct resil_ep *ep;
-	const char *seen;
 	bool any = false;
 
 	if (atomic_exchange(&eq->probes_due, false))
@@ -96,11 +109,8 @@ void resil_watch_run(struct resil_eq *eq)
 			probe_all(eq);
 			break;
 		}
-		seen = ep->wire.sock >= 0 && !ep->loss ?
-			       resil_sock_watch(&ep->wire, &ep->peer, &look) :
-			       NULL;
-		if (seen)
-			resil_loss_condemn(ep, seen);
+		if (ep->wire.sock >= 0 && !ep->loss)
+			watch_socket(ep, &look);
 	}
 	if (any)
 		look_at(eq, RESIL_MIN(look.due, eq->watched_at + period()));
@@ -116,6 +126,7 @@ static void stop_knocking(struct resil_ep *ep)
 
 void resil_watch_stop(struct resil_ep *ep)
 {
+	resil_sock_mtu_stop(&ep->wire);
 	if (!ep->domain->fabric->transport->uses_hcas)
 		resil_sock_watch_stop(&ep->wire);
 	if (!ep->wire.probing)

@@ -29,6 +29,21 @@ static int report(const struct rdm_peer *peer, struct resil_event event,
 	return resil_report_event(&event);
 }
 
+/* Neither end can tell whose port it is, so the reach is unknown. */
+static int report_mtu_fault(const struct rdm_peer *peer, const char *seen)
+{
+	RESIL_TEXT(outcome, 160);
+
+	if (peer->mtu)
+		resil_text_add(&outcome, " and %u there", peer->mtu);
+	resil_text_add(&outcome, "; what was pending to it fails");
+	return report(
+		peer,
+		(struct resil_event){RESIL_PEER_LOST, .fix = RESIL_MTU_FIX,
+				     .reach = "unknown", .is_decisive = true},
+		seen, outcome.buf);
+}
+
 static int report_loss(struct rdm_peer *peer, const struct resil_msg_loss *loss)
 {
 	static const char *const words[][2] = {
@@ -44,6 +59,8 @@ static int report_loss(struct rdm_peer *peer, const struct resil_msg_loss *loss)
 	enum resil_reach reach = RESIL_REACH_UNKNOWN;
 	RESIL_TEXT(outcome, 160);
 
+	if (loss->is_mtu_fault)
+		return report_mtu_fault(peer, loss->seen);
 	if (loss->is_overdue) {
 		reach = rdm_reach(
 			peer->ep,
@@ -77,10 +94,11 @@ static void begin_absence(struct rdm_peer *peer,
 			  const struct resil_msg_loss *loss, bool is_abnormal)
 {
 	struct rdm_watch *watch = peer->watch;
+	bool is_silent = loss->is_overdue && !loss->is_mtu_fault;
 	uint64_t now = resil_coarse_now();
 
 	rdm_peer_enter(peer, RESIL_PEER_GONE);
-	peer->status->is_silent = loss->is_overdue;
+	peer->status->is_silent = is_silent;
 	/* No receive can name any other. */
 	if (peer->address->inserts ||
 	    resil_settings()->on_loss == RESIL_ON_LOSS_EXIT)
@@ -92,7 +110,7 @@ static void begin_absence(struct rdm_peer *peer,
 					       resil_settings()->peer_timeout);
 	(void) snprintf(watch->seen, sizeof(watch->seen), "%s", loss->seen);
 	watch->err = FI_ECONNRESET;
-	watch->silent_since = !loss->is_overdue	  ? 0 :
+	watch->silent_since = !is_silent	  ? 0 :
 			      watch->silent_since ? watch->silent_since :
 						    now;
 	watch->is_abnormal = is_abnormal;

@@ -73,6 +73,7 @@ void rdm_peer_introduce(struct rdm_peer *peer, const void *hello)
 
 	if (hello)
 		memcpy(&copy, hello, sizeof(copy));
+	peer->mtu = copy.mtu;
 	resil_status_introduce(peer->status, RESIL_STATUS_TEXT(copy.host),
 			       RESIL_STATUS_TEXT(copy.rank));
 }

@@ -21,6 +21,8 @@ struct rdm_peer {
 	 * instance. */
 	uint64_t instance, sent, received;
 	uint32_t id;
+	/* As it has told us, or 0. */
+	uint32_t mtu;
 	/* enum resil_peer_state */
 	uint8_t state;
 	/* The kind of call that the program has repeated since the last survey.

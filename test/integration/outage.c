@@ -121,6 +121,81 @@ TEST(connection_is_blocked_though_its_host_answers)
 	await_loss(&side, "its host answers, but acknowledges nothing");
 }
 
+/* Without the limit on segments, a filter would see them still joined. */
+static void use_mtu(int mtu)
+{
+	run_shell(format("ip link set lo mtu %d gso_max_segs 1", mtu));
+}
+
+static void chatter(struct side *side)
+{
+	answer_greeting(side);
+	for (;; nap(0.02)) {
+		(void) fi_inject(side->node.ep, "x", 1, side->peer);
+		progress(&side->node);
+	}
+}
+
+/* A peer that goes on sending is never silent. */
+TEST(narrow_path_is_named, .variants = 4)
+{
+	bool is_rdm = _i & 2;
+	struct side side;
+	double cut_at;
+
+	use_mtu(9000);
+	greet(&side, is_rdm ? FI_EP_RDM : FI_EP_MSG,
+	      _i == 3 ? chatter : stand_still);
+	drop_packets(_i & 1 ? "meta length gt 1500" : "meta length gt 4500");
+	post_send(&side, is_rdm ? 15000 : side.node.size);
+	/* A rendezvous alone would send only small packets from here. */
+	if (is_rdm) {
+		await_successes(&side.node, 1);
+		post_send(&side, MIB);
+	}
+	cut_at = seconds();
+	await_loss(&side, format("packets of %d bytes reach its host, but ours "
+				 "of 9000 do not; the MTU is 9000 here%s;",
+				 _i & 1 ? 1500 : 4200,
+				 is_rdm ? " and 9000 there" : ""));
+	ck_assert_double_lt(seconds() - cut_at, TIMEOUT + 1.5);
+	MUST_CONTAIN(messages(), "fix: give both nodes and the switch ports");
+}
+
+TEST(path_that_is_widened_in_time_is_kept)
+{
+	struct side side;
+
+	use_mtu(9000);
+	greet(&side, FI_EP_MSG, receive_one);
+	fill(side.node.buf, MIB, 1);
+	drop_packets("meta length gt 1500");
+	post_send(&side, MIB);
+	idle_for(&side.node, TIMEOUT - 0.5);
+	pass_packets();
+	await_successes(&side.node, 1);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+
+/* Two probes agree before the kernel's next try, and both are wrong. */
+TEST(lost_probes_end_no_connection)
+{
+	struct side side;
+
+	use_mtu(9000);
+	greet(&side, FI_EP_MSG, receive_one);
+	fill(side.node.buf, MIB, 1);
+	drop_packets("");
+	post_send(&side, MIB);
+	idle_for(&side.node, TIMEOUT - 0.5);
+	pass_packets();
+	drop_packets("udp length gt 1500");
+	await_successes(&side.node, 1);
+	pair_finish(&side);
+	ck_assert_str_eq(messages(), "");
+}
+
 static int message_count;
 
 static void send_and_end(struct side *side, bool closes)

@@ -284,6 +284,11 @@ const char *resil_sock_watch(struct resil_wire *wire,
 	return judge(wire, &sample, peer, look);
 }
 
+bool resil_tcp_host_answers(const struct resil_wire *wire)
+{
+	return !wire->watch || !wire->watch->host.looked_at;
+}
+
 bool resil_sock_is_ignored(int sock)
 {
 	struct sample sample = sample_of(sock);

@@ -20,6 +20,8 @@ void resil_tcp_probe_free(struct resil_probe *probe);
 /* Sets the options by which resil_tcp_is_ours knows the socket. */
 void resil_tcp_mark(int sock);
 bool resil_tcp_is_ours(int fd);
+/* As of the last look at a connected socket. */
+bool resil_tcp_host_answers(const struct resil_wire *wire);
 enum resil_pulse resil_tcp_pulse(struct resil_wire *wire, struct fid_ep *lower,
 				 const struct resil_route *route);
 
