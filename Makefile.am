@@ -100,7 +100,6 @@ libresil_la_SOURCES = \
 	include/resil_mem.h \
 	include/resil_module.h \
 	include/resil_msg.h \
-	include/resil_paths.h \
 	include/resil_rdm.h \
 	include/resil_tap.h \
 	include/resil_wait.h \
@@ -177,30 +176,6 @@ libresil_la_SOURCES = \
 	prov/ofi/version.c \
 	prov/ofi/wait.c \
 	prov/ofi/wrapper.c \
-	prov/paths/announce.c \
-	prov/paths/bell.c \
-	prov/paths/book.c \
-	prov/paths/conn.c \
-	prov/paths/cq.c \
-	prov/paths/domain.c \
-	prov/paths/eq.c \
-	prov/paths/fabric.c \
-	prov/paths/greet.c \
-	prov/paths/info.c \
-	prov/paths/keeper.c \
-	prov/paths/lane.c \
-	prov/paths/leg.c \
-	prov/paths/listen.c \
-	prov/paths/mr.c \
-	prov/paths/paths.h \
-	prov/paths/pick.c \
-	prov/paths/queue.c \
-	prov/paths/receive.c \
-	prov/paths/rma.c \
-	prov/paths/send.c \
-	prov/paths/steer.c \
-	prov/paths/store.c \
-	prov/paths/watch.c \
 	prov/rdm/atomic.c \
 	prov/rdm/atomic_target.c \
 	prov/rdm/av.c \
@@ -218,11 +193,14 @@ libresil_la_SOURCES = \
 	prov/rdm/ep.c \
 	prov/rdm/ep.h \
 	prov/rdm/exit.c \
+	prov/rdm/health.c \
+	prov/rdm/health.h \
 	prov/rdm/inbound.c \
 	prov/rdm/listener.c \
 	prov/rdm/loss.c \
 	prov/rdm/message.c \
 	prov/rdm/message.h \
+	prov/rdm/move.c \
 	prov/rdm/mr.c \
 	prov/rdm/mr.h \
 	prov/rdm/op.c \
@@ -230,6 +208,7 @@ libresil_la_SOURCES = \
 	prov/rdm/peer.c \
 	prov/rdm/peer.h \
 	prov/rdm/poll.c \
+	prov/rdm/port.c \
 	prov/rdm/progress.c \
 	prov/rdm/recv.c \
 	prov/rdm/rma.c \

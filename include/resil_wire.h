@@ -54,6 +54,10 @@ enum resil_packet_type {
 	RESIL_PKT_PROBE_RESP,
 	/* Passed on to whom the receiver waits for. */
 	RESIL_PKT_TRACE,
+	/* How busy is the receiver's port?  "data" is the number of its rail.
+	 */
+	RESIL_PKT_LOAD,
+	RESIL_PKT_LOAD_RESP,
 };
 
 enum resil_packet_op {
@@ -144,6 +148,13 @@ struct resil_trace {
 	char ranks[RESIL_TRACE_RANKS][12];
 };
 
+struct resil_load {
+	/* Of the port, in bytes a second; 0 if it is not known. */
+	uint64_t port_rate;
+	/* What it has lately received and sent, likewise; or UINT64_MAX. */
+	uint64_t received, sent;
+};
+
 /* The least payload that a resil peer can take, whatever its settings. */
 #define RESIL_SHORT_PAYLOAD 192
 
@@ -155,6 +166,7 @@ struct resil_packet {
 		struct resil_atomic_resp atomic_resp;
 		struct resil_hello hello;
 		struct resil_trace trace;
+		struct resil_load load;
 		unsigned char bytes[RESIL_SHORT_PAYLOAD];
 	};
 };
@@ -215,6 +227,11 @@ enum resil_reject_reason {
 	/* In place of a goodbye, to a peer that answers probes. */
 	RESIL_REJECT_CLOSING = 0xe0,
 };
+
+/* The data of a reject, where the two ends do not agree about failover. */
+#define RESIL_CM_MISMATCH "resilfo"
+/* Release 0.1 with failover also has it in each request. */
+bool resil_cm_is_mismatch(const void *data, size_t len);
 
 /* Returns the length.  The hello is left out if it does not fit into "room". */
 size_t resil_cm_pack(const struct resil_cm_info *info, bool is_request,

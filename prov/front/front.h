@@ -9,7 +9,7 @@
 #include "resil_backend.h"
 #include "resil_mem.h"
 #include "resil_msg.h"
-#include "resil_paths.h"
+
 #include "resil_rdm.h"
 #include "resil_report.h"
 #include "resil_tap.h"

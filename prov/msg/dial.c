@@ -353,7 +353,7 @@ bool resil_dial_event(struct resil_ep *ep, struct resil_eq_event *event)
 				   event->error.err_data_size;
 	}
 	if (failure.rejected && ep->domain->fabric->under_rdm &&
-	    resil_paths_is_own_data(event->data, event->error.err_data_size))
+	    resil_cm_is_mismatch(event->data, event->error.err_data_size))
 		failure = (struct resil_failure){RESIL_STAGE_EVENT,
 						 RESIL_ERR_MISMATCH};
 	record_failure(dial, failure);

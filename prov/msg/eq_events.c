@@ -163,19 +163,6 @@ static void present_request(struct resil_eq *eq, struct fi_info *info)
 	resil_info_show_handles(info);
 }
 
-/* An RDM endpoint rejects such a request, and says nothing. */
-static void notice_mismatch(const struct resil_eq *eq,
-			    const struct resil_eq_event *event)
-{
-	const struct fi_eq_cm_entry *entry = (const void *) event->data;
-
-	if (eq->fabric->under_rdm &&
-	    resil_paths_is_own_data(entry->data, event->len - sizeof(*entry)))
-		resil_report_mismatch(
-			entry->info,
-			"has failover on, and this process has it off");
-}
-
 /* False if the application is not to see the event. */
 static bool translate(struct resil_eq *eq, struct resil_eq_event *event)
 {
@@ -198,7 +185,6 @@ static bool translate(struct resil_eq *eq, struct resil_eq_event *event)
 	if (resil_overflow_turns_away(eq, (struct resil_pep *) event->owner,
 				      entry->info))
 		return false;
-	notice_mismatch(eq, event);
 	present_request(eq, entry->info);
 	return true;
 }

@@ -63,10 +63,7 @@ int resil_msg_fabric(const char *backend, const char *name,
 		return ret;
 	}
 
-	fabric->transport =
-		owner == RESIL_OWNER_RDM && resil_fails_over(backend) ?
-			&resil_paths_transport :
-			resil_transport_of(backend);
+	fabric->transport = resil_transport_of(backend);
 	fabric->name = strdup(name);
 	if (!fabric->name)
 		ret = -FI_ENOMEM;

@@ -11,6 +11,7 @@
 
 #include "resil.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -21,13 +22,15 @@
 #include "resil_backend.h"
 #include "resil_limits.h"
 #include "resil_msg.h"
-#include "resil_paths.h"
 #include "resil_report.h"
 #include "resil_tap.h"
+#include "resil_wire.h"
 #include "resil_wrapper.h"
 
 #define RESIL_CM_DATA_MAX  1024
 #define RESIL_ERR_DATA_MAX 256
+/* Of a connect: the peer does not agree about failover. */
+#define RESIL_ERR_MISMATCH EPROTONOSUPPORT
 
 struct resil_fabric {
 	struct fid_fabric fabric;

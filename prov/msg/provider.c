@@ -41,9 +41,6 @@ int resil_msg_getinfo(const char *backend, enum resil_owner owner,
 		      uint64_t flags, const struct fi_info *hints,
 		      struct fi_info **info)
 {
-	if (owner == RESIL_OWNER_RDM && resil_fails_over(backend))
-		return resil_paths_getinfo(backend, version, node, service,
-					   flags, hints, info);
 	return resil_backend_getinfo(backend, version, node, service, flags,
 				     hints, info);
 }

@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "av.h"
-#include "resil_paths.h"
 
 /* In a sockaddr_ib, the port is the end of the service id. */
 #define IB_PORT_AT 30
@@ -28,27 +27,9 @@ void rdm_addr_set_port(struct resil_addr *addr, uint16_t port)
 		       sizeof(port));
 }
 
-static struct fid *paths_of(struct rdm_domain *domain)
-{
-	return resil_lower_fid(&domain->lower->fid);
-}
-
 int rdm_name_read(struct rdm_domain *domain, const void *raw,
 		  struct resil_addr *addr)
 {
-	struct resil_path_name name;
-	int len;
-
-	if (domain->shape.fails_over) {
-		len = resil_path_name_parse(raw, &name);
-		if (len == -EPROTONOSUPPORT)
-			resil_report(RESIL_FAILOVER_MISMATCH,
-				     "a peer's address is that of another "
-				     "version of failover");
-		if (len > 0)
-			resil_path_end_addr(name.ends, addr);
-		return len;
-	}
 	if (resil_addr_set(addr, FI_SOCKADDR, raw, 0))
 		return -FI_EINVAL;
 	if (!resil_path_name_is_marked(raw))
@@ -71,36 +52,15 @@ bool rdm_name_is_usable(const struct resil_addr *addr)
 
 int rdm_name_remember(struct rdm_domain *domain, const void *raw)
 {
-	struct resil_path_name name;
-
-	if (!domain->shape.fails_over)
-		return 0;
-	return resil_path_name_parse(raw, &name) < 0 ?
-		       -FI_EINVAL :
-		       resil_book_add(paths_of(domain), &name);
+	return 0;
 }
-
 void rdm_name_forget(struct rdm_domain *domain, const struct resil_addr *addr)
 {
-	if (domain->shape.fails_over)
-		resil_book_drop(paths_of(domain), addr);
 }
-
-/* A buffer that is too short is no error here. */
 void rdm_name_write(struct rdm_domain *domain, const struct resil_addr *addr,
 		    void *to, size_t *len)
 {
-	uint8_t packed[RESIL_PATH_NAME_SIZE];
-	struct resil_path_name name;
-
-	if (domain->shape.fails_over &&
-	    resil_book_find(paths_of(domain), addr, &name) &&
-	    name.ends->kind != RESIL_PATH_EITHER) {
-		resil_path_name_pack(&name, packed);
-		(void) resil_copy_out(packed, sizeof(packed), to, len);
-	} else {
-		(void) resil_copy_out(addr->bytes, addr->len, to, len);
-	}
+	(void) resil_copy_out(addr->bytes, addr->len, to, len);
 }
 
 /* In the form that fi_getinfo(3) gives for FI_ADDR_STR. */

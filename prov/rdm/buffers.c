@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * How the endpoint's one pool is shared out.  A receive is posted again at
+ * How a rail's one pool is shared out.  A receive is posted again at
  * once, and some buffers are always kept for sends, so neither can starve the
  * other.
  */
@@ -15,58 +15,58 @@
 /* Pinning is slow, also when it fails. */
 #define GROWTH_PAUSE (100 * RESIL_MSEC)
 
-static int ensure_receives(struct rdm_ep *ep, size_t count)
+static int ensure_receives(struct rdm_rail *rail, size_t count)
 {
 	return resil_pool_ensure(
-		&ep->pool,
-		count + ep->send_reserve -
-			RESIL_MIN(ep->buffers_out, ep->send_reserve));
+		&rail->pool,
+		count + rail->send_reserve -
+			RESIL_MIN(rail->buffers_out, rail->send_reserve));
 }
 
-static int explain(struct rdm_ep *ep, size_t count, int ret)
+static int explain(struct rdm_rail *rail, size_t count, int ret)
 {
-	if (!ret || !ep->pool.pinner)
+	if (!ret || !rail->pool.pinner)
 		return ret;
-	return resil_msg_explain_pin(ep->domain->lower, count * ep->pool.stride,
-				     ret);
+	return resil_msg_explain_pin(rail->port->lower,
+				     count * rail->pool.stride, ret);
 }
 
-static struct rdm_receives *receives_of(struct rdm_ep *ep,
+static struct rdm_receives *receives_of(struct rdm_rail *rail,
 					struct rdm_conn *conn)
 {
-	return conn ? &conn->receives : &ep->shared;
+	return conn ? &conn->receives : &rail->shared;
 }
 
-void rdm_receive_rest(struct rdm_ep *ep, struct rdm_work *work)
+void rdm_receive_rest(struct rdm_rail *rail, struct rdm_work *work)
 {
 	resil_list_remove(&work->link);
-	resil_list_insert(&receives_of(ep, work->conn)->resting, &work->link);
+	resil_list_insert(&receives_of(rail, work->conn)->resting, &work->link);
 }
 
-static int add_receives(struct rdm_ep *ep, struct rdm_conn *conn)
+static int add_receives(struct rdm_rail *rail, struct rdm_conn *conn)
 {
-	struct rdm_receives *receives = receives_of(ep, conn);
+	struct rdm_receives *receives = receives_of(rail, conn);
 	int ret = receives->count < receives->wanted ?
-			  ensure_receives(ep,
+			  ensure_receives(rail,
 					  receives->wanted - receives->count) :
 			  0;
 	struct rdm_work *work;
 
 	for (; !ret && receives->count < receives->wanted; receives->count++) {
-		work = rdm_slab_get(&ep->domain->receives);
+		work = rdm_slab_get(&rail->ep->domain->receives);
 		if (!work)
 			return -FI_ENOMEM;
 		work->kind = RDM_WORK_RECEIVE;
 		work->conn = conn;
-		work->buffer = resil_pool_get(&ep->pool);
+		work->buffer = resil_pool_get(&rail->pool);
 		resil_list_insert(&receives->resting, &work->link);
 	}
 	return ret;
 }
 
-int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn)
+int rdm_receives_fill(struct rdm_rail *rail, struct rdm_conn *conn)
 {
-	struct rdm_receives *receives = receives_of(ep, conn);
+	struct rdm_receives *receives = receives_of(rail, conn);
 	struct rdm_work *work;
 	int ret = 0;
 
@@ -74,7 +74,7 @@ int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn)
 		work = resil_container(receives->resting.next, struct rdm_work,
 				       link);
 		ret = (int) fi_recv(receives->lower, work->buffer->bytes,
-				    ep->pool.stride, work->buffer->desc, 0,
+				    rail->pool.stride, work->buffer->desc, 0,
 				    work);
 		if (!ret) {
 			resil_list_remove(&work->link);
@@ -84,174 +84,176 @@ int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn)
 	return ret;
 }
 
-int rdm_receives_open(struct rdm_ep *ep, struct rdm_conn *conn,
+int rdm_receives_open(struct rdm_rail *rail, struct rdm_conn *conn,
 		      struct fid_ep *lower, uint32_t count)
 {
 	int ret;
 
-	receives_of(ep, conn)->lower = lower;
-	receives_of(ep, conn)->wanted = count;
-	ret = add_receives(ep, conn);
-	return ret ? ret : rdm_receives_fill(ep, conn);
+	receives_of(rail, conn)->lower = lower;
+	receives_of(rail, conn)->wanted = count;
+	ret = add_receives(rail, conn);
+	return ret ? ret : rdm_receives_fill(rail, conn);
 }
 
 void rdm_receives_widen(struct rdm_conn *conn)
 {
-	struct rdm_ep *ep = conn->ep;
+	struct rdm_rail *rail = conn->rail;
 	uint32_t more = conn->receives.wanted;
 
-	if (2 * more > ep->domain->shape.most_receives ||
-	    ep->extra_receives + more > MOST_EXTRA_RECEIVES ||
-	    ensure_receives(ep, more))
+	if (2 * more > rail->port->most_receives ||
+	    rail->extra_receives + more > MOST_EXTRA_RECEIVES ||
+	    ensure_receives(rail, more))
 		return;
-	ep->extra_receives += more;
+	rail->extra_receives += more;
 	conn->receives.wanted += more;
-	(void) add_receives(ep, conn);
+	(void) add_receives(rail, conn);
 	rdm_conn_block(conn);
 }
 
-static void free_receives(struct rdm_ep *ep, struct resil_list *list)
+static void free_receives(struct rdm_rail *rail, struct resil_list *list)
 {
 	struct resil_list *entry, *after;
 	struct rdm_work *work;
 
 	RESIL_LIST_FOREACH_SAFE(list, entry, after) {
 		work = resil_container(entry, struct rdm_work, link);
-		resil_pool_put(&ep->pool, work->buffer);
-		rdm_slab_put(&ep->domain->receives, work);
+		resil_pool_put(&rail->pool, work->buffer);
+		rdm_slab_put(&rail->ep->domain->receives, work);
 	}
 	resil_list_init(list);
 }
 
-void rdm_receives_close(struct rdm_ep *ep, struct rdm_conn *conn)
+void rdm_receives_close(struct rdm_rail *rail, struct rdm_conn *conn)
 {
-	struct rdm_receives *receives = receives_of(ep, conn);
+	struct rdm_receives *receives = receives_of(rail, conn);
 
-	free_receives(ep, &receives->works);
-	free_receives(ep, &receives->resting);
+	free_receives(rail, &receives->works);
+	free_receives(rail, &receives->resting);
 	if (conn && receives->wanted)
-		ep->extra_receives -=
-			receives->wanted - ep->domain->shape.receives;
+		rail->extra_receives -= receives->wanted - rail->port->receives;
 	receives->count = receives->wanted = 0;
 }
 
-int rdm_buffers_admit(struct rdm_ep *ep)
+int rdm_buffers_admit(struct rdm_rail *rail)
 {
-	uint32_t count = ep->domain->shape.receives;
+	uint32_t count = rail->port->receives;
 
-	if (!ep->shared.lower)
-		return explain(ep, count, ensure_receives(ep, count));
+	if (!rail->shared.lower)
+		return explain(rail, count, ensure_receives(rail, count));
 
 	/*
 	 * More would only be faster, so the connection does not depend on them.
 	 */
 	count = (uint32_t) RESIL_MIN(
-		RESIL_SHARED_RECEIVES + resil_extra_buffers(ep->conn_count + 1),
-		ep->most_shared);
-	if (count > ep->shared.count)
-		(void) rdm_receives_open(ep, NULL, ep->shared.lower, count);
+		RESIL_SHARED_RECEIVES +
+			resil_extra_buffers(rail->ep->conn_count + 1),
+		rail->most_shared);
+	if (count > rail->shared.count)
+		(void) rdm_receives_open(rail, NULL, rail->shared.lower, count);
 	return 0;
 }
 
-static bool may_grow(const struct rdm_ep *ep, const struct rdm_conn *conn)
+static bool may_grow(const struct rdm_rail *rail, const struct rdm_conn *conn)
 {
-	if (!ep->pool.pinner)
+	if (!rail->pool.pinner)
 		return true;
-	if (ep->buffers_out >=
-		    RESIL_SEND_BUFFERS + resil_extra_buffers(ep->conn_count) &&
+	if (rail->buffers_out >=
+		    RESIL_SEND_BUFFERS +
+			    resil_extra_buffers(rail->ep->conn_count) &&
 	    conn->buffers_out >= FAIR_SENDS)
 		return false;
-	return resil_coarse_now() >= ep->grow_after;
+	return resil_coarse_now() >= rail->grow_after;
 }
 
-static RESIL_SLOW_PATH int grow_for_send(struct rdm_ep *ep,
+static RESIL_SLOW_PATH int grow_for_send(struct rdm_rail *rail,
 					 struct rdm_conn *conn)
 {
-	if (!may_grow(ep, conn))
+	if (!may_grow(rail, conn))
 		return -FI_EAGAIN;
-	if (!resil_pool_ensure(&ep->pool, 1))
+	if (!resil_pool_ensure(&rail->pool, 1))
 		return 0;
-	ep->grow_after = resil_coarse_now() + GROWTH_PAUSE;
+	rail->grow_after = resil_coarse_now() + GROWTH_PAUSE;
 	return -FI_EAGAIN;
 }
 
 int rdm_work_take_buffer(struct rdm_work *work)
 {
 	struct rdm_conn *conn = work->conn;
-	struct rdm_ep *ep = conn->ep;
+	struct rdm_rail *rail = conn->rail;
 
-	if (!ep->pool.free && grow_for_send(ep, conn))
+	if (!rail->pool.free && grow_for_send(rail, conn))
 		return -FI_EAGAIN;
-	work->buffer = resil_pool_get(&ep->pool);
+	work->rail = rail;
+	work->buffer = resil_pool_get(&rail->pool);
 	conn->buffers_out++;
-	ep->buffers_out++;
+	rail->buffers_out++;
 	return 0;
 }
 
 void rdm_work_free(struct rdm_work *work)
 {
 	struct rdm_conn *conn = work->conn;
-	struct rdm_ep *ep = conn->ep;
 
 	if (work->kind != RDM_WORK_SHORT_SEND && work->buffer) {
-		resil_pool_put(&ep->pool, work->buffer);
+		resil_pool_put(&work->rail->pool, work->buffer);
 		conn->buffers_out--;
-		ep->buffers_out--;
+		work->rail->buffers_out--;
 	}
 	resil_list_remove(&work->link);
-	rdm_slab_put(&ep->domain->works, work);
+	rdm_slab_put(&conn->ep->domain->works, work);
 }
 
 /*
  * Half of what a budget has left, so that there is some for further endpoints.
  */
-static size_t first_share(const struct rdm_ep *ep)
+static size_t first_share(const struct rdm_rail *rail)
 {
 	size_t count = RESIL_SHARED_RECEIVES + RESIL_SEND_BUFFERS;
 
-	if (!ep->domain->plan.has_budget)
+	if (!rail->ep->domain->plan.has_budget)
 		return count;
 	return RESIL_MAX(
-		RESIL_MIN(count, resil_budget_room() / 2 / ep->pool.stride),
+		RESIL_MIN(count, resil_budget_room() / 2 / rail->pool.stride),
 		RESIL_FEWEST_BUFFERS);
 }
 
-static int open_shared(struct rdm_ep *ep)
+static int open_shared(struct rdm_rail *rail)
 {
-	struct fi_rx_attr attr = *ep->lower_info->rx_attr;
-	size_t count = first_share(ep);
+	struct fi_rx_attr attr = *rail->lower_info->rx_attr;
+	size_t count = first_share(rail);
 	struct fid_ep *shared;
 
-	attr.size = ep->domain->shape.most_shared;
-	if (fi_srx_context(ep->domain->lower, &attr, &shared, ep))
+	attr.size = rail->port->most_shared;
+	if (fi_srx_context(rail->port->lower, &attr, &shared, rail->ep))
 		return 0;
-	ep->lower_info->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
-	ep->lower_info->rx_attr->size = attr.size;
-	ep->send_reserve = count / 3;
-	count -= ep->send_reserve;
-	ep->most_shared =
+	rail->lower_info->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+	rail->lower_info->rx_attr->size = attr.size;
+	rail->send_reserve = count / 3;
+	count -= rail->send_reserve;
+	rail->most_shared =
 		(uint32_t) (count < RESIL_SHARED_RECEIVES ? count : attr.size);
-	return explain(ep, count + ep->send_reserve,
-		       rdm_receives_open(ep, NULL, shared, (uint32_t) count));
+	return explain(rail, count + rail->send_reserve,
+		       rdm_receives_open(rail, NULL, shared, (uint32_t) count));
 }
 
-int rdm_buffers_open(struct rdm_ep *ep)
+int rdm_buffers_open(struct rdm_rail *rail)
 {
-	struct rdm_domain *domain = ep->domain;
+	struct rdm_port *port = rail->port;
 
-	ep->pool.pinner = domain->shape.needs_desc ? &domain->pinner : NULL;
-	ep->pool.stride = resil_buffer_stride(domain->shape.eager_limit);
-	ep->send_reserve = 1;
-	ep->lower_info->ep_attr->rx_ctx_cnt = 1;
-	ep->lower_info->rx_attr->size = domain->shape.most_receives;
-	return domain->shape.may_share_receives ? open_shared(ep) : 0;
+	rail->pool.pinner = port->needs_desc ? &port->pinner : NULL;
+	rail->pool.stride =
+		resil_buffer_stride(rail->ep->domain->shape.eager_limit);
+	rail->send_reserve = 1;
+	rail->lower_info->ep_attr->rx_ctx_cnt = 1;
+	rail->lower_info->rx_attr->size = port->most_receives;
+	return port->may_share_receives ? open_shared(rail) : 0;
 }
 
-void rdm_buffers_close(struct rdm_ep *ep)
+void rdm_buffers_close(struct rdm_rail *rail)
 {
-	if (ep->shared.lower)
-		(void) fi_close(&ep->shared.lower->fid);
-	ep->shared.lower = NULL;
-	rdm_receives_close(ep, NULL);
-	resil_pool_close(&ep->pool);
+	if (rail->shared.lower)
+		(void) fi_close(&rail->shared.lower->fid);
+	rail->shared.lower = NULL;
+	rdm_receives_close(rail, NULL);
+	resil_pool_close(&rail->pool);
 }

@@ -3,7 +3,6 @@
  * ask for. */
 #include <unistd.h>
 
-#include "resil_paths.h"
 #include "watch.h"
 
 /* The event is made before the peer can send, so it is there or about to be. */
@@ -22,10 +21,10 @@ static size_t pack_own_info(const struct rdm_conn *conn, bool is_request,
 	struct resil_cm_info own = {
 		.index = conn->index,
 		.pid = (uint32_t) getpid(),
-		.rx_size = ep->shared.lower ? ep->shared.count :
-					      domain->shape.receives,
+		.rx_size = ep->rails->shared.lower ? ep->rails->shared.count :
+						     domain->ports->receives,
 		.has_credits = conn->has_credits,
-		.listen_port = rdm_addr_port(&ep->name),
+		.listen_port = rdm_addr_port(&ep->rails->name),
 		.eager_limit = (uint32_t) domain->shape.eager_limit,
 		.has_soft_keys = domain->plan.has_budget,
 		.answers_probes = true,
@@ -34,7 +33,7 @@ static size_t pack_own_info(const struct rdm_conn *conn, bool is_request,
 		.hello = &domain->hello,
 	};
 
-	return resil_cm_pack(&own, is_request, ep->cm_data_size, data);
+	return resil_cm_pack(&own, is_request, ep->rails->cm_data_size, data);
 }
 
 static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
@@ -47,18 +46,18 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
 	/* The last connection may have more to deliver and to fail. */
 	if (!resil_list_is_empty(&ep->lost))
 		rdm_attend_to_connections(ep);
-	ret = rdm_buffers_admit(ep);
+	ret = rdm_buffers_admit(ep->rails);
 	if (!ret)
 		ret = resil_info_set_dest(info, &address->addr);
 	if (ret)
 		return ret;
 	address->holds++;
-	conn = rdm_conn_new(ep, address, RDM_CONNECTING, true);
+	conn = rdm_conn_new(ep->rails, address, RDM_CONNECTING, true);
 	if (!conn)
 		return -FI_ENOMEM;
 
-	conn->owes_hello = info != ep->lower_info;
-	rdm_conn_set_urgent(conn, info == ep->lower_info);
+	conn->owes_hello = info != ep->rails->lower_info;
+	rdm_conn_set_urgent(conn, info == ep->rails->lower_info);
 	ret = rdm_conn_open_lower(conn, info);
 	if (!ret)
 		ret = fi_connect(conn->lower, address->addr.bytes, data,
@@ -72,26 +71,18 @@ static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
 
 int rdm_contact(struct rdm_ep *ep, struct rdm_address *address)
 {
-	int ret;
-
-	if (!ep->contact_info)
-		ep->contact_info = resil_dupinfo(ep->lower_info);
-	if (!ep->contact_info)
+	if (!ep->rails->contact_info)
+		ep->rails->contact_info = resil_dupinfo(ep->rails->lower_info);
+	if (!ep->rails->contact_info)
 		return -FI_ENOMEM;
-	ret = start_connect(ep, address, ep->contact_info);
-	/* Failover fails one attempt for lost sends.  That is for the program.
-	 */
-	if (ret != -RESIL_ERR_UNDELIVERED || !ep->domain->shape.fails_over)
-		return ret;
-	address->owed_error = ret;
-	return -FI_EAGAIN;
+	return start_connect(ep, address, ep->rails->contact_info);
 }
 
 void rdm_contact_forget(struct rdm_ep *ep, const struct rdm_address *address)
 {
-	if (ep->contact_info)
-		resil_msg_forget_attempts(ep->domain->lower_fabric,
-					  ep->contact_info,
+	if (ep->rails->contact_info)
+		resil_msg_forget_attempts(ep->domain->ports->lower_fabric,
+					  ep->rails->contact_info,
 					  address ? &address->addr : NULL);
 }
 
@@ -133,7 +124,7 @@ int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 	if (address->owed_error)
 		return pay_error(address);
 	if (!rdm_conn_to(ep, address))
-		ret = start_connect(ep, address, ep->lower_info);
+		ret = start_connect(ep, address, ep->rails->lower_info);
 	if (ret && ret != -FI_EAGAIN)
 		return ret;
 	note_retry(ep, address);
@@ -190,14 +181,14 @@ static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
 	rdm_conn_enter(conn, RDM_CONNECTED);
 	rdm_loss_end(conn);
 	resil_msg_report_connected(conn->lower);
-	/* Failover accounts for lost sends by itself. */
-	sent = domain->shape.fails_over ? 0 : conn->peer->sent;
+	sent = conn->peer->sent;
 	if (conn->has_credits && conn->remote.has_credits &&
-	    domain->flow_ctrl->enable(conn->lower, conn->receives.wanted / 2))
+	    domain->ports->flow_ctrl->enable(conn->lower,
+					     conn->receives.wanted / 2))
 		rdm_conn_break(conn, "its credits cannot be set up");
 	if (!conn->remote.is_resil)
 		rdm_mrs_note_plain_peer(domain);
-	else if (conn->ep->cm_data_size < RESIL_CM_SIZE_MAX || sent)
+	else if (conn->ep->rails->cm_data_size < RESIL_CM_SIZE_MAX || sent)
 		rdm_send_hello(conn, sent);
 	/* For replies to packets that have come before this event. */
 	rdm_conn_block(conn);
@@ -208,7 +199,7 @@ static void reject(struct rdm_ep *ep, const struct fi_info *request,
 {
 	uint8_t data[] = {RESIL_CM_VERSION, (uint8_t) reason};
 
-	(void) fi_reject(ep->pep, request->handle, data, sizeof(data));
+	(void) fi_reject(ep->rails->pep, request->handle, data, sizeof(data));
 }
 
 /* Of two requests that cross, the higher end's stands.  0 for a request from
@@ -217,7 +208,7 @@ static int compare_with_own(const struct rdm_ep *ep,
 			    const struct resil_addr *addr,
 			    const struct resil_cm_info *peer)
 {
-	const struct resil_addr *own = &ep->name;
+	const struct resil_addr *own = &ep->rails->name;
 	int order = 0;
 
 	/*
@@ -270,7 +261,7 @@ static void accept_request(struct rdm_ep *ep, struct fi_info *request,
 			   const struct resil_cm_info *peer, bool is_mapped)
 {
 	struct rdm_conn *conn =
-		rdm_conn_new(ep, address, RDM_ACCEPTING, is_mapped);
+		rdm_conn_new(ep->rails, address, RDM_ACCEPTING, is_mapped);
 	unsigned char data[RESIL_CM_SIZE_MAX];
 	int ret;
 
@@ -280,9 +271,10 @@ static void accept_request(struct rdm_ep *ep, struct fi_info *request,
 	}
 	conn->remote = *peer;
 	rdm_loss_identify(conn);
-	request->tx_attr->size = ep->lower_info->tx_attr->size;
-	request->rx_attr->size = ep->lower_info->rx_attr->size;
-	request->ep_attr->rx_ctx_cnt = ep->lower_info->ep_attr->rx_ctx_cnt;
+	request->tx_attr->size = ep->rails->lower_info->tx_attr->size;
+	request->rx_attr->size = ep->rails->lower_info->rx_attr->size;
+	request->ep_attr->rx_ctx_cnt =
+		ep->rails->lower_info->ep_attr->rx_ctx_cnt;
 	ret = rdm_conn_open_lower(conn, request);
 	if (!ret)
 		ret = fi_accept(conn->lower, data,
@@ -331,13 +323,13 @@ static struct rdm_address *identify(struct rdm_ep *ep,
 		return NULL;
 	if (fault) {
 		/* That mismatch has had its message. */
-		if (!resil_paths_is_own_data(event->entry.data, len))
+		if (!resil_cm_is_mismatch(event->entry.data, len))
 			report_unknown(&addr, fault);
 		return NULL;
 	}
 	rdm_addr_set_port(&addr, peer->listen_port);
 	if (ep->is_closing || !can_talk_to(ep, &addr, peer) ||
-	    rdm_buffers_admit(ep))
+	    rdm_buffers_admit(ep->rails))
 		return NULL;
 	return rdm_address_get(ep->av, &addr);
 }
@@ -397,9 +389,10 @@ static bool take_event(struct rdm_ep *ep)
 	struct fi_eq_err_entry error = {0};
 	union cm_event event;
 	uint32_t type;
-	ssize_t ret = fi_eq_read(ep->eq, &type, &event, sizeof(event), 0);
+	ssize_t ret =
+		fi_eq_read(ep->rails->eq, &type, &event, sizeof(event), 0);
 
-	if (ret == -FI_EAVAIL && fi_eq_readerr(ep->eq, &error, 0) > 0) {
+	if (ret == -FI_EAVAIL && fi_eq_readerr(ep->rails->eq, &error, 0) > 0) {
 		take_error(&error);
 		return true;
 	}

@@ -2,6 +2,7 @@
 /* A connection's states, and its end. */
 #include <time.h>
 
+#include "health.h"
 #include "message.h"
 #include "watch.h"
 
@@ -63,9 +64,11 @@ void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
 	trace(conn);
 }
 
-struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
+struct rdm_conn *rdm_conn_new(struct rdm_rail *rail,
+			      struct rdm_address *address,
 			      enum rdm_conn_state state, bool is_mapped)
 {
+	struct rdm_ep *ep = rail->ep;
 	struct rdm_peer *peer = rdm_peer_get(ep, address);
 	struct rdm_conn *conn = peer ? calloc(1, sizeof(*conn)) : NULL;
 
@@ -75,6 +78,7 @@ struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 		return NULL;
 	}
 	conn->ep = ep;
+	conn->rail = rail;
 	conn->peer = peer;
 	conn->address = address;
 	conn->state = state;
@@ -102,28 +106,28 @@ struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
 
 int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info)
 {
-	struct rdm_ep *ep = conn->ep;
-	struct rdm_domain *domain = ep->domain;
+	struct rdm_rail *rail = conn->rail;
+	const struct rdm_port *port = rail->port;
 	struct fid_ep *lower;
-	int ret = fi_endpoint(domain->lower, info, &lower, conn);
+	int ret = fi_endpoint(port->lower, info, &lower, conn);
 
 	if (ret)
 		return ret;
 	conn->lower = lower;
 	trace(conn);
-	ret = fi_ep_bind(lower, &ep->eq->fid, 0);
-	if (!ret && ep->shared.lower)
-		ret = fi_ep_bind(lower, &ep->shared.lower->fid, 0);
+	ret = fi_ep_bind(lower, &rail->eq->fid, 0);
+	if (!ret && rail->shared.lower)
+		ret = fi_ep_bind(lower, &rail->shared.lower->fid, 0);
 	if (!ret)
-		ret = fi_ep_bind(lower, &ep->cq->fid, FI_TRANSMIT | FI_RECV);
+		ret = fi_ep_bind(lower, &rail->cq->fid, FI_TRANSMIT | FI_RECV);
 	if (!ret)
 		ret = fi_enable(lower);
-	if (ret || ep->shared.lower)
+	if (ret || rail->shared.lower)
 		return ret;
 
 	conn->has_credits =
-		domain->flow_ctrl && domain->flow_ctrl->available(lower);
-	return rdm_receives_open(ep, conn, lower, domain->shape.receives);
+		port->flow_ctrl && port->flow_ctrl->available(lower);
+	return rdm_receives_open(rail, conn, lower, port->receives);
 }
 
 void rdm_conn_lose(struct rdm_conn *conn, const char *seen)
@@ -230,14 +234,16 @@ static void flush_shared_receives(struct rdm_ep *ep)
 
 	RESIL_LIST_FOREACH(&ep->lost, entry) {
 		conn = conn_of(entry);
-		if (conn->lower && conn->was_up && !conn->said_goodbye) {
+		if (conn->lower && conn->was_up && !conn->said_goodbye &&
+		    conn->rail->shared.lower) {
 			declare_lost(conn);
 			any |= !fi_shutdown(conn->lower, 0);
 		}
 	}
-	if (any)
-		(void) nanosleep(&(struct timespec){.tv_nsec = FLUSH_TIME},
-				 NULL);
+	if (!any)
+		return;
+	(void) nanosleep(&(struct timespec){.tv_nsec = FLUSH_TIME}, NULL);
+	(void) rdm_drain(ep);
 }
 
 static void close_lower(struct rdm_conn *conn)
@@ -250,6 +256,7 @@ static void close_lower(struct rdm_conn *conn)
 			rdm_loss_note_attempt(conn);
 		}
 	}
+	rdm_health_forget(conn);
 	if (conn->lower)
 		(void) resil_msg_close_now(conn->lower);
 	conn->lower = NULL;
@@ -294,7 +301,7 @@ static void conn_free(struct rdm_conn *conn)
 		rdm_op_end(op_in_conn(entry));
 		fail_op(conn, op_in_conn(entry));
 	}
-	rdm_receives_close(ep, conn);
+	rdm_receives_close(conn->rail, conn);
 	assert(!conn->buffers_out && !conn->trackers && !conn->soft_ops);
 	resil_list_remove(&conn->link);
 	rdm_table_remove(&ep->conns, conn->index);
@@ -317,8 +324,8 @@ static void take_last_messages(struct rdm_ep *ep)
 		RESIL_LIST_FOREACH(&ep->lost, entry) {
 			conn = conn_of(entry);
 			if (conn->lower && conn->was_up && !conn->is_deaf &&
-			    !ep->domain->shape.is_hca)
-				(void) rdm_receives_fill(ep, conn);
+			    !conn->rail->port->is_hca)
+				(void) rdm_receives_fill(conn->rail, conn);
 		}
 		(void) rdm_drain(ep);
 	} while (last != ep->lost.prev);
@@ -338,10 +345,8 @@ void rdm_conns_reap(struct rdm_ep *ep)
 			       conn_of(entry)->state == RDM_CLOSED;
 	if (needs_drain)
 		take_last_messages(ep);
-	if (needs_drain && ep->shared.lower && !ep->is_closing) {
+	if (needs_drain && !ep->is_closing)
 		flush_shared_receives(ep);
-		(void) rdm_drain(ep);
-	}
 	RESIL_LIST_FOREACH(&ep->lost, entry) {
 		if (conn_of(entry)->state == RDM_LOST)
 			close_lower(conn_of(entry));
@@ -406,9 +411,8 @@ static bool take_leave(struct rdm_conn *conn)
 	if (!conn->is_drained) {
 		conn->is_drained = true;
 		resil_msg_drain(conn->lower);
-		/* Failover has a farewell of its own. */
-		if (!conn->ep->domain->shape.fails_over)
-			(void) say_goodbye(conn, false);
+
+		(void) say_goodbye(conn, false);
 	}
 	return conn->is_leaving && (!resil_list_is_empty(&conn->works) ||
 				    !resil_list_is_empty(&conn->replies));

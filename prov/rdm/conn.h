@@ -17,6 +17,7 @@ enum rdm_conn_state {
 
 struct rdm_conn {
 	struct rdm_ep *ep;
+	struct rdm_rail *rail;
 	/* It is connected, and no request waits for room. */
 	bool is_ready;
 	/* We know who the peer is, and take its packets. */
@@ -74,6 +75,12 @@ struct rdm_conn {
 	uint64_t credits_owed;
 	bool request_is_first;
 
+	/* health.c; NULL unless its path is in doubt. */
+	struct rdm_health *health;
+	/* Of the works that have completed, but for short sends. */
+	uint64_t moved_bytes;
+	uint32_t last_serial;
+
 	/* message.c */
 	bool is_throttled, throttles_us;
 	/* soft_rma.c: the peer's write so far, and ours that are unanswered. */
@@ -99,8 +106,13 @@ struct rdm_work {
 	enum rdm_work_kind kind;
 	/* NULL for a shared receive. */
 	struct rdm_conn *conn;
-	struct rdm_op *op;
 	struct resil_buffer *buffer;
+	/* A receive ends before this. */
+	struct rdm_op *op;
+	/* Whose pool the buffer is from. */
+	struct rdm_rail *rail;
+	/* Its number among those of the connection. */
+	uint32_t serial;
 	size_t offset, len;
 	struct resil_packet packet;
 };
@@ -145,7 +157,8 @@ static inline struct resil_header rdm_header(const struct rdm_conn *conn,
 /* conn.c */
 /* Takes over a hold on the address.  Only a mapped one carries the program's
  * requests. */
-struct rdm_conn *rdm_conn_new(struct rdm_ep *ep, struct rdm_address *address,
+struct rdm_conn *rdm_conn_new(struct rdm_rail *rail,
+			      struct rdm_address *address,
 			      enum rdm_conn_state state, bool is_mapped);
 int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info);
 void rdm_conn_set_urgent(struct rdm_conn *conn, bool is_urgent);
@@ -185,19 +198,19 @@ bool rdm_take_events(struct rdm_ep *ep);
 void rdm_await_answer(struct rdm_conn *conn);
 
 /* buffers.c */
-int rdm_buffers_open(struct rdm_ep *ep);
-void rdm_buffers_close(struct rdm_ep *ep);
+int rdm_buffers_open(struct rdm_rail *rail);
+void rdm_buffers_close(struct rdm_rail *rail);
 /* Makes sure of what another connection needs. */
-int rdm_buffers_admit(struct rdm_ep *ep);
+int rdm_buffers_admit(struct rdm_rail *rail);
 /* conn is NULL for the shared ones. */
-int rdm_receives_open(struct rdm_ep *ep, struct rdm_conn *conn,
+int rdm_receives_open(struct rdm_rail *rail, struct rdm_conn *conn,
 		      struct fid_ep *lower, uint32_t count);
 /* Posts those that rest. */
-int rdm_receives_fill(struct rdm_ep *ep, struct rdm_conn *conn);
+int rdm_receives_fill(struct rdm_rail *rail, struct rdm_conn *conn);
 void rdm_receives_widen(struct rdm_conn *conn);
 /* The backend no longer has it. */
-void rdm_receive_rest(struct rdm_ep *ep, struct rdm_work *work);
-void rdm_receives_close(struct rdm_ep *ep, struct rdm_conn *conn);
+void rdm_receive_rest(struct rdm_rail *rail, struct rdm_work *work);
+void rdm_receives_close(struct rdm_rail *rail, struct rdm_conn *conn);
 /* A buffer to send from, or -FI_EAGAIN. */
 int rdm_work_take_buffer(struct rdm_work *work);
 void rdm_work_free(struct rdm_work *work);

@@ -164,9 +164,9 @@ static const char *cq_strerror(struct fid_cq *cq_fid, int prov_errno,
 	if (text)
 		return text;
 	rdm_lock(waiter->domain);
-	if (prov_errno && waiter->ep_count && waiter->eps[0]->cq)
-		text = fi_cq_strerror(waiter->eps[0]->cq, prov_errno, NULL,
-				      NULL, 0);
+	if (prov_errno && waiter->ep_count && waiter->eps[0]->rails->cq)
+		text = fi_cq_strerror(waiter->eps[0]->rails->cq, prov_errno,
+				      NULL, NULL, 0);
 	rdm_unlock(waiter->domain);
 	if (!text)
 		text = fi_strerror(abs(prov_errno));

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <rdma/fi_collective.h>
-#include <stdio.h>
 
 #include "conn.h"
 #include "message.h"
@@ -41,11 +40,7 @@ static void domain_free(struct rdm_domain *domain)
 	rdm_thread_stop(domain);
 	if (domain->copier)
 		resil_copier_close(domain->copier);
-	if (domain->lower)
-		(void) fi_close(&domain->lower->fid);
-	if (domain->lower_fabric)
-		(void) fi_close(&domain->lower_fabric->fid);
-	resil_freeinfo(domain->lower_info);
+	rdm_ports_close(domain);
 	rdm_slab_close(&domain->ops);
 	rdm_slab_close(&domain->works);
 	rdm_slab_close(&domain->receives);
@@ -122,47 +117,18 @@ static RESIL_TABLE(fi_ops_domain) domain_ops = {
 		},
 	.newer = RESIL_NO_NEWER_CALLS};
 
-static int open_lower(struct rdm_domain *domain)
-{
-	uint64_t flags = domain->plan.has_budget ? RESIL_DOMAIN_NOCACHE : 0;
-	struct fid_fabric *fabric;
-	struct fid_domain *lower;
-	void *flow_ctrl;
-	int ret = resil_msg_fabric(
-		domain->backend, RESIL_CORE_NAME, RESIL_OWNER_RDM,
-		domain->lower_info->fabric_attr, &fabric, NULL);
-
-	if (ret)
-		return ret;
-	domain->lower_fabric = fabric;
-	ret = fi_domain2(fabric, domain->lower_info, &lower, flags, NULL);
-	if (ret)
-		return ret;
-	domain->lower = domain->pinner.domain = lower;
-	domain->pinner.has_budget = domain->plan.has_budget;
-
-	if (domain->shape.is_hca &&
-	    !fi_open_ops(&lower->fid, RESIL_OPS_FLOW_CTRL, 0, &flow_ctrl,
-			 NULL)) {
-		domain->flow_ctrl = flow_ctrl;
-		domain->flow_ctrl->set_send_handler(lower,
-						    rdm_conn_owe_credits);
-	}
-	return 0;
-}
-
 static int open_status(struct rdm_domain *domain)
 {
 	RESIL_TEXT(path, 160);
 
-	resil_text_add(&path, "%s on %s", domain->backend,
-		       domain->lower_info->domain_attr->name);
+	resil_text_add(&path, "%s on %s", domain->ports->backend,
+		       domain->ports->lower_info->domain_attr->name);
 	return resil_status_open(&domain->status, path.buf, true);
 }
 
 static void write_hello(struct rdm_domain *domain)
 {
-	const struct fi_info *info = domain->lower_info;
+	const struct fi_info *info = domain->ports->lower_info;
 	struct resil_hello *hello = &domain->hello;
 	struct resil_addr own;
 	struct resil_job job;
@@ -197,26 +163,23 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 		&domain_ops.known, &rdm_mr_ops};
 	domain->ops.item_size = sizeof(struct rdm_op);
 	domain->works.item_size = sizeof(struct rdm_work);
-	domain->receives.item_size = offsetof(struct rdm_work, packet);
+	domain->receives.item_size = offsetof(struct rdm_work, op);
 	domain->messages.item_size = sizeof(struct rdm_message);
 	domain->peers.item_size = sizeof(struct rdm_peer);
 	resil_list_init(&domain->eps);
 	domain->api_version = request->api_version;
 	domain->plan = request->plan;
-	(void) snprintf(domain->backend, sizeof(domain->backend), "%s",
-			request->backend);
 
-	ret = rdm_shape_domain(domain, info);
+	rdm_shape_domain(domain, request->backend, info);
+	ret = rdm_port_open(domain, request->backend, info);
 	if (ret)
 		goto free_domain;
 	domain->addr_format = info->addr_format ?
 				      info->addr_format :
-				      domain->lower_info->addr_format;
+				      domain->ports->lower_info->addr_format;
 	domain->is_locked = domain->shape.has_thread ||
 			    info->domain_attr->threading != FI_THREAD_DOMAIN;
-	ret = open_lower(domain);
-	if (!ret)
-		ret = open_status(domain);
+	ret = open_status(domain);
 	if (ret)
 		goto free_domain;
 	ret = rdm_slab_grow(&domain->ops) && rdm_slab_grow(&domain->works) &&

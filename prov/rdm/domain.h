@@ -19,6 +19,7 @@
 #include "resil_lock.h"
 #include "resil_log.h"
 #include "resil_msg.h"
+#include "resil_path_name.h"
 #include "resil_rdm.h"
 #include "resil_status.h"
 #include "resil_tap.h"
@@ -33,24 +34,42 @@ struct rdm_shape {
 	/* For plain peers. */
 	bool may_segment, rndv_by_write, has_old_dialect;
 	bool fails_over;
-	bool is_hca;
-	/* A completion there means only that the buffer is free, and a packet
-	 * needs a receive. */
-	bool is_iwarp;
-	/* The backend wants local buffers registered. */
-	bool needs_desc;
-	bool uses_addresses;
 	/* The program lets peers read or write its regions. */
 	bool is_rma_target;
 	/* The program's descriptors mean something. */
 	bool reads_desc;
+	uint32_t expected_peers;
+	uint64_t event_interval;
+	bool has_thread;
+};
+
+#define RDM_LABEL_SIZE 96
+
+/* The backend's domain on one port.  Only failover has more than one. */
+struct rdm_port {
+	/* The backend wants local buffers registered. */
+	bool needs_desc;
+	bool is_hca;
+	/* A completion there means only that the buffer is free, and a packet
+	 * needs a receive. */
+	bool is_iwarp;
+	/* Soft-RoCE or soft iWARP. */
+	bool is_soft;
+	bool uses_addresses;
 	bool may_share_receives;
 	uint32_t most_shared;
 	/* For a connection that has its own: at first, and at most. */
 	uint32_t receives, most_receives;
-	uint32_t expected_peers;
-	uint64_t event_interval;
-	bool has_thread;
+
+	char backend[RESIL_NAME_SIZE];
+	struct fi_info *lower_info;
+	struct fid_fabric *lower_fabric;
+	struct fid_domain *lower;
+	struct resil_pinner pinner;
+	/* NULL if the backend has no credits. */
+	struct resil_ops_flow_ctrl *flow_ctrl;
+	/* health.c; NULL until it is needed. */
+	struct rdm_meter *meter;
 };
 
 struct rdm_domain {
@@ -68,16 +87,12 @@ struct rdm_domain {
 	struct rdm_slab receives;
 	struct rdm_shape shape;
 
-	char backend[RESIL_NAME_SIZE];
 	uint32_t api_version;
 	uint32_t addr_format;
 	struct resil_pin_plan plan;
-	struct fi_info *lower_info;
-	struct fid_fabric *lower_fabric;
-	struct fid_domain *lower;
-	struct resil_pinner pinner;
-	/* NULL if the backend has no credits. */
-	struct resil_ops_flow_ctrl *flow_ctrl;
+	/* The first is the program's own, and alone has its registrations. */
+	struct rdm_port ports[RESIL_MAX_PATHS];
+	unsigned int port_count;
 	struct resil_hello hello;
 	/* The objects that are open on it. */
 	size_t users;
@@ -171,8 +186,17 @@ int rdm_ops_open(struct fid *fid, const char *name, uint64_t flags, void **ops,
 		.ops_open = rdm_ops_open                          \
 	}
 
-/* shape.c: sets domain->shape and domain->lower_info. */
-int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info);
+/* shape.c */
+void rdm_shape_domain(struct rdm_domain *domain, const char *backend,
+		      const struct fi_info *info);
+/* Asks port->backend, and sets port->lower_info and what follows from it. */
+int rdm_shape_port(const struct rdm_domain *domain, struct rdm_port *port,
+		   const struct fi_info *info);
+
+/* port.c: adds one, at the address or with the domain name in "info". */
+int rdm_port_open(struct rdm_domain *domain, const char *backend,
+		  const struct fi_info *info);
+void rdm_ports_close(struct rdm_domain *domain);
 
 /* What fi_ops_domain opens. */
 int rdm_av_open(struct fid_domain *domain, struct fi_av_attr *attr,

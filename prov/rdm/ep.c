@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Opening, binding, enabling and closing an endpoint. */
 #include "message.h"
-#include "resil_paths.h"
 
 #define USUAL_TRANSMITS 2048
 #define WAITERS		(2 + RDM_COUNTED + 1)
@@ -57,7 +56,7 @@ static void set_op_flags(struct rdm_ep *ep, uint64_t tx_flags,
 	ep->send_flags = ep->tx.op_flags;
 	/* MPICH sets this for all, for RMA's sake.  An adapter's own
 	 * acknowledgement has to do for those sends. */
-	if (ep->domain->shape.is_hca && !ep->domain->shape.is_iwarp)
+	if (ep->domain->ports->is_hca && !ep->domain->ports->is_iwarp)
 		ep->send_flags &= ~(uint64_t) (FI_TRANSMIT_COMPLETE |
 					       FI_DELIVERY_COMPLETE);
 }
@@ -206,8 +205,10 @@ static void ep_free(struct rdm_ep *ep)
 	resil_matcher_close(&ep->matchers[RESIL_OP_TAGGED]);
 	rdm_table_close(&ep->answers);
 	rdm_table_close(&ep->conns);
-	resil_freeinfo(ep->lower_info);
-	resil_freeinfo(ep->contact_info);
+	for (size_t i = 0; i < RESIL_MAX_PATHS; i++) {
+		resil_freeinfo(ep->rails[i].lower_info);
+		resil_freeinfo(ep->rails[i].contact_info);
+	}
 	free(ep);
 }
 
@@ -294,7 +295,7 @@ static int ep_setname(fid_t fid, void *raw, size_t len)
 	rdm_lock(ep->domain);
 	if (!ep->is_enabled) {
 		rdm_listener_close(ep);
-		ret = resil_info_set_source(ep->lower_info, &addr);
+		ret = resil_info_set_source(ep->rails->lower_info, &addr);
 	}
 	rdm_unlock(ep->domain);
 	return ret;
@@ -308,11 +309,9 @@ static int ep_getname(fid_t fid, void *addr, size_t *len)
 
 	rdm_lock(ep->domain);
 	ret = rdm_listener_open(ep, true);
-	if (!ret && ep->domain->shape.fails_over)
-		ret = resil_paths_getname(resil_lower_fid(&ep->pep->fid), addr,
-					  len);
-	else if (!ret)
-		ret = resil_copy_out(ep->name.bytes, ep->name.len, addr, len);
+	if (!ret)
+		ret = resil_copy_out(ep->rails->name.bytes, ep->rails->name.len,
+				     addr, len);
 	rdm_unlock(ep->domain);
 	return ret;
 }
@@ -368,26 +367,10 @@ static struct {
 	resil_newer_call *calls[RESIL_NEWER_CALLS];
 } no_collectives = {sizeof(no_collectives), RESIL_NO_NEWER_CALLS};
 
-static size_t payload_bound(size_t packet_size)
-{
-	return packet_size < sizeof(struct resil_header) ?
-		       0 :
-		       RESIL_MIN(packet_size, sizeof(struct resil_packet)) -
-			       sizeof(struct resil_header) + 1;
-}
-
 static void set_limits(struct rdm_ep *ep, const struct fi_info *info)
 {
 	const struct rdm_shape *shape = &ep->domain->shape;
-	const struct fi_info *lower = ep->lower_info;
 
-	ep->inject_bound = RESIL_MIN(payload_bound(lower->tx_attr->inject_size),
-				     shape->buffer_size + 1);
-	if (!shape->needs_desc)
-		ep->short_bound = RESIL_MIN(payload_bound(SIZE_MAX),
-					    shape->buffer_size + 1);
-	else if (shape->is_hca)
-		ep->short_bound = ep->inject_bound;
 	ep->unexpected_limit = resil_settings()->unexpected_limit;
 	ep->inject_size = ep->min_multi_recv = shape->buffer_size;
 	ep->transmits_left = (ssize_t) RESIL_MIN(
@@ -397,23 +380,10 @@ static void set_limits(struct rdm_ep *ep, const struct fi_info *info)
 	ep->is_directed =
 		(info->caps | (info->rx_attr ? info->rx_attr->caps : 0)) &
 		FI_DIRECTED_RECV;
-	ep->has_hmem = lower->caps & FI_HMEM && shape->reads_desc;
+	ep->has_hmem =
+		ep->rails->lower_info->caps & FI_HMEM && shape->reads_desc;
 	set_op_flags(ep, info->tx_attr ? info->tx_attr->op_flags : 0,
 		     info->rx_attr ? info->rx_attr->op_flags : 0);
-}
-
-static int take_source(struct rdm_ep *ep, const struct fi_info *info)
-{
-	struct resil_addr source;
-	int ret;
-
-	free(ep->lower_info->dest_addr);
-	ep->lower_info->dest_addr = NULL;
-	ep->lower_info->dest_addrlen = 0;
-	if (!info->src_addr)
-		return 0;
-	ret = resil_addr_set(&source, FI_SOCKADDR, info->src_addr, 0);
-	return ret ? ret : resil_info_set_source(ep->lower_info, &source);
 }
 
 int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
@@ -429,10 +399,9 @@ int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	if (!ep)
 		return ret;
 	ep->domain = rdm_domain_of(domain_fid);
-	ep->lower_info = resil_dupinfo(ep->domain->lower_info);
-	if (ep->lower_info && resil_matcher_open(&ep->matchers[RESIL_OP_MSG]) &&
+	if (resil_matcher_open(&ep->matchers[RESIL_OP_MSG]) &&
 	    resil_matcher_open(&ep->matchers[RESIL_OP_TAGGED]))
-		ret = take_source(ep, info);
+		ret = rdm_listener_prepare(ep, info);
 	if (ret) {
 		ep_free(ep);
 		return ret;
@@ -449,8 +418,7 @@ int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	ep->av = &no_av;
 	ep->instance = (uint64_t) resil_random() << 32 | resil_random();
 	resil_list_init(&ep->claimed);
-	resil_list_init(&ep->shared.works);
-	resil_list_init(&ep->shared.resting);
+
 	resil_list_init(&ep->blocked);
 	resil_list_init(&ep->lost);
 	resil_list_init(&ep->peers);

@@ -7,7 +7,8 @@
 #include "cq.h"
 #include "resil_match.h"
 
-#define RDM_EP_FDS (1 + RESIL_EQ_FDS)
+#define RDM_RAIL_FDS (1 + RESIL_EQ_FDS)
+#define RDM_EP_FDS   (RESIL_MAX_PATHS * RDM_RAIL_FDS)
 
 enum rdm_counted {
 	RDM_COUNT_SEND,
@@ -35,6 +36,41 @@ struct rdm_receives {
 	struct resil_list works, resting;
 	uint32_t count, wanted;
 };
+
+/* What an endpoint has on one of its domain's ports. */
+struct rdm_rail {
+	struct rdm_ep *ep;
+	struct rdm_port *port;
+	struct rdm_rail *next_polled;
+	/* send.c: payloads shorter than these need no buffer, and no work. */
+	size_t short_bound, inject_bound;
+
+	/* listener.c */
+	struct fi_info *lower_info;
+	/* cm.c: a copy, so that our own attempts have deadlines of their own.
+	 */
+	struct fi_info *contact_info;
+	struct fid_pep *pep;
+	struct fid_eq *eq;
+	struct fid_cq *cq;
+	size_t entry_size, cm_data_size;
+	/* The first rail's is the endpoint's. */
+	struct resil_addr name;
+
+	/* buffers.c */
+	struct resil_pool pool;
+	struct rdm_receives shared;
+	uint32_t most_shared;
+	/* What sends hold, what is kept for them, and the receives beyond each
+	 * connection's first. */
+	size_t buffers_out, send_reserve, extra_receives;
+	uint64_t grow_after;
+};
+
+#define RDM_EACH_RAIL(ep, rail)                                            \
+	for ((rail) = (ep)->rails; (rail) < (ep)->rails + RESIL_MAX_PATHS; \
+	     (rail)++)                                                     \
+		if ((rail)->pep)
 
 #define RDM_UNEXPECTED_SHOWN 64
 
@@ -73,8 +109,6 @@ struct rdm_ep {
 	/* Names it to resil peers. */
 	uint64_t instance;
 
-	/* send.c: payloads shorter than these need no buffer, and no work. */
-	size_t short_bound, inject_bound;
 	size_t inject_size;
 	uint64_t send_flags;
 	bool has_hmem;
@@ -96,27 +130,13 @@ struct rdm_ep {
 	uint64_t unexpected_bytes, unexpected_limit;
 	bool is_flooded;
 
-	/* listener.c */
-	struct fi_info *lower_info;
-	/* cm.c: a copy, so that our own attempts have deadlines of their own.
-	 */
-	struct fi_info *contact_info;
-	struct fid_pep *pep;
-	struct fid_eq *eq;
-	struct fid_cq *cq;
-	size_t entry_size, cm_data_size;
-	struct resil_addr name;
+	/* listener.c: those that have not opened have no passive endpoint. */
+	struct rdm_rail rails[RESIL_MAX_PATHS];
+	/* The first of those whose completions are read. */
+	struct rdm_rail *polled;
 	bool has_fds;
+	size_t fd_count;
 	int fds[RDM_EP_FDS];
-
-	/* buffers.c */
-	struct resil_pool pool;
-	struct rdm_receives shared;
-	uint32_t most_shared;
-	/* What sends hold, what is kept for them, and the receives beyond each
-	 * connection's first. */
-	size_t buffers_out, send_reserve, extra_receives;
-	uint64_t grow_after;
 
 	/* conn.c */
 	struct rdm_table conns;
@@ -150,6 +170,8 @@ extern struct fi_ops_atomic rdm_atomic_ops;
 void rdm_ep_wake(struct rdm_ep *ep);
 
 /* listener.c: the backend's objects, apart from connections. */
+/* Makes the first rail ready to be opened, at the address in "info". */
+int rdm_listener_prepare(struct rdm_ep *ep, const struct fi_info *info);
 int rdm_listener_open(struct rdm_ep *ep, bool has_fds);
 void rdm_listener_close(struct rdm_ep *ep);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Checks each packet, and hands it to the protocol that it belongs to. */
+#include "health.h"
 #include "message.h"
 #include "watch.h"
 
@@ -49,7 +50,7 @@ static const char *take_credits(struct rdm_conn *conn,
 				size_t payload)
 {
 	if (conn->has_credits && conn->lower)
-		conn->ep->domain->flow_ctrl->add_credits(
+		conn->rail->port->flow_ctrl->add_credits(
 			conn->lower, packet->header.control);
 	return NULL;
 }
@@ -147,6 +148,8 @@ static rdm_take_fn *const takers[] = {
 	[RESIL_PKT_PROBE] = rdm_take_probe,
 	[RESIL_PKT_PROBE_RESP] = rdm_take_probe_answer,
 	[RESIL_PKT_TRACE] = rdm_take_trace,
+	[RESIL_PKT_LOAD] = rdm_take_load,
+	[RESIL_PKT_LOAD_RESP] = rdm_take_load_answer,
 };
 
 RESIL_NOINLINE void rdm_take_packet(struct rdm_conn *conn,

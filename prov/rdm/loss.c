@@ -22,8 +22,9 @@ static int report(const struct rdm_peer *peer, struct resil_event event,
 
 	resil_text_addr(&name, &peer->address->addr);
 	resil_text_add(&text, "lost %s over %s on %s: %s%s", name.buf,
-		       domain->backend, domain->lower_info->domain_attr->name,
-		       seen, outcome);
+		       domain->ports->backend,
+		       domain->ports->lower_info->domain_attr->name, seen,
+		       outcome);
 	event.text = text.buf;
 	event.peer = name.buf;
 	return resil_report_event(&event);
@@ -297,8 +298,8 @@ static bool makes_contact(const struct rdm_peer *peer)
 	return peer->state == RESIL_PEER_UNCONTACTED &&
 	       peer->watch->has_receives && *peer->ep->domain->hello.rank &&
 	       resil_settings()->on_loss != RESIL_ON_LOSS_WAIT &&
-	       memcmp(peer->address->addr.bytes, peer->ep->name.bytes,
-		      sizeof(peer->ep->name.bytes)) != 0;
+	       memcmp(peer->address->addr.bytes, peer->ep->rails->name.bytes,
+		      sizeof(peer->ep->rails->name.bytes)) != 0;
 }
 
 void rdm_loss_note_unreachable(struct rdm_peer *peer, int err,

@@ -59,7 +59,7 @@ bool rdm_mr_find(struct rdm_domain *domain, const struct resil_range *range,
 	uint64_t offset;
 
 	for (mr = first_with_key(domain, range->key); mr; mr = mr->twin) {
-		offset = range->addr - (domain->shape.uses_addresses ?
+		offset = range->addr - (domain->ports->uses_addresses ?
 						(uintptr_t) mr->base :
 						0);
 		if ((mr->access & access) == access && offset <= mr->len &&
@@ -146,13 +146,14 @@ static int place_in_budget(struct rdm_mr *mr)
 	if (!(mr->access & REMOTE_ACCESS))
 		return 0;
 	ret = mr->len ?
-		      resil_pin(&mr->domain->pinner, RESIL_PIN_PROGRAM,
+		      resil_pin(&mr->domain->ports->pinner, RESIL_PIN_PROGRAM,
 				mr->base, mr->len, mr->lower_access, &mr->pin) :
 		      -RESIL_ERR_NO_ROOM;
 	if (ret == -RESIL_ERR_NO_ROOM || ret == -FI_ENOMEM)
 		return give_soft_key(mr);
 	if (ret)
-		return resil_msg_explain_pin(mr->domain->lower, mr->len, ret);
+		return resil_msg_explain_pin(mr->domain->ports->lower, mr->len,
+					     ret);
 	mr->mr.key = fi_mr_key(mr->pin.mr);
 	return 0;
 }
@@ -174,7 +175,7 @@ static int place(struct rdm_mr *mr, struct fi_mr_attr *attr, uint64_t flags)
 	if (domain->plan.has_budget && !mr->is_device)
 		return place_in_budget(mr);
 
-	ret = fi_mr_regattr(domain->lower, attr, flags, &lower);
+	ret = fi_mr_regattr(domain->ports->lower, attr, flags, &lower);
 	if (ret)
 		return ret;
 	mr->pin.mr = lower;
@@ -253,7 +254,8 @@ static int mr_regattr(struct fid *fid, const struct fi_mr_attr *attr,
 
 	if (!attr)
 		return -FI_EINVAL;
-	if (domain->lower_info->caps & FI_HMEM && domain->shape.reads_desc &&
+	if (domain->ports->lower_info->caps & FI_HMEM &&
+	    domain->shape.reads_desc &&
 	    domain->api_version >= FI_VERSION(1, 10))
 		size = domain->api_version < RESIL_HMEM_DATA_SINCE ?
 			       offsetof(struct fi_mr_attr, device) +

@@ -184,7 +184,7 @@ int rdm_op_pin(struct rdm_op *op, uint64_t access)
 	for (i = 0; i < vector->count && left && !ret; i++, left -= len) {
 		len = RESIL_MIN(left, vector->iov[i].iov_len);
 		if (!serves(vector->mr[i], access))
-			ret = resil_pin(&op->conn->ep->domain->pinner,
+			ret = resil_pin(&op->conn->rail->port->pinner,
 					RESIL_PIN_PROGRAM,
 					vector->iov[i].iov_base, len, access,
 					&op->pins[i]);

@@ -12,12 +12,12 @@
 #define VERBS_FLUSHED	       5
 #define VERBS_RETRIES_EXCEEDED 12
 
-static RESIL_SLOW_PATH void put_off_receive(struct rdm_ep *ep,
+static RESIL_SLOW_PATH void put_off_receive(struct rdm_rail *rail,
 					    struct rdm_work *work)
 {
 	struct rdm_conn *conn = work->conn;
 
-	rdm_receive_rest(ep, work);
+	rdm_receive_rest(rail, work);
 	if (conn)
 		rdm_conn_block(conn);
 }
@@ -27,16 +27,17 @@ static RESIL_SLOW_PATH bool reposts_in_drain(const struct rdm_conn *conn)
 	return conn && conn->state == RDM_LOST && !conn->is_deaf;
 }
 
-static inline void repost(struct rdm_ep *ep, struct rdm_work *work)
+static inline void repost(struct rdm_rail *rail, struct rdm_work *work)
 {
 	struct fid_ep *lower =
-		work->conn ? work->conn->lower : ep->shared.lower;
+		work->conn ? work->conn->lower : rail->shared.lower;
 
-	if (RESIL_UNLIKELY((ep->is_draining && !reposts_in_drain(work->conn)) ||
-			   !lower ||
-			   fi_recv(lower, work->buffer->bytes, ep->pool.stride,
-				   work->buffer->desc, 0, work)))
-		put_off_receive(ep, work);
+	if (RESIL_UNLIKELY(
+		    (rail->ep->is_draining && !reposts_in_drain(work->conn)) ||
+		    !lower ||
+		    fi_recv(lower, work->buffer->bytes, rail->pool.stride,
+			    work->buffer->desc, 0, work)))
+		put_off_receive(rail, work);
 }
 
 /* Before libfabric 1.18, plain rxm sends these as tcp's own tagged messages,
@@ -73,21 +74,22 @@ static RESIL_NOINLINE void take_other(struct rdm_conn *conn,
 		rdm_take_packet(conn, packet, entry->len);
 }
 
-static inline void take_received(struct rdm_ep *ep, struct rdm_work *work,
+static inline void take_received(struct rdm_rail *rail, struct rdm_work *work,
 				 const struct fi_cq_tagged_entry *entry)
 {
 	const struct resil_packet *packet = work->buffer->bytes;
 	struct rdm_conn *conn = work->conn;
 
 	if (!conn && entry->len >= sizeof(packet->header))
-		conn = rdm_table_at(&ep->conns, packet->header.conn_index);
+		conn = rdm_table_at(&rail->ep->conns,
+				    packet->header.conn_index);
 	if (RESIL_LIKELY(conn && conn->is_heard &&
 			 !(entry->flags & FI_TAGGED) &&
 			 resil_is_sound_eager(&packet->header, entry->len)))
 		rdm_take_eager(conn, &packet->header, packet->bytes);
 	else
 		take_other(conn, packet, entry);
-	repost(ep, work);
+	repost(rail, work);
 }
 
 static RESIL_NOINLINE void finish_work(struct rdm_work *work)
@@ -104,6 +106,7 @@ static RESIL_NOINLINE void finish_work(struct rdm_work *work)
 	/* The sender of a rendezvous would wait for its next step. */
 	if (ret && op->then)
 		rdm_conn_lose(work->conn, "its message cannot be stored here");
+	work->conn->moved_bytes += work->len;
 	work->conn->ep->owed_steps += !!(op->flags & RDM_OWED);
 	if (work->kind != RDM_WORK_SEND)
 		rdm_note_move(work->conn->ep->domain);
@@ -112,13 +115,13 @@ static RESIL_NOINLINE void finish_work(struct rdm_work *work)
 }
 
 static RESIL_NOINLINE void
-take_remote_write(struct rdm_ep *ep, const struct fi_cq_tagged_entry *entry)
+take_remote_write(struct rdm_rail *rail, const struct fi_cq_tagged_entry *entry)
 {
 	if (entry->flags & FI_REMOTE_CQ_DATA)
-		rdm_take_remote_data(ep, entry->len, entry->data);
+		rdm_take_remote_data(rail->ep, entry->len, entry->data);
 	/* On verbs it has used up a receive. */
 	if (entry->op_context)
-		repost(ep, entry->op_context);
+		repost(rail, entry->op_context);
 }
 
 /* With shared receives, older verbs reports a write as a receive.  No packet
@@ -129,21 +132,22 @@ static inline bool is_remote_write(uint64_t flags)
 	       !(flags & (FI_TAGGED | FI_WRITE));
 }
 
-static inline void take_completion(struct rdm_ep *ep,
+static inline void take_completion(struct rdm_rail *rail,
 				   const struct fi_cq_tagged_entry *entry)
 {
 	struct rdm_work *work = entry->op_context;
+	struct rdm_ep *ep = rail->ep;
 
 	if (RESIL_UNLIKELY(!work || is_remote_write(entry->flags))) {
-		take_remote_write(ep, entry);
+		take_remote_write(rail, entry);
 	} else if (work->kind == RDM_WORK_RECEIVE) {
-		take_received(ep, work, entry);
+		take_received(rail, work, entry);
 	} else if (work->kind == RDM_WORK_SHORT_SEND) {
 		ep->transmits_left++;
 		rdm_op_hide(work->op);
 		rdm_op_succeed(ep, ep->tx.cq, work->op);
 		resil_list_remove(&work->link);
-		if (!ep->domain->shape.needs_desc)
+		if (!rail->port->needs_desc)
 			rdm_short_send_done(work->conn);
 		rdm_slab_put(&ep->domain->works, work);
 	} else {
@@ -152,15 +156,15 @@ static inline void take_completion(struct rdm_ep *ep,
 }
 
 /* A connection that has used all its receives in one batch gets more. */
-static RESIL_NOINLINE void take_batch(struct rdm_ep *ep, const char *entries,
-				      size_t count)
+static RESIL_NOINLINE void take_batch(struct rdm_rail *rail,
+				      const char *entries, size_t count)
 {
 	const struct fi_cq_tagged_entry *entry;
 	const struct rdm_work *work;
 	struct rdm_conn *last = NULL;
 	uint32_t streak = 0;
 
-	for (; count--; entries += ep->entry_size) {
+	for (; count--; entries += rail->entry_size) {
 		entry = (const void *) entries;
 		work = entry->op_context;
 		if (work && work->kind == RDM_WORK_RECEIVE && work->conn) {
@@ -169,15 +173,15 @@ static RESIL_NOINLINE void take_batch(struct rdm_ep *ep, const char *entries,
 			if (streak == last->receives.wanted)
 				rdm_receives_widen(last);
 		}
-		take_completion(ep, entry);
+		take_completion(rail, entry);
 	}
 }
 
 /* As against an error that is the operation's own, such as a wrong key. */
-static bool means_loss(const struct rdm_ep *ep,
+static bool means_loss(const struct rdm_rail *rail,
 		       const struct fi_cq_err_entry *error)
 {
-	if (ep->domain->shape.is_hca)
+	if (rail->port->is_hca)
 		return error->err == FI_ECANCELED ||
 		       error->prov_errno == VERBS_FLUSHED ||
 		       error->prov_errno == VERBS_RETRIES_EXCEEDED;
@@ -185,84 +189,82 @@ static bool means_loss(const struct rdm_ep *ep,
 	       error->err == FI_EIO;
 }
 
-static const char *reason_of(const struct rdm_ep *ep,
+static const char *reason_of(const struct rdm_rail *rail,
 			     const struct fi_cq_err_entry *error)
 {
-	if (ep->domain->shape.is_hca &&
-	    error->prov_errno == VERBS_RETRIES_EXCEEDED)
+	if (rail->port->is_hca && error->prov_errno == VERBS_RETRIES_EXCEEDED)
 		return "the adapter's retries ran out";
-	if (means_loss(ep, error))
+	if (means_loss(rail, error))
 		return NULL;
-	return ep->domain->shape.is_hca ?
-		       fi_cq_strerror(ep->cq, error->prov_errno, NULL, NULL,
-				      0) :
-		       fi_strerror(error->err);
+	return rail->port->is_hca ? fi_cq_strerror(rail->cq, error->prov_errno,
+						   NULL, NULL, 0) :
+				    fi_strerror(error->err);
 }
 
-static void take_failed_receive(struct rdm_ep *ep, struct rdm_work *work,
+static void take_failed_receive(struct rdm_rail *rail, struct rdm_work *work,
 				const struct fi_cq_err_entry *error)
 {
 	struct rdm_conn *conn = work->conn;
 
-	rdm_receive_rest(ep, work);
+	rdm_receive_rest(rail, work);
 	if (conn && error->err == FI_ETRUNC)
 		rdm_take_fault(conn, "it is too long");
 	/* A failed attempt has its event, and the backoff needs that. */
 	else if (conn && conn->state == RDM_CONNECTED)
-		rdm_conn_lose(conn, reason_of(ep, error));
+		rdm_conn_lose(conn, reason_of(rail, error));
 }
 
 /* The operation keeps its work, and so fails only after the loss has had its
  * message. */
-static void take_failed_work(struct rdm_ep *ep, struct rdm_work *work,
+static void take_failed_work(struct rdm_rail *rail, struct rdm_work *work,
 			     const struct fi_cq_err_entry *error)
 {
 	struct rdm_op *op = work->op;
-	bool is_own = op->entry.flags & FI_RMA && !means_loss(ep, error);
+	bool is_own = op->entry.flags & FI_RMA && !means_loss(rail, error);
 
 	if (is_own && !op->err) {
 		op->err = error->err;
 		op->prov_errno = error->prov_errno;
 	}
-	if (is_own && !ep->domain->shape.is_hca && !(op->flags & RDM_SILENT)) {
+	if (is_own && !rail->port->is_hca && !(op->flags & RDM_SILENT)) {
 		rdm_work_free(work);
 		rdm_op_release(op);
 	} else {
-		rdm_conn_lose(work->conn, reason_of(ep, error));
+		rdm_conn_lose(work->conn, reason_of(rail, error));
 	}
 }
 
-static RESIL_SLOW_PATH int take_error(struct rdm_ep *ep)
+static RESIL_SLOW_PATH int take_error(struct rdm_rail *rail)
 {
 	struct resil_cq_err_entry roomy = {0};
 	struct rdm_work *work;
 
-	if (fi_cq_readerr(ep->cq, &roomy.entry, 0) <= 0)
+	if (fi_cq_readerr(rail->cq, &roomy.entry, 0) <= 0)
 		return -FI_ENOMEM;
 	roomy.entry.err = abs(roomy.entry.err);
 	work = roomy.entry.op_context;
 	/* An inject has no context, but its connection has an event. */
 	if (!work)
-		ep->events_due = 0;
+		rail->ep->events_due = 0;
 	else if (work->kind == RDM_WORK_RECEIVE)
-		take_failed_receive(ep, work, &roomy.entry);
+		take_failed_receive(rail, work, &roomy.entry);
 	else
-		take_failed_work(ep, work, &roomy.entry);
+		take_failed_work(rail, work, &roomy.entry);
 	return 0;
 }
 
 /* -FI_EAGAIN if there were none. */
-static inline int take_completions(struct rdm_ep *ep)
+static inline int take_completions(struct rdm_rail *rail)
 {
 	struct fi_cq_tagged_entry entries[BATCH];
-	ssize_t count = fi_cq_read(ep->cq, entries, BATCH);
+	ssize_t count = fi_cq_read(rail->cq, entries, BATCH);
 
 	if (count == 1)
-		take_completion(ep, entries);
+		take_completion(rail, entries);
 	else if (count > 0)
-		take_batch(ep, (const char *) entries, (size_t) count);
+		take_batch(rail, (const char *) entries, (size_t) count);
 	else if (count == -FI_EAVAIL)
-		return take_error(ep);
+		return take_error(rail);
 	else
 		return count ? (int) count : -FI_EAGAIN;
 	return 0;
@@ -270,14 +272,34 @@ static inline int take_completions(struct rdm_ep *ep)
 
 bool rdm_drain(struct rdm_ep *ep)
 {
+	struct rdm_rail *rail;
+	bool is_empty = true;
 	int ret;
 
 	assert(!ep->is_draining);
 	ep->is_draining = true;
-	while (!(ret = take_completions(ep)))
-		;
+	RDM_EACH_RAIL(ep, rail) {
+		while (!(ret = take_completions(rail)))
+			;
+		is_empty &= ret == -FI_EAGAIN;
+	}
 	ep->is_draining = false;
-	return ret == -FI_EAGAIN;
+	return is_empty;
+}
+
+static RESIL_NOINLINE void poll_further_rails(struct rdm_ep *ep)
+{
+	for (struct rdm_rail *rail = ep->polled; (rail = rail->next_polled);)
+		ep->was_busy |= !take_completions(rail);
+}
+
+static void fill_shared(struct rdm_ep *ep)
+{
+	for (struct rdm_rail *rail = ep->polled; rail;
+	     rail = rail->next_polled) {
+		if (!resil_list_is_empty(&rail->shared.resting))
+			(void) rdm_receives_fill(rail, NULL);
+	}
 }
 
 static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
@@ -298,8 +320,7 @@ static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
 			rdm_survey(ep, resil_coarse_now());
 		}
 	}
-	if (!resil_list_is_empty(&ep->shared.resting))
-		(void) rdm_receives_fill(ep, NULL);
+	fill_shared(ep);
 }
 
 RESIL_NOINLINE void rdm_attend_to_connections(struct rdm_ep *ep)
@@ -307,8 +328,7 @@ RESIL_NOINLINE void rdm_attend_to_connections(struct rdm_ep *ep)
 	/* First, since its drain puts off the others' receives and replies. */
 	rdm_conns_reap(ep);
 	rdm_post_blocked(ep);
-	if (!resil_list_is_empty(&ep->shared.resting))
-		(void) rdm_receives_fill(ep, NULL);
+	fill_shared(ep);
 }
 
 RESIL_FLATTEN void rdm_progress(struct rdm_ep *ep)
@@ -316,7 +336,9 @@ RESIL_FLATTEN void rdm_progress(struct rdm_ep *ep)
 	RDM_ASSERT_LOCKED(ep->domain);
 	if (RESIL_UNLIKELY(!ep->is_enabled))
 		return;
-	ep->was_busy = !take_completions(ep);
+	ep->was_busy = !take_completions(ep->polled);
+	if (RESIL_UNLIKELY(ep->polled->next_polled))
+		poll_further_rails(ep);
 	if (!ep->was_busy || !(++ep->busy_rounds % BUSY_ROUNDS) ||
 	    ep->connecting)
 		look_around(ep);
@@ -334,12 +356,21 @@ void rdm_progress_with_events(struct rdm_ep *ep)
 /* tcp may hold more that it has read already, and that no descriptor shows. */
 int rdm_ep_trywait(struct rdm_ep *ep)
 {
+	struct rdm_rail *rail;
+	int ret = 0;
+
 	if (!ep->is_enabled)
 		return 0;
 	if (ep->was_busy || !ep->has_fds || !resil_list_is_empty(&ep->lost))
 		return -FI_EAGAIN;
-	return fi_trywait(ep->domain->lower_fabric,
-			  (struct fid *[]){&ep->eq->fid, &ep->cq->fid}, 2);
+	RDM_EACH_RAIL(ep, rail) {
+		ret = ret ? ret :
+			    fi_trywait(rail->port->lower_fabric,
+				       (struct fid *[]){&rail->eq->fid,
+							&rail->cq->fid},
+				       2);
+	}
+	return ret;
 }
 
 uint64_t rdm_ep_busy_at(struct rdm_ep *ep, uint64_t now)

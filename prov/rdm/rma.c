@@ -8,15 +8,16 @@
 
 int rdm_fall_back_to_copies(struct rdm_op *op, int ret)
 {
+	const struct rdm_port *port = op->conn->rail->port;
 	struct rdm_domain *domain = op->conn->ep->domain;
 	RESIL_FINDING(finding);
 
 	if (ret != -RESIL_ERR_NO_ROOM && ret != -FI_ENOMEM && ret != -FI_EPERM)
-		return resil_msg_explain_pin(domain->lower, op->total, ret);
+		return resil_msg_explain_pin(port->lower, op->total, ret);
 	if (!domain->plan.has_budget &&
 	    (resil_memlock_mode_in_force() != RESIL_MEMLOCK_FIT_IN ||
-	     !domain->shape.needs_desc))
-		return resil_msg_explain_pin(domain->lower, op->total, ret);
+	     !port->needs_desc))
+		return resil_msg_explain_pin(port->lower, op->total, ret);
 	op->flags |= RDM_BY_COPY;
 	if (domain->plan.has_budget || domain->has_copied)
 		return 0;
@@ -24,7 +25,7 @@ int rdm_fall_back_to_copies(struct rdm_op *op, int ret)
 	domain->has_copied = true;
 	finding.cause = RESIL_MEMLOCK_FIT;
 	resil_text_add(&finding.text, "%s cannot pin a message of ",
-		       domain->backend);
+		       port->backend);
 	resil_text_bytes(&finding.text, op->total);
 	resil_memlock_explain(&finding);
 	resil_text_add(&finding.text,
@@ -46,7 +47,7 @@ int rdm_prepare_rma(struct rdm_op *op, uint64_t access)
 		op->flags |= RDM_BY_COPY;
 		return 0;
 	}
-	ret = domain->shape.needs_desc ? rdm_op_pin(op, access) : 0;
+	ret = op->conn->rail->port->needs_desc ? rdm_op_pin(op, access) : 0;
 	return ret ? rdm_fall_back_to_copies(op, ret) : 0;
 }
 
@@ -81,13 +82,13 @@ static void aim_at_vector(const struct rdm_op *op, struct iovec *iov,
 static int aim_at_copy(struct rdm_work *work, bool writes, struct iovec *iov,
 		       void **desc, uint64_t *flags)
 {
-	const struct rdm_ep *ep = work->conn->ep;
+	const struct rdm_rail *rail = work->conn->rail;
 	struct rdm_op *op = work->op;
 
-	iov->iov_len = RESIL_MIN(iov->iov_len, ep->pool.stride);
-	if (writes && iov->iov_len && iov->iov_len < ep->short_bound) {
+	iov->iov_len = RESIL_MIN(iov->iov_len, rail->pool.stride);
+	if (writes && iov->iov_len && iov->iov_len < rail->short_bound) {
 		iov->iov_base = &work->packet;
-		*flags |= ep->domain->shape.needs_desc ? FI_INJECT : 0;
+		*flags |= rail->port->needs_desc ? FI_INJECT : 0;
 	} else if (rdm_work_take_buffer(work)) {
 		return -FI_EAGAIN;
 	} else {
@@ -95,11 +96,10 @@ static int aim_at_copy(struct rdm_work *work, bool writes, struct iovec *iov,
 		*desc = work->buffer->desc;
 	}
 	if (writes)
-		return rdm_vector_read(ep->domain, &op->vector, op->done,
+		return rdm_vector_read(rail->ep->domain, &op->vector, op->done,
 				       iov->iov_base, iov->iov_len);
 	work->kind = RDM_WORK_READ_BY_COPY;
 	work->offset = op->done;
-	work->len = iov->iov_len;
 	return 0;
 }
 
@@ -117,9 +117,8 @@ static int post_piece(struct rdm_op *op, bool writes)
 	struct rdm_conn *conn = op->conn;
 	struct fi_rma_iov range = rdm_next_range(op);
 	struct iovec iov = {
-		NULL,
-		RESIL_MIN(range.len,
-			  conn->ep->domain->lower_info->ep_attr->max_msg_size)};
+		NULL, RESIL_MIN(range.len,
+				conn->rail->lower_info->ep_attr->max_msg_size)};
 	uint64_t flags = lower_flags(op, writes);
 	void *desc = NULL;
 	struct fi_msg_rma msg = {&iov,	 &desc, 1,    0,
@@ -134,7 +133,7 @@ static int post_piece(struct rdm_op *op, bool writes)
 		aim_at_vector(op, &iov, &desc);
 	/* verbs follows even an empty entry. */
 	msg.desc = desc ? &desc : NULL;
-	range.len = iov.iov_len;
+	range.len = work->len = iov.iov_len;
 	if (writes && op->done + range.len == op->total)
 		flags |= op->flags & FI_REMOTE_CQ_DATA;
 	ret = rdm_work_posted(work, ret ? ret :
@@ -147,7 +146,7 @@ static int post_piece(struct rdm_op *op, bool writes)
 
 static bool fits_one_request(const struct rdm_op *op)
 {
-	const struct fi_info *lower = op->conn->ep->lower_info;
+	const struct fi_info *lower = op->conn->rail->lower_info;
 
 	return op->vector.count > 1 &&
 	       op->vector.count <= lower->tx_attr->iov_limit &&
@@ -178,6 +177,7 @@ static int post_vector(struct rdm_op *op, bool writes)
 
 	if (!work)
 		return -FI_ENOMEM;
+	work->len = op->total;
 	for (i = 0; i < op->vector.count; i++)
 		desc[i] = rdm_op_region(op, i) ?
 				  fi_mr_desc(rdm_op_region(op, i)) :
@@ -273,7 +273,7 @@ static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
 		return rdm_refuse(op, ret);
 	/* In pieces, the target would be told only the last one's length. */
 	if (op->flags & RDM_BY_COPY && flags & FI_REMOTE_CQ_DATA &&
-	    op->total > ep->pool.stride && conn->remote.is_resil)
+	    op->total > conn->rail->pool.stride && conn->remote.is_resil)
 		return rdm_soft_rma(op, writes);
 	return rdm_transmit(op, writes ? rdm_post_writes : rdm_post_reads);
 }
@@ -313,7 +313,7 @@ static bool needs_no_work(const struct rdm_conn *conn, size_t len, uint64_t key)
 {
 	const struct rdm_ep *ep = conn->ep;
 
-	return len && len <= ep->domain->lower_info->tx_attr->inject_size &&
+	return len && len <= conn->rail->lower_info->tx_attr->inject_size &&
 	       conn->untracked_left && !ep->cntrs[RDM_COUNT_WRITE] &&
 	       !conn->soft_ops &&
 	       !(conn->remote.has_soft_keys && rdm_is_soft_key(key));

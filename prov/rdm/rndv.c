@@ -14,7 +14,7 @@ static void describe_pins(const struct rdm_op *op, struct resil_rndv *rndv)
 
 	memset(rndv, 0, sizeof(*rndv));
 	for (i = 0; left; left -= rndv->ranges[i++].len) {
-		if (op->conn->ep->domain->shape.uses_addresses)
+		if (op->conn->rail->port->uses_addresses)
 			base = NULL;
 		else
 			base = op->pins[i].mr ? vector->iov[i].iov_base :
@@ -35,7 +35,7 @@ static int wait_for_room(struct rdm_op *op, int ret)
 	uint64_t now = resil_now();
 
 	if (ret != -RESIL_ERR_NO_ROOM)
-		return resil_msg_explain_pin(conn->ep->domain->lower, op->total,
+		return resil_msg_explain_pin(conn->rail->port->lower, op->total,
 					     ret);
 	if (!conn->short_since)
 		conn->short_since = now;
@@ -160,7 +160,7 @@ const char *rdm_take_wr_data(struct rdm_conn *conn,
  */
 static void send_rd_done(struct rdm_op *recv)
 {
-	if (!recv->conn->ep->domain->shape.is_hca || !recv->packet.rndv.count)
+	if (!recv->conn->rail->port->is_hca || !recv->packet.rndv.count)
 		recv->flags |= RDM_SAFE;
 	recv->packet.header = rdm_header(recv->conn, RESIL_PKT_RD_DONE,
 					 recv->packet.header.msg_id);
@@ -259,7 +259,7 @@ static bool invite_write(struct rdm_op *recv, size_t size)
 	struct rdm_op *invitation;
 
 	if (!ret && (ret = rdm_op_pin(recv, FI_REMOTE_WRITE)))
-		ret = resil_msg_explain_pin(conn->ep->domain->lower, size, ret);
+		ret = resil_msg_explain_pin(conn->rail->port->lower, size, ret);
 	/* Nothing but the end of the connection ends such a sender's wait. */
 	if (ret) {
 		recv->err = -ret;

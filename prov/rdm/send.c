@@ -84,9 +84,8 @@ static int start_send(struct rdm_op *op)
 
 	if (needs_rndv(op))
 		return rdm_send_rndv(op);
-	if (op->flags &
-		    (conn->ep->domain->shape.is_iwarp ? ACKED :
-							FI_DELIVERY_COMPLETE) &&
+	if (op->flags & (conn->rail->port->is_iwarp ? ACKED :
+						      FI_DELIVERY_COMPLETE) &&
 	    conn->remote.is_resil) {
 		if (rdm_op_await(op, RDM_AWAITS_ACK))
 			return rdm_refuse(op, -FI_ENOMEM);
@@ -180,10 +179,12 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn,
 	work->kind = RDM_WORK_SHORT_SEND;
 	work->conn = conn;
 	work->op = op;
+	work->serial = ++conn->last_serial;
+	work->len = len;
 	work->packet.header = *header;
 	if (header->size)
 		memcpy(work->packet.bytes, buf, header->size);
-	if (domain->shape.needs_desc)
+	if (conn->rail->port->needs_desc)
 		ret = fi_sendmsg(
 			conn->lower,
 			&(struct fi_msg){&(struct iovec){&work->packet, len},
@@ -227,8 +228,8 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 
 	rdm_lock(ep->domain);
 	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->short_bound || flags & ACKED ||
-			   (ep->has_hmem && desc))) {
+	if (RESIL_UNLIKELY(!conn || len >= conn->rail->short_bound ||
+			   flags & ACKED || (ep->has_hmem && desc))) {
 		ret = send_any(ep, kind,
 			       &(struct fi_msg_tagged){
 				       &(struct iovec){(void *) buf, len},
@@ -244,7 +245,7 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 	if (RESIL_UNLIKELY(!op)) {
 		ret = -FI_ENOMEM;
 	} else if (conn->sure_sends <= 0 || may_be_read(ep->domain) ||
-		   len >= ep->inject_bound) {
+		   len >= conn->rail->inject_bound) {
 		ret = send_short(conn, op, &packet.header, buf);
 	} else if (RESIL_UNLIKELY(
 			   ret = inject_packet(conn, &packet, buf, len))) {
@@ -271,7 +272,7 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
 
 	rdm_lock(ep->domain);
 	conn = rdm_ready_conn(ep, peer);
-	if (RESIL_UNLIKELY(!conn || len >= ep->inject_bound ||
+	if (RESIL_UNLIKELY(!conn || len >= conn->rail->inject_bound ||
 			   !conn->untracked_left ||
 			   ep->cntrs[RDM_COUNT_SEND])) {
 		ret = send_any(ep, kind,

@@ -2,7 +2,6 @@
 /* What to ask of the backend, and the limits that follow from it and from rxm's
  * settings. */
 #include "domain.h"
-#include "resil_paths.h"
 
 #define LOWER_API  FI_VERSION(1, 15)
 #define BY_ADDRESS (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
@@ -64,8 +63,8 @@ static int locate(struct fi_info *hints, const struct fi_info *info)
 	return ret ? ret : resil_info_set_source(hints, &addr);
 }
 
-static int ask_backend(struct rdm_domain *domain, const struct fi_info *info,
-		       size_t sends, size_t receives)
+static int ask_backend(const struct rdm_domain *domain, struct rdm_port *port,
+		       const struct fi_info *info, size_t sends)
 {
 	uint32_t version = info->caps & FI_HMEM ?
 				   domain->api_version :
@@ -79,7 +78,7 @@ static int ask_backend(struct rdm_domain *domain, const struct fi_info *info,
 	hints->mode = FI_RX_CQ_DATA | FI_LOCAL_MR;
 	hints->ep_attr->type = FI_EP_MSG;
 	hints->tx_attr->size = sends;
-	hints->rx_attr->size = receives;
+	hints->rx_attr->size = port->most_receives;
 	hints->domain_attr->mr_mode = lower_mr_mode(info, domain->api_version);
 	hints->domain_attr->threading = FI_THREAD_DOMAIN;
 	hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
@@ -87,19 +86,19 @@ static int ask_backend(struct rdm_domain *domain, const struct fi_info *info,
 		hints->domain_attr->control_progress = RESIL_CONTROL_UNIFIED;
 	ret = locate(hints, info);
 	if (!ret)
-		ret = resil_msg_getinfo(domain->backend, RESIL_OWNER_RDM,
-					version, NULL, NULL, 0, hints,
-					&domain->lower_info);
+		ret = resil_msg_getinfo(port->backend, RESIL_OWNER_RDM, version,
+					NULL, NULL, 0, hints,
+					&port->lower_info);
 	resil_freeinfo(hints);
 	if (ret) {
-		domain->lower_info = NULL;
+		port->lower_info = NULL;
 		return ret;
 	}
-	resil_freeinfo(domain->lower_info->next);
-	domain->lower_info->next = NULL;
-	domain->lower_info->fabric_attr->api_version = version;
-	domain->lower_info->tx_attr->size = sends;
-	domain->lower_info->rx_attr->size = receives;
+	resil_freeinfo(port->lower_info->next);
+	port->lower_info->next = NULL;
+	port->lower_info->fabric_attr->api_version = version;
+	port->lower_info->tx_attr->size = sends;
+	port->lower_info->rx_attr->size = port->most_receives;
 	return 0;
 }
 
@@ -146,42 +145,42 @@ static uint32_t unshared_receives(const struct rdm_domain *domain)
 	return (uint32_t) RESIL_MIN(RESIL_MAX(count, 4), UINT16_MAX);
 }
 
-static size_t set_queues(struct rdm_domain *domain)
+/* Returns the size of a connection's send queue. */
+static size_t set_queues(const struct rdm_domain *domain, struct rdm_port *port)
 {
-	uint64_t peers = resil_expected_connections(),
-		 sends = resil_rxm_number("MSG_TX_SIZE", 0);
-	struct rdm_shape *shape = &domain->shape;
+	uint64_t sends = resil_rxm_number("MSG_TX_SIZE", 0);
+
+	port->receives = STREAM_RECEIVES;
+	port->most_receives = MOST_STREAM_RECEIVES;
+	if (port->is_hca)
+		port->receives = port->most_receives =
+			unshared_receives(domain);
+	if (domain->plan.is_short)
+		return RESIL_FIT_SENDS;
+	return port->is_hca && sends ? sends : RESIL_SENDS;
+}
+
+static uint32_t expected_peers(const struct rdm_domain *domain)
+{
+	uint64_t peers = resil_expected_connections();
 
 	if (peers == 1 && !getenv("FI_UNIVERSE_SIZE") &&
 	    !domain->plan.is_short &&
 	    resil_settings()->memlock != RESIL_MEMLOCK_STRICT)
-		peers = USUAL_PEERS;
-	shape->expected_peers = (uint32_t) peers;
-	shape->receives = STREAM_RECEIVES;
-	shape->most_receives = MOST_STREAM_RECEIVES;
-	if (shape->fails_over)
-		return shape->receives = shape->most_receives =
-			       RESIL_PATHS_QUEUE;
-	if (shape->is_hca)
-		shape->receives = shape->most_receives =
-			unshared_receives(domain);
-	if (domain->plan.is_short)
-		return RESIL_FIT_SENDS;
-	return shape->is_hca && sends ? sends : RESIL_SENDS;
+		return USUAL_PEERS;
+	return (uint32_t) peers;
 }
 
-int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
+void rdm_shape_domain(struct rdm_domain *domain, const char *backend,
+		      const struct fi_info *info)
 {
-	const struct resil_transport *transport =
-		resil_transport_of(domain->backend);
 	struct rdm_shape *shape = &domain->shape;
-	const struct fi_info *lower;
-	size_t sends;
-	int ret, mode;
 
-	shape->fails_over = resil_fails_over(domain->backend);
-	shape->is_hca = transport->uses_hcas && !shape->fails_over;
+	shape->fails_over = resil_fails_over(backend);
 	shape->is_rma_target = is_rma_target(info->caps);
+	shape->reads_desc = info->caps & FI_HMEM ||
+			    info->domain_attr->mr_mode & FI_MR_LOCAL ||
+			    info->mode & FI_LOCAL_MR;
 	shape->has_thread =
 		info->domain_attr->data_progress == FI_PROGRESS_AUTO ||
 		resil_rxm_flag("DATA_AUTO_PROGRESS", false);
@@ -189,33 +188,40 @@ int rdm_shape_domain(struct rdm_domain *domain, const struct fi_info *info)
 		RESIL_MIN(resil_rxm_number("CM_PROGRESS_INTERVAL", 10000),
 			  INT32_MAX) *
 		RESIL_USEC;
-	set_limits(shape, transport->uses_interfaces && !shape->fails_over);
-	sends = set_queues(domain);
+	shape->expected_peers = expected_peers(domain);
+	set_limits(shape, resil_transport_of(backend)->uses_interfaces);
+}
 
-	ret = ask_backend(domain, info, sends, shape->most_receives);
+int rdm_shape_port(const struct rdm_domain *domain, struct rdm_port *port,
+		   const struct fi_info *info)
+{
+	const struct fi_info *lower;
+	int ret, mode;
+
+	port->is_hca = resil_transport_of(port->backend)->uses_hcas;
+	ret = ask_backend(domain, port, info, set_queues(domain, port));
 	if (ret)
 		return ret;
-	lower = domain->lower_info;
+	lower = port->lower_info;
 	mode = lower->domain_attr->mr_mode;
-	shape->is_iwarp =
-		shape->is_hca && lower->ep_attr->protocol == FI_PROTO_IWARP;
-	shape->needs_desc = mode & FI_MR_LOCAL || lower->mode & FI_LOCAL_MR;
-	shape->uses_addresses = mode & (FI_MR_VIRT_ADDR | FI_MR_BASIC);
-	shape->reads_desc = info->caps & FI_HMEM ||
-			    info->domain_attr->mr_mode & FI_MR_LOCAL ||
-			    info->mode & FI_LOCAL_MR;
+	port->is_iwarp =
+		port->is_hca && lower->ep_attr->protocol == FI_PROTO_IWARP;
+	port->is_soft =
+		port->is_hca && resil_is_soft_hca(lower->domain_attr->name);
+	port->needs_desc = mode & FI_MR_LOCAL || lower->mode & FI_LOCAL_MR;
+	port->uses_addresses = mode & (FI_MR_VIRT_ADDR | FI_MR_BASIC);
 	/* iWARP ends a connection whose packet finds no receive, so it needs
 	 * credits. */
-	shape->may_share_receives =
-		shape->is_hca && lower->domain_attr->max_ep_srx_ctx &&
-		!shape->is_iwarp && resil_rxm_flag("USE_SRX", true);
-	shape->most_shared =
+	port->may_share_receives =
+		port->is_hca && lower->domain_attr->max_ep_srx_ctx &&
+		!port->is_iwarp && resil_rxm_flag("USE_SRX", true);
+	port->most_shared =
 		(uint32_t) (RESIL_SHARED_RECEIVES +
-			    resil_extra_buffers(shape->expected_peers));
+			    resil_extra_buffers(domain->shape.expected_peers));
 	/* verbs holds each endpoint to the sizes that its domain was opened
 	 * with. */
-	if (shape->may_share_receives)
+	if (port->may_share_receives)
 		lower->rx_attr->size =
-			RESIL_MAX(shape->most_shared, shape->most_receives);
+			RESIL_MAX(port->most_shared, port->most_receives);
 	return 0;
 }

@@ -3,6 +3,7 @@
  */
 #include <stdio.h>
 
+#include "health.h"
 #include "message.h"
 #include "watch.h"
 
@@ -29,8 +30,9 @@ static void schedule(struct rdm_ep *ep, uint64_t due)
 {
 	ep->survey.due = due;
 	if (ep->has_fds)
-		resil_msg_wake_at(ep->eq, ep->peer_count ? due + CLOCK_LAG :
-							   RESIL_NEVER);
+		resil_msg_wake_at(ep->rails->eq, ep->peer_count ?
+							 due + CLOCK_LAG :
+							 RESIL_NEVER);
 }
 
 void rdm_survey_soon(struct rdm_ep *ep)
@@ -105,7 +107,7 @@ static enum resil_reach find_reach(struct rdm_ep *ep, uint64_t since)
 	RESIL_LIST_FOREACH(&ep->peers, entry) {
 		peer = peer_of(entry);
 		conn = rdm_conn_to(ep, peer->address);
-		if (is_same_machine(peer->address->addr, ep->name))
+		if (is_same_machine(peer->address->addr, ep->rails->name))
 			continue;
 		link = (struct resil_link){peer->watch &&
 					   peer->watch->silent_since};
@@ -195,6 +197,7 @@ static void look_at_link(struct rdm_conn *conn, struct rdm_look *look)
 	struct resil_link link;
 
 	resil_msg_link(conn->lower, &link, &path);
+	rdm_health_look(conn, &link, look->now);
 	status->retransmits = link.retransmits;
 	if (path.len)
 		memcpy(status->path, path.buf, path.len + 1);
@@ -266,7 +269,8 @@ static void visit(struct rdm_peer *peer, size_t place, struct rdm_look *look)
 	bool is_wanted;
 
 	note_other_waits(peer, conn, look);
-	if (conn && conn->state == RDM_CONNECTED && needs_look(peer, place))
+	if (conn && conn->state == RDM_CONNECTED &&
+	    (conn->health || needs_look(peer, place)))
 		look_at_link(conn, look);
 	watch = peer->watch;
 	if (!watch)
@@ -427,7 +431,7 @@ void rdm_survey_start(struct rdm_ep *ep)
 	if (!survey->status)
 		survey->status = resil_status_add_peer(&ep->domain->status,
 						       RESIL_STATUS_ENDPOINT);
-	resil_text_addr(&name, &ep->name);
+	resil_text_addr(&name, &ep->rails->name);
 	resil_status_name(survey->status, rdm_next_id(ep->domain), name.buf);
 	survey->at = resil_coarse_now();
 	schedule(ep, 0);

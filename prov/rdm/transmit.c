@@ -21,6 +21,7 @@ struct rdm_work *rdm_work_new(struct rdm_op *op, enum rdm_work_kind kind)
 	work->conn = op->conn;
 	work->op = op;
 	work->buffer = NULL;
+	work->serial = ++op->conn->last_serial;
 	op->conn->sure_sends = op->conn->quiet_sends = 0;
 	resil_list_insert(&op->conn->works, &work->link);
 	return work;
@@ -46,10 +47,9 @@ bool rdm_is_loss(int err)
 /* Neither the program's memory nor ours needs a registration for this. */
 static bool can_gather(const struct rdm_op *op)
 {
-	const struct rdm_domain *domain = op->conn->ep->domain;
+	const struct rdm_port *port = op->conn->rail->port;
 
-	return !domain->shape.needs_desc &&
-	       domain->lower_info->tx_attr->iov_limit > 1 &&
+	return !port->needs_desc && port->lower_info->tx_attr->iov_limit > 1 &&
 	       op->vector.count == 1 && !op->vector.has_device &&
 	       !(op->flags & (FI_INJECT | RDM_BY_COPY));
 }
@@ -71,7 +71,7 @@ static int fill_packet(struct rdm_op *op, struct resil_packet *packet,
 int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 {
 	struct rdm_work *work = rdm_work_new(op, RDM_WORK_SEND);
-	const struct rdm_ep *ep = op->conn->ep;
+	const struct rdm_rail *rail = op->conn->rail;
 	struct iovec iov[2] = {
 		{NULL, sizeof(struct resil_header) + op->payload_len + len}};
 	struct fi_msg msg = {iov, NULL, 1, 0, work};
@@ -80,9 +80,10 @@ int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 
 	if (!work)
 		return -FI_ENOMEM;
+	work->len = iov->iov_len;
 	iov->iov_base = &work->packet;
-	if (op->payload_len + len < ep->short_bound) {
-		flags |= ep->domain->shape.needs_desc ? FI_INJECT : 0;
+	if (op->payload_len + len < rail->short_bound) {
+		flags |= rail->port->needs_desc ? FI_INJECT : 0;
 	} else if (len && !op->payload_len && can_gather(op)) {
 		iov[msg.iov_count++] = (struct iovec){
 			(char *) op->vector.iov->iov_base + op->done, len};
@@ -155,9 +156,7 @@ int rdm_refused_by_backend(struct rdm_conn *conn, ssize_t ret)
 {
 	struct rdm_ep *ep = conn->ep;
 
-	/* Failover says so once for sends that it could not deliver, and goes
-	 * on. */
-	if (rdm_is_loss((int) -ret) && !ep->domain->shape.fails_over) {
+	if (rdm_is_loss((int) -ret)) {
 		rdm_conn_lose(conn, NULL);
 		ret = -FI_EAGAIN;
 	}
@@ -233,7 +232,7 @@ static void count_transmit(struct rdm_op *op)
 	if (op->flags & RDM_TRACKER)
 		conn->untracked_left = (unsigned int) RESIL_MIN(
 			UNTRACKED_INJECTS,
-			conn->ep->lower_info->tx_attr->size / 2);
+			conn->rail->lower_info->tx_attr->size / 2);
 }
 
 int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
@@ -269,20 +268,6 @@ int rdm_transmit(struct rdm_op *op, rdm_post_fn *post)
 	return 0;
 }
 
-/* Failover fails one post for sends that it could not deliver.  That is for the
- * program, not for a reply. */
-static int post_reply(struct rdm_op *op)
-{
-	struct rdm_conn *conn = op->conn;
-	int ret = op->post(op);
-
-	if (ret != -FI_ECONNRESET || !conn->ep->domain->shape.fails_over)
-		return ret;
-	conn->address->owed_error = ret;
-	rdm_conn_update_ready(conn);
-	return -FI_EAGAIN;
-}
-
 static void queue_reply(struct rdm_op *op)
 {
 	/* A peer's operation would wait for ever for such an answer. */
@@ -301,7 +286,7 @@ void rdm_reply(struct rdm_op *op, rdm_post_fn *post)
 
 	op->post = post;
 	if (conn->state == RDM_CONNECTED && resil_list_is_empty(&conn->replies))
-		ret = post_reply(op);
+		ret = op->post(op);
 	if (!ret)
 		settle(op);
 	else if (ret != -FI_EAGAIN)
@@ -392,7 +377,7 @@ static int post_replies(struct rdm_conn *conn)
 	while (!resil_list_is_empty(&conn->replies) &&
 	       conn->state == RDM_CONNECTED) {
 		op = rdm_op_of(conn->replies.next);
-		ret = post_reply(op);
+		ret = op->post(op);
 		if (ret)
 			return ret;
 		resil_list_remove(&op->posted.link);
@@ -424,7 +409,7 @@ static int worse(int ret, int other)
 
 static int post_all(struct rdm_conn *conn)
 {
-	int ret = rdm_receives_fill(conn->ep, conn);
+	int ret = rdm_receives_fill(conn->rail, conn);
 
 	if (conn->state != RDM_CONNECTED)
 		return 0;

@@ -46,12 +46,13 @@ static RESIL_SLOW_PATH int copy_with_device(struct rdm_domain *domain,
 	int ret = 0;
 
 	if (!domain->copier)
-		ret = resil_copier_open((struct fid_fabric *) resil_lower_fid(
-						&domain->lower_fabric->fid),
-					&domain->pinner,
-					(struct fid_domain *) resil_lower_fid(
-						&domain->lower->fid),
-					domain->lower_info, &domain->copier);
+		ret = resil_copier_open(
+			(struct fid_fabric *) resil_lower_fid(
+				&domain->ports->lower_fabric->fid),
+			&domain->ports->pinner,
+			(struct fid_domain *) resil_lower_fid(
+				&domain->ports->lower->fid),
+			domain->ports->lower_info, &domain->copier);
 	if (!ret)
 		ret = resil_copier_run(domain->copier, to_device, device,
 				       fi_mr_desc(mr->pin.mr), host, len);
@@ -59,7 +60,7 @@ static RESIL_SLOW_PATH int copy_with_device(struct rdm_domain *domain,
 		resil_report(RESIL_BACKEND_UNUSABLE,
 			     "%s cannot copy device memory by RMA to this "
 			     "process: %s",
-			     domain->backend, fi_strerror(-ret));
+			     domain->ports->backend, fi_strerror(-ret));
 	return ret ? -FI_EIO : 0;
 }
 

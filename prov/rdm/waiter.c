@@ -110,7 +110,9 @@ static int poll_all(struct rdm_waiter *waiter, struct pollfd *fds, uint64_t end)
 
 	fds[count++] = (struct pollfd){waiter->event_fd, POLLIN};
 	for (i = 0; i < waiter->ep_count; i++) {
-		for (j = 0; j < RDM_EP_FDS && waiter->eps[i]->is_enabled; j++)
+		for (j = 0;
+		     j < waiter->eps[i]->fd_count && waiter->eps[i]->is_enabled;
+		     j++)
 			fds[count++] =
 				(struct pollfd){waiter->eps[i]->fds[j], POLLIN};
 	}
@@ -163,10 +165,9 @@ int rdm_waiter_sleep(struct rdm_waiter *waiter, uint64_t end,
 
 int rdm_waiter_watch(struct rdm_waiter *waiter, struct rdm_ep *ep)
 {
-	int ret = 0, i;
+	int ret = 0;
 
-	for (i = 0;
-	     i < RDM_EP_FDS && !ret && waiter->epoll_fd >= 0 && ep->has_fds;
+	for (size_t i = 0; i < ep->fd_count && !ret && waiter->epoll_fd >= 0;
 	     i++) {
 		ret = resil_epoll_add(waiter->epoll_fd, ep->fds[i]);
 		/* By another member of the wait set. */
@@ -203,7 +204,7 @@ void rdm_waiter_detach(struct rdm_waiter *waiter, struct rdm_ep *ep)
 	if (i == waiter->ep_count)
 		return;
 	waiter->eps[i] = waiter->eps[--waiter->ep_count];
-	for (j = 0; j < RDM_EP_FDS && waiter->epoll_fd >= 0 && ep->has_fds; j++)
+	for (j = 0; j < ep->fd_count && waiter->epoll_fd >= 0; j++)
 		(void) epoll_ctl(waiter->epoll_fd, EPOLL_CTL_DEL, ep->fds[j],
 				 NULL);
 	rdm_waiter_wake(waiter);

@@ -147,3 +147,9 @@ const char *resil_cm_unpack(const void *data, size_t len, bool is_request,
 			info);
 	return is_request ? request_fault(&request) : NULL;
 }
+
+bool resil_cm_is_mismatch(const void *data, size_t len)
+{
+	return len >= sizeof(RESIL_CM_MISMATCH) &&
+	       !memcmp(data, RESIL_CM_MISMATCH, strlen(RESIL_CM_MISMATCH));
+}

@@ -94,6 +94,8 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 		return payload >= sizeof(packet->hello) ? NULL : MISFIT;
 	case RESIL_PKT_TRACE:
 		return payload >= sizeof(packet->trace) ? NULL : MISFIT;
+	case RESIL_PKT_LOAD_RESP:
+		return payload >= sizeof(packet->load) ? NULL : MISFIT;
 	case RESIL_PKT_WRITE:
 		return payload <= header->size ? NULL : MISFIT;
 	case RESIL_PKT_ACK:
@@ -108,6 +110,7 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 	case RESIL_PKT_READ:
 	case RESIL_PKT_PROBE:
 	case RESIL_PKT_PROBE_RESP:
+	case RESIL_PKT_LOAD:
 		return NULL;
 	default:
 		return "it is of no known type";

@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Connections whose path drops large packets, loses many, or is slow. */
+#ifndef RDM_HEALTH_H
+#define RDM_HEALTH_H
+
+#include "conn.h"
+
+struct rdm_sickness {
+	enum {
+		RDM_BLACK_HOLE,
+		RDM_LOSSY,
+		RDM_SLOW,
+	} kind;
+	/* What a slow one carries, in bytes a second. */
+	uint64_t rate;
+	/* The evidence, as in "41% of its packets have to be sent again". */
+	const char *seen;
+};
+
+/*
+ * For a connection that is up.  It comes at each survey while conn->health is
+ * set, and otherwise when the connection has its turn; with failover, also
+ * every 50 ms while something is pending.  "now" is resil_coarse_now.  It may
+ * post packets and end the connection, but not free it.
+ */
+void rdm_health_look(struct rdm_conn *conn, const struct resil_link *link,
+		     uint64_t now);
+/* Its lower endpoint is about to be closed. */
+void rdm_health_forget(struct rdm_conn *conn);
+void rdm_meter_free(struct rdm_port *port);
+/* Whether the port of that answer has too much traffic to be called slow. */
+bool rdm_load_is_high(const struct rdm_port *own,
+		      const struct resil_load *load);
+/* The answer is for conn->ep->rails[header.data], and goes back on conn. */
+rdm_take_fn rdm_take_load, rdm_take_load_answer;
+
+/*
+ * move.c: has failover look for a better rail, and never ends the connection
+ * at once.  It may be called at each look.  False if there is no other rail, or
+ * none has been better; only then is a warning due.
+ */
+bool rdm_move_off(struct rdm_conn *conn, const struct rdm_sickness *sickness);
+
+#endif
