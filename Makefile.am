@@ -101,6 +101,7 @@ libresil_la_SOURCES = \
 	include/resil_module.h \
 	include/resil_msg.h \
 	include/resil_rdm.h \
+	include/resil_roce.h \
 	include/resil_tap.h \
 	include/resil_wait.h \
 	include/resil_wrapper.h \
@@ -262,9 +263,11 @@ libresil_la_SOURCES = \
 	prov/transport/scif/wire.c \
 	prov/transport/scif/wire.h \
 	prov/transport/scif/xfer.c \
+	prov/transport/mtu.c \
 	prov/transport/tcp/liveness.c \
 	prov/transport/tcp/mtu.c \
 	prov/transport/tcp/probe.c \
+	prov/transport/tcp/sample.c \
 	prov/transport/tcp/socket.c \
 	prov/transport/tcp/tcp.h \
 	prov/transport/trial.c \

@@ -197,6 +197,9 @@ static inline void resil_rma_make_empty(struct fi_msg_rma *msg)
 	msg->iov_count = 1;
 }
 
+/* A socket that does not block, on any port of that address; or -1. */
+int resil_probe_socket(struct resil_addr source, int type);
+
 /* Needs no key, and the peer's adapter answers it. */
 ssize_t resil_post_empty_write(struct fid_ep *ep, void *context);
 
@@ -246,10 +249,24 @@ struct resil_link {
 	bool is_unanswered;
 	/* When the peer's host was last heard; 0 if that is not known. */
 	uint64_t heard_at;
-	/* These two are 0 where the backend does not say. */
+
+	/* The rest is 0 without a socket.  Bytes in both directions: */
 	uint64_t bytes;
-	uint32_t retransmits;
+	/* Data segments: all, those sent again, and those that needed it. */
+	uint32_t segments, retransmits, lost;
+	/* Retransmissions and probes since the last acknowledgement. */
+	uint32_t tries;
+	/* Data is unacknowledged or unsent, and the peer's window is open. */
+	bool awaits_ack;
+	/* Bytes so far, and those that wait for the path, not the receiver. */
+	uint64_t acked, backlog;
+	uint64_t rtt, least_rtt;
+	/* In bytes a second.  While it is not in full use, it only rises. */
+	uint64_t delivery_rate;
 };
+
+/* Linux delays an ACK by 40 ms, so a longer round trip has another cause. */
+#define RESIL_DELAYED_ACK (60 * RESIL_MSEC)
 
 struct resil_sock_state {
 	bool established;
@@ -266,6 +283,7 @@ bool resil_sock_has_room(int sock);
 size_t resil_sock_room(int sock);
 
 #define RESIL_HOST_SILENT "its host has stopped answering"
+#define RESIL_MTU_FAULT	  "its path drops large packets"
 
 /* One look at a queue's connections. */
 struct resil_look {
@@ -286,12 +304,29 @@ struct resil_mtu_fault {
 	uint32_t passes;
 };
 
+/* A connection on which something awaits its acknowledgement. */
+struct resil_mtu_sample {
+	/* It changes whenever anything is acknowledged. */
+	uint64_t progress;
+	/* Since when nothing has been; 0 if that is not yet unusual. */
+	uint64_t since;
+	/* It changes with each retransmission. */
+	uint32_t tries;
+	uint32_t own_mtu;
+	/* Its largest IP packet, and one with all that is pending. */
+	uint32_t full_size;
+	uint64_t pending;
+	bool is_host_silent;
+};
+
+uint32_t resil_ip_header(const struct resil_addr *peer);
 /* True once nothing has been acknowledged for the timeout, for that reason. */
-bool resil_sock_mtu_watch(struct resil_wire *wire,
-			  const struct resil_addr *peer,
-			  struct resil_look *look,
-			  struct resil_mtu_fault *fault);
-void resil_sock_mtu_stop(struct resil_wire *wire);
+bool resil_mtu_step(struct resil_wire *wire, const struct resil_route *route,
+		    const struct resil_mtu_sample *sample,
+		    struct resil_look *look);
+/* What two probes have agreed on, even before the timeout; or NULL. */
+const struct resil_mtu_fault *resil_mtu_finding(const struct resil_wire *wire);
+void resil_mtu_stop(struct resil_wire *wire);
 
 void resil_sock_watch_start(struct resil_wire *wire, uint64_t timeout);
 /* NULL, or the reason to take the peer for lost. */
@@ -301,9 +336,6 @@ const char *resil_sock_watch(struct resil_wire *wire,
 void resil_sock_watch_stop(struct resil_wire *wire);
 /* Whether the kernel has tried in vain for that long.  sock may be -1. */
 bool resil_sock_went_silent(int sock, uint64_t duration);
-/* Whether what is unsent or unacknowledged waits for anything but an open
- * window. */
-bool resil_sock_is_ignored(int sock);
 void resil_sock_link(int sock, struct resil_link *link);
 /* Ends the connection under the backend, and drops what is unsent. */
 void resil_sock_abandon(int sock);

@@ -12,6 +12,25 @@
 
 #define CLOSED_BY_PEER "it closed the connection or died"
 
+/*
+ * This outranks what else is seen, since the backend or the peer may give up on
+ * such a path before our timeout does.
+ */
+static void note_mtu_fault(struct resil_ep *ep)
+{
+	const struct resil_mtu_fault *fault = resil_mtu_finding(&ep->wire);
+	struct resil_text seen;
+
+	if (!fault)
+		return;
+	seen = resil_text_on(ep->loss->seen, sizeof(ep->loss->seen));
+	resil_text_add(&seen,
+		       "packets of %u bytes reach its host, but ours of %u do "
+		       "not; the MTU is %u here",
+		       fault->passes, fault->dropped, fault->own_mtu);
+	ep->loss->is_mtu_fault = ep->loss->is_news = true;
+}
+
 /* Without memory, nothing is noted and NULL returned. */
 static struct resil_loss *note_loss(struct resil_ep *ep, const char *seen)
 {
@@ -28,6 +47,7 @@ static struct resil_loss *note_loss(struct resil_ep *ep, const char *seen)
 	}
 	ep->loss->at = resil_now();
 	(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s", seen);
+	note_mtu_fault(ep);
 	return ep->loss;
 }
 
@@ -77,7 +97,7 @@ static void make_final(struct resil_ep *ep)
 {
 	ep->state = RESIL_EP_DOWN;
 	ep->loss->is_final = true;
-	resil_sock_mtu_stop(&ep->wire);
+	resil_mtu_stop(&ep->wire);
 	/* verbs would leave what is pending to its retries. */
 	if (ep->domain->fabric->transport->uses_hcas &&
 	    !ep->domain->fabric->under_rdm)
@@ -105,7 +125,9 @@ bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 				   CLOSED_BY_PEER))
 		return true;
 
-	if (resil_sock_went_silent(ep->wire.sock, KERNELS_PATIENCE))
+	if (ep->loss->is_mtu_fault)
+		report_unasked(ep);
+	else if (resil_sock_went_silent(ep->wire.sock, KERNELS_PATIENCE))
 		seen = RESIL_HOST_SILENT;
 	else if (event->is_error && ep->domain->fabric->transport->words_losses)
 		seen = (const char *) event->data;
@@ -137,21 +159,6 @@ void resil_loss_condemn(struct resil_ep *ep, const char *seen)
 		tell_rdm(ep);
 }
 
-void resil_loss_condemn_for_mtu(struct resil_ep *ep,
-				const struct resil_mtu_fault *fault)
-{
-	RESIL_TEXT(seen, RESIL_SEEN_SIZE);
-
-	resil_text_add(&seen,
-		       "packets of %u bytes reach its host, but ours of %u do "
-		       "not; the MTU is %u here",
-		       fault->passes, fault->dropped, fault->own_mtu);
-	if (!note_loss(ep, seen.buf))
-		return;
-	ep->loss->is_mtu_fault = true;
-	resil_loss_condemn(ep, seen.buf);
-}
-
 /* No message yet: a peer that has finished normally fails a probe too. */
 void resil_loss_broke(struct resil_ep *ep)
 {
@@ -175,7 +182,7 @@ void resil_msg_lose(struct fid_ep *ep_fid, const char *seen, bool is_certain)
 		resil_sock_abandon(ep->wire.sock);
 	if (note_loss(ep, seen))
 		make_final(ep);
-	if (ep->loss && is_certain)
+	if (ep->loss && is_certain && !ep->loss->is_mtu_fault)
 		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s",
 				seen);
 	resil_unlock(ep->domain->fabric);

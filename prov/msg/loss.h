@@ -27,8 +27,6 @@ struct resil_loss {
 bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event);
 /* Ends a connection that the backend still believes in, and says why. */
 void resil_loss_condemn(struct resil_ep *ep, const char *seen);
-void resil_loss_condemn_for_mtu(struct resil_ep *ep,
-				const struct resil_mtu_fault *fault);
 void resil_loss_broke(struct resil_ep *ep);
 void resil_loss_free(struct resil_ep *ep);
 /* A transfer has failed: finds the peer that is to blame, and names it. */

@@ -4,6 +4,7 @@
  * asked, so a process that is busy or stopped is never taken for dead.
  */
 #include "loss.h"
+#include "resil_roce.h"
 #include "resil_silence.h"
 
 /*
@@ -16,6 +17,8 @@
 #define KNOCKS_A_PERIOD 8
 /* After this, a write or a knock counts as unanswered. */
 #define ANSWER_TIME (500 * RESIL_MSEC)
+/* UDP's, the base and RDMA transport headers, and the CRC. */
+#define ROCE_HEADERS (8 + 12 + 16 + 4)
 
 /* Of a connection over verbs. */
 struct resil_probing {
@@ -68,14 +71,8 @@ void resil_msg_watch_answers(struct fid_eq *eq, resil_awaited_fn *awaited)
 
 static void watch_socket(struct resil_ep *ep, struct resil_look *look)
 {
-	struct resil_mtu_fault fault;
-	const char *seen;
+	const char *seen = resil_sock_watch(&ep->wire, &ep->peer, look);
 
-	if (resil_sock_mtu_watch(&ep->wire, &ep->peer, look, &fault)) {
-		resil_loss_condemn_for_mtu(ep, &fault);
-		return;
-	}
-	seen = resil_sock_watch(&ep->wire, &ep->peer, look);
 	if (seen)
 		resil_loss_condemn(ep, seen);
 }
@@ -126,7 +123,7 @@ static void stop_knocking(struct resil_ep *ep)
 
 void resil_watch_stop(struct resil_ep *ep)
 {
-	resil_sock_mtu_stop(&ep->wire);
+	resil_mtu_stop(&ep->wire);
 	if (!ep->domain->fabric->transport->uses_hcas)
 		resil_sock_watch_stop(&ep->wire);
 	if (!ep->wire.probing)
@@ -144,17 +141,25 @@ static void end_silence(struct resil_ep *ep)
 	ep->wire.probing->silence = (struct resil_silence){0};
 }
 
+/* Its source is empty if the backend does not tell. */
+static struct resil_route route_of(struct resil_ep *ep)
+{
+	struct resil_route route = {.dest = ep->peer};
+	size_t len = sizeof(route.source.bytes);
+	char own[sizeof(route.source.bytes)];
+
+	if (!fi_getname(&ep->lower->fid, own, &len))
+		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
+	return route;
+}
+
 /* Takes the knock one step on.  False if that has ended the silence. */
 static bool goes_unanswered(struct resil_ep *ep, uint64_t now)
 {
 	struct resil_probing *probing = ep->wire.probing;
-	struct resil_route route = {.dest = ep->peer};
-	size_t len = sizeof(route.source.bytes);
-	char own[sizeof(route.source.bytes)];
+	struct resil_route route = route_of(ep);
 	enum resil_pulse pulse;
 
-	if (!fi_getname(&ep->lower->fid, own, &len))
-		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
 	pulse = ep->domain->fabric->transport->pulse(&probing->knock, ep->lower,
 						     &route);
 	if (pulse == RESIL_PULSE_ASKED)
@@ -309,6 +314,38 @@ static void probe_all(struct resil_eq *eq)
 	}
 	if (written > BATCH)
 		look_at(eq, now + BATCH_PAUSE);
+}
+
+static void watch_roce(struct resil_ep *ep, struct resil_mtu_sample sample,
+		       unsigned int *probes)
+{
+	uint32_t headers = resil_ip_header(&ep->peer) + ROCE_HEADERS;
+	struct resil_look look = {.timeout = resil_settings()->peer_timeout,
+				  .now = resil_now(),
+				  .mtu_probes = *probes};
+	struct resil_route route = route_of(ep);
+
+	if (!resil_addr_is_ip(&route.source) || !resil_addr_is_ip(&route.dest))
+		return;
+	sample.full_size += headers;
+	sample.pending += headers;
+	if (resil_mtu_step(&ep->wire, &route, &sample, &look))
+		resil_loss_condemn(ep, RESIL_MTU_FAULT);
+	*probes = look.mtu_probes;
+}
+
+void resil_msg_watch_roce(struct fid_ep *ep_fid,
+			  const struct resil_mtu_sample *sample,
+			  unsigned int *probes)
+{
+	struct resil_ep *ep = resil_ep_of(ep_fid);
+
+	resil_lock(ep->domain->fabric);
+	if (sample && ep->state == RESIL_EP_CONNECTED && !ep->loss)
+		watch_roce(ep, *sample, probes);
+	else
+		resil_mtu_stop(&ep->wire);
+	resil_unlock(ep->domain->fabric);
 }
 
 static void probed_link(const struct resil_probing *probing,

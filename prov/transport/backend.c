@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "resil_backend.h"
 #include "resil_limits.h"
@@ -115,6 +117,21 @@ enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,
 
 	return fi_getpeer(lower, peer.bytes, &len) ? RESIL_PULSE_SILENT :
 						     RESIL_PULSE_ALIVE;
+}
+
+int resil_probe_socket(struct resil_addr source, int type)
+{
+	int sock = socket(source.sa.sa_family,
+			  type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (sock < 0)
+		return -1;
+	resil_addr_set_port(&source, 0);
+	/* Our address may have gone with its link; that is no shortage. */
+	if (!bind(sock, &source.sa, source.len) || errno == EADDRNOTAVAIL)
+		return sock;
+	close(sock);
+	return -1;
 }
 
 ssize_t resil_post_empty_write(struct fid_ep *ep, void *context)

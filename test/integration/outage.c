@@ -162,35 +162,23 @@ TEST(narrow_path_is_named, .variants = 4)
 	MUST_CONTAIN(messages(), "fix: give both nodes and the switch ports");
 }
 
-TEST(path_that_is_widened_in_time_is_kept)
+/*
+ * In the second variant only the probes are dropped, after an outage.  Two of
+ * them agree before the kernel's next try, and both are wrong.
+ */
+TEST(path_that_is_mended_in_time_is_kept, .variants = 2)
 {
 	struct side side;
 
 	use_mtu(9000);
 	greet(&side, FI_EP_MSG, receive_one);
 	fill(side.node.buf, MIB, 1);
-	drop_packets("meta length gt 1500");
+	drop_packets(_i ? "" : "meta length gt 1500");
 	post_send(&side, MIB);
 	idle_for(&side.node, TIMEOUT - 0.5);
 	pass_packets();
-	await_successes(&side.node, 1);
-	pair_finish(&side);
-	ck_assert_str_eq(messages(), "");
-}
-
-/* Two probes agree before the kernel's next try, and both are wrong. */
-TEST(lost_probes_end_no_connection)
-{
-	struct side side;
-
-	use_mtu(9000);
-	greet(&side, FI_EP_MSG, receive_one);
-	fill(side.node.buf, MIB, 1);
-	drop_packets("");
-	post_send(&side, MIB);
-	idle_for(&side.node, TIMEOUT - 0.5);
-	pass_packets();
-	drop_packets("udp length gt 1500");
+	if (_i)
+		drop_packets("udp length gt 1500");
 	await_successes(&side.node, 1);
 	pair_finish(&side);
 	ck_assert_str_eq(messages(), "");

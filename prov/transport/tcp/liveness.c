@@ -25,8 +25,7 @@
 /* Well within the minute for which a host remembers a closed socket. */
 #define LONGEST_IDLE 15
 
-#define RECENT	     (100 * RESIL_MSEC)
-#define IGNORED_TIME (200 * RESIL_MSEC)
+#define RECENT (100 * RESIL_MSEC)
 
 /* Of a socket that is not being answered, or whose peer's window is closed. */
 struct resil_sock_watch {
@@ -43,39 +42,6 @@ struct resil_sock_watch {
 	/* When a further try was first seen, or 0. */
 	uint64_t retried_at;
 };
-
-struct sample {
-	bool established;
-	/* There is data that the peer's host does not have yet. */
-	bool has_queued;
-	/* A segment or a keepalive waits for its acknowledgement. */
-	bool is_asking;
-	unsigned tries;
-	/* Since anything was heard. */
-	uint64_t quiet;
-	uint64_t bytes;
-	uint32_t retransmits;
-};
-
-static struct sample sample_of(int sock)
-{
-	struct tcp_info info = {0};
-	socklen_t len = sizeof(info);
-
-	if (sock < 0 || getsockopt(sock, IPPROTO_TCP, TCP_INFO, &info, &len))
-		return (struct sample){0};
-	return (struct sample){
-		.established = info.tcpi_state == RESIL_TCP_ESTABLISHED,
-		.has_queued = info.tcpi_unacked || info.tcpi_notsent_bytes,
-		.is_asking = info.tcpi_unacked || info.tcpi_probes,
-		.tries = info.tcpi_retransmits + info.tcpi_probes,
-		.quiet = RESIL_MIN(info.tcpi_last_ack_recv,
-				   info.tcpi_last_data_recv) *
-			 RESIL_MSEC,
-		.bytes = info.tcpi_bytes_acked + info.tcpi_bytes_received,
-		.retransmits = info.tcpi_total_retrans,
-	};
-}
 
 static void set(int sock, int level, int name, int value)
 {
@@ -147,7 +113,7 @@ void resil_sock_watch_stop(struct resil_wire *wire)
 /*
  * A keepalive left when its idle time was over, but not before the last look.
  */
-static uint64_t asked_at(const struct sample *sample,
+static uint64_t asked_at(const struct resil_tcp_sample *sample,
 			 const struct resil_look *look)
 {
 	uint64_t idle = idle_time(look->timeout);
@@ -158,7 +124,8 @@ static uint64_t asked_at(const struct sample *sample,
 			 look->previous);
 }
 
-static void note_answers(struct resil_wire *wire, const struct sample *sample,
+static void note_answers(struct resil_wire *wire,
+			 const struct resil_tcp_sample *sample,
 			 const struct resil_addr *peer,
 			 const struct resil_look *look)
 {
@@ -187,7 +154,7 @@ static void note_answers(struct resil_wire *wire, const struct sample *sample,
 
 /* The host answers probes, so only the socket's next try can be evidence. */
 static bool is_blocked(struct resil_sock_watch *watch,
-		       const struct sample *sample,
+		       const struct resil_tcp_sample *sample,
 		       const struct resil_look *look)
 {
 	if (!watch->ignored_since ||
@@ -195,15 +162,15 @@ static bool is_blocked(struct resil_sock_watch *watch,
 		return false;
 	if (!watch->overdue_at) {
 		watch->overdue_at = look->now;
-		watch->tries = sample->tries;
+		watch->tries = sample->link.tries;
 	}
-	if (!watch->retried_at && sample->tries > watch->tries)
+	if (!watch->retried_at && sample->link.tries > watch->tries)
 		watch->retried_at = look->now;
 	return watch->retried_at && look->now - watch->retried_at >= RECENT;
 }
 
 /* False if there was no way to ask. */
-static bool ask(struct resil_wire *wire, const struct sample *sample,
+static bool ask(struct resil_wire *wire, const struct resil_tcp_sample *sample,
 		const struct resil_addr *peer, uint64_t timeout)
 {
 	wire->watch->probe_was_lost |= wire->watch->probe != NULL;
@@ -216,14 +183,15 @@ static bool ask(struct resil_wire *wire, const struct sample *sample,
 	       RESIL_PULSE_UNASKED;
 }
 
-static const char *judge(struct resil_wire *wire, const struct sample *sample,
+static const char *judge(struct resil_wire *wire,
+			 const struct resil_tcp_sample *sample,
 			 const struct resil_addr *peer, struct resil_look *look)
 {
 	struct resil_sock_watch *watch = wire->watch;
 	/* A firewall may drop our probes, and one window probe may get lost. */
 	bool is_doubted = watch->probe_has_worked ||
 			  (sample->is_asking &&
-			   (!sample->has_queued || sample->tries >= 2));
+			   (!sample->has_queued || sample->link.tries >= 2));
 
 	switch (resil_silence_step(&watch->host, look->timeout, look->now,
 				   &look->due)) {
@@ -250,68 +218,54 @@ static const char *judge(struct resil_wire *wire, const struct sample *sample,
 		       RESIL_HOST_SILENT;
 }
 
-const char *resil_sock_watch(struct resil_wire *wire,
-			     const struct resil_addr *peer,
-			     struct resil_look *look)
+static const char *watch_host(struct resil_wire *wire,
+			      const struct resil_tcp_sample *sample,
+			      const struct resil_addr *peer,
+			      struct resil_look *look)
 {
+	bool is_closed = sample->has_queued && !sample->is_asking;
 	bool is_new = !wire->watch;
-	struct sample sample;
-	bool is_closed;
 
-	if (!look->is_periodic && (is_new || !wire->watch->host.looked_at))
-		return NULL;
-	sample = sample_of(wire->sock);
-	is_closed = sample.has_queued && !sample.is_asking;
-	if (!sample.established ||
-	    (!is_closed && (!sample.is_asking || sample.quiet < RECENT))) {
+	if (!sample->established ||
+	    (!is_closed && (!sample->is_asking || sample->quiet < RECENT))) {
 		resil_sock_watch_stop(wire);
-		if (sample.established)
+		if (sample->established)
 			send_keepalive(wire->sock, idle_time(look->timeout));
 		return NULL;
 	}
-	if (is_new && sample.quiet < RECENT)
+	if (is_new && sample->quiet < RECENT)
 		return NULL;
 
 	/* Without memory, the next look tries again. */
 	if (is_new && !(wire->watch = calloc(1, sizeof(*wire->watch))))
 		return NULL;
-	note_answers(wire, &sample, peer, look);
+	note_answers(wire, sample, peer, look);
 	if (is_new)
-		resil_silence_begin(&wire->watch->host,
-				    asked_at(&sample, look));
+		resil_silence_begin(&wire->watch->host, asked_at(sample, look));
 	else if (!wire->watch->host.looked_at && !look->is_periodic)
 		return NULL;
-	return judge(wire, &sample, peer, look);
+	return judge(wire, sample, peer, look);
+}
+
+const char *resil_sock_watch(struct resil_wire *wire,
+			     const struct resil_addr *peer,
+			     struct resil_look *look)
+{
+	bool is_for_host = look->is_periodic || !resil_tcp_host_answers(wire);
+	bool is_for_mtu = look->is_periodic || wire->mtu;
+	struct resil_tcp_sample sample;
+
+	if (!is_for_host && !is_for_mtu)
+		return NULL;
+	sample = resil_tcp_sample(wire->sock);
+	if (is_for_mtu && resil_tcp_mtu_step(wire, &sample, peer, look))
+		return RESIL_MTU_FAULT;
+	return is_for_host ? watch_host(wire, &sample, peer, look) : NULL;
 }
 
 bool resil_tcp_host_answers(const struct resil_wire *wire)
 {
 	return !wire->watch || !wire->watch->host.looked_at;
-}
-
-bool resil_sock_is_ignored(int sock)
-{
-	struct sample sample = sample_of(sock);
-
-	return sample.is_asking && sample.quiet > IGNORED_TIME;
-}
-
-void resil_sock_link(int sock, struct resil_link *link)
-{
-	struct sample sample = sample_of(sock);
-	uint64_t now = resil_now();
-
-	*link = (struct resil_link){
-		sample.is_asking && sample.quiet > IGNORED_TIME,
-		sample.established ? now - RESIL_MIN(sample.quiet, now) : 0,
-		sample.bytes, sample.retransmits};
-}
-
-bool resil_sock_went_silent(int sock, uint64_t duration)
-{
-	struct sample sample = sample_of(sock);
-
-	return sample.tries >= 2 && sample.quiet >= duration;
 }
 
 /*
@@ -321,14 +275,14 @@ bool resil_sock_went_silent(int sock, uint64_t duration)
 enum resil_pulse resil_tcp_pulse(struct resil_wire *wire, struct fid_ep *lower,
 				 const struct resil_route *route)
 {
-	struct sample sample = sample_of(wire->sock);
+	struct resil_tcp_sample sample = resil_tcp_sample(wire->sock);
 	enum resil_pulse pulse;
 
 	if (wire->sock < 0)
 		return resil_pulse_by_getpeer(wire, lower, route);
 	if (sample.established && !wire->probe)
 		send_keepalive(wire->sock, RESIL_SEC);
-	if (sample.established && sample.tries < 2) {
+	if (sample.established && sample.link.tries < 2) {
 		if (wire->probe)
 			resil_tcp_probe_free(wire->probe);
 		wire->probe = NULL;

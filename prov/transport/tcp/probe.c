@@ -32,29 +32,22 @@ void resil_tcp_probe_free(struct resil_probe *probe)
 static enum resil_pulse start(struct resil_probe **out, int sock,
 			      struct resil_addr dest)
 {
-	struct resil_addr source = {.is_sockaddr = true};
-	socklen_t len = sizeof(source.bytes);
+	struct resil_addr source;
 	struct resil_probe *probe;
 
-	if (getsockname(sock, &source.sa, &len))
+	if (resil_sock_source(sock, &source))
 		return RESIL_PULSE_UNASKED;
 	probe = calloc(1, sizeof(*probe));
 	if (!probe)
 		return RESIL_PULSE_UNASKED;
-	probe->sock = socket(dest.sa.sa_family,
-			     SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+	probe->sock = resil_probe_socket(source, SOCK_STREAM);
 	if (probe->sock < 0) {
 		free(probe);
 		return RESIL_PULSE_UNASKED;
 	}
 
-	resil_addr_set_port(&source, 0);
 	resil_addr_set_port(&dest, (uint16_t) (resil_addr_port(&dest) ^
 					       1U << turn % NEIGHBOURS));
-	if (bind(probe->sock, &source.sa, len) && errno != EADDRNOTAVAIL) {
-		resil_tcp_probe_free(probe);
-		return RESIL_PULSE_UNASKED;
-	}
 	probe->was_refused = connect(probe->sock, &dest.sa, dest.len) &&
 			     errno == ECONNREFUSED;
 	*out = probe;

@@ -170,6 +170,17 @@ int resil_sock_unread(int sock)
 	return ioctl(sock, SIOCINQ, &unread) ? 0 : unread;
 }
 
+int resil_sock_source(int sock, struct resil_addr *source)
+{
+	socklen_t len = sizeof(source->bytes);
+
+	*source = (struct resil_addr){.is_sockaddr = true};
+	if (getsockname(sock, &source->sa, &len))
+		return -errno;
+	source->len = len;
+	return 0;
+}
+
 /*
  * A read that is freed twice is later handed to several transfers at once, of
  * any connection on that queue.  tcp frees it only once if it meets the end of

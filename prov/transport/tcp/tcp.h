@@ -10,6 +10,30 @@
 
 /* socket.c */
 int resil_sock_unread(int sock);
+int resil_sock_source(int sock, struct resil_addr *source);
+
+/* sample.c */
+struct resil_tcp_sample {
+	/* But for is_unanswered and heard_at. */
+	struct resil_link link;
+	bool established;
+	/* There is data that the peer's host does not have yet. */
+	bool has_queued;
+	/* A segment or a keepalive waits for its acknowledgement. */
+	bool is_asking;
+	/* Since anything was heard, and since an acknowledgement was. */
+	uint64_t quiet, since_ack;
+	/* The header is TCP's own, with its options. */
+	uint32_t mss, header, mtu;
+};
+
+/* All zeroes if it cannot be had.  sock may be -1. */
+struct resil_tcp_sample resil_tcp_sample(int sock);
+
+/* mtu.c: as resil_mtu_step. */
+bool resil_tcp_mtu_step(struct resil_wire *wire,
+			const struct resil_tcp_sample *sample,
+			const struct resil_addr *peer, struct resil_look *look);
 
 /* probe.c: asks the host of "dest" from the address of "sock". */
 enum resil_pulse resil_tcp_probe(struct resil_probe **probe, int sock,
