@@ -80,6 +80,8 @@ struct rdm_conn {
 	/* Of the works that have completed, but for short sends. */
 	uint64_t moved_bytes;
 	uint32_t last_serial;
+	/* health.c: at the last look, that; or over tcp, the segments lost. */
+	uint32_t last_seen;
 
 	/* message.c */
 	bool is_throttled, throttles_us;
