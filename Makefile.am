@@ -19,6 +19,8 @@ libpolicy_la_SOURCES = \
 	include/resil_cause.h \
 	include/resil_choice.h \
 	include/resil_course.h \
+	include/resil_gauge.h \
+	include/resil_health.h \
 	include/resil_host.h \
 	include/resil_inventory.h \
 	include/resil_limits.h \
@@ -42,6 +44,7 @@ libpolicy_la_SOURCES = \
 	prov/host/clock.c \
 	prov/host/config.c \
 	prov/host/file.c \
+	prov/host/gauge.c \
 	prov/host/hardware.c \
 	prov/host/hca_ports.c \
 	prov/host/inventory.c \
@@ -58,6 +61,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/causes.c \
 	prov/policy/choice.c \
 	prov/policy/course.c \
+	prov/policy/health.c \
 	prov/policy/ip.c \
 	prov/policy/limit_fix.c \
 	prov/policy/match.c \
@@ -196,6 +200,11 @@ libresil_la_SOURCES = \
 	prov/rdm/exit.c \
 	prov/rdm/health.c \
 	prov/rdm/health.h \
+	prov/rdm/health_hca.c \
+	prov/rdm/health_load.c \
+	prov/rdm/health_meter.c \
+	prov/rdm/health_record.h \
+	prov/rdm/health_warn.c \
 	prov/rdm/inbound.c \
 	prov/rdm/listener.c \
 	prov/rdm/loss.c \

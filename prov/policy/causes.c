@@ -694,6 +694,33 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			       "time can close a circle in a job that is only "
 			       "slow",
 		},
+	[RESIL_LINK_LOSSY] =
+		{
+			.id = "link-lossy",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "Many packets to a peer have to be sent "
+				   "again, and the traffic on the port does "
+				   "not explain it. The job goes on.",
+			.fix = "look at the error counters of both nodes' "
+			       "ports, with \"fi_resil doctor\", and at those "
+			       "of the switch ports between them; \"fi_resil "
+			       "ping\" on more nodes shows whose link it is",
+		},
+	[RESIL_LINK_SLOW] =
+		{
+			.id = "link-slow",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "Data waits for a path that carries less "
+				   "than 1/64 of the port's rate, and the "
+				   "traffic on the port does not explain it. "
+				   "The job goes on.",
+			.fix = "check the rate of both nodes' ports, with "
+			       "\"fi_resil doctor\", and the rate and load of "
+			       "the switch ports between them; \"fi_resil "
+			       "ping\" on more nodes shows whose link it is",
+		},
 	[RESIL_PATH_MOVED] =
 		{
 			.id = "path-moved",

@@ -31,7 +31,12 @@ void rdm_meter_free(struct rdm_port *port);
 /* Whether the port of that answer has too much traffic to be called slow. */
 bool rdm_load_is_high(const struct rdm_port *own,
 		      const struct resil_load *load);
-/* The answer is for conn->ep->rails[header.data], and goes back on conn. */
+/*
+ * The answer is for conn->ep->rails[header.data], goes back on conn, and has
+ * the same "data".  RDM_THIS_RAIL there stands for the connection's own rail;
+ * rdm_take_load_answer ignores all others.
+ */
+#define RDM_THIS_RAIL RESIL_MAX_PATHS
 rdm_take_fn rdm_take_load, rdm_take_load_answer;
 
 /*
