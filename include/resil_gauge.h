@@ -28,6 +28,8 @@ struct resil_retries {
 	uint32_t not_ready;
 	/* Requests that peers have sent again. */
 	uint32_t duplicates;
+	/* Packets that our own interface has refused to a soft HCA. */
+	uint32_t refused;
 };
 
 void resil_gauge_init(struct resil_gauge *gauge, const char *root,

@@ -57,6 +57,7 @@ struct resil_slow_evidence {
 	uint64_t slow_time;
 	/* All since the first of them. */
 	uint64_t bytes, time;
+	uint32_t moves;
 };
 
 /* All zeroes at first. */
@@ -64,9 +65,8 @@ struct resil_health {
 	struct resil_path_sample last;
 	/* Where the present measurement of the port's traffic began. */
 	struct resil_traffic round;
-	/* The last one's result, in the busier direction. */
+	/* The last one's result, in the busier direction; or UINT64_MAX. */
 	uint64_t port_load;
-	bool is_port_idle;
 	uint64_t stuck_time;
 	/* Since a look last found anything amiss. */
 	uint64_t calm_time;
@@ -74,19 +74,20 @@ struct resil_health {
 	struct resil_slow_evidence slow;
 };
 
-/*
- * In bytes a second, as is the port's rate, which may be 0.  Below this a path
- * is slow, and a port nearly idle.
- */
+/* Rates are in bytes a second.  A port's is 0 if it is not known. */
+/* Below this a path is slow, unless its port carries more. */
 uint64_t resil_slow_rate(uint64_t port_rate);
+/* The traffic on a port that can explain loss. */
+uint64_t resil_congested_rate(uint64_t port_rate);
 uint64_t resil_rate_of(uint64_t bytes, uint64_t duration);
 void resil_text_rate(struct resil_text *text, uint64_t rate);
 
 enum resil_verdict resil_health_step(struct resil_health *health,
 				     const struct resil_path_sample *sample,
-				     uint64_t slow_rate);
-/* Drops the evidence so far, since congestion explains it. */
-void resil_health_acquit(struct resil_health *health);
+				     uint64_t port_rate);
+/* Drops the evidence that so much traffic on either end's port explains. */
+void resil_health_acquit(struct resil_health *health, uint64_t load,
+			 uint64_t port_rate);
 /* Whether it has some evidence of loss or slowness, if not yet enough. */
 bool resil_health_is_suspect(const struct resil_health *health);
 /* Whether it holds nothing that is worth keeping. */

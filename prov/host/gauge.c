@@ -12,18 +12,6 @@
 /* InfiniBand counts data in words. */
 #define WORD_SIZE 4
 
-/* Their names in hw_counters. */
-static const struct driver {
-	const char *not_ready, *retries[3], *sequence_errors[3];
-} drivers[] = {
-	/* rxe */
-	{"rcvd_rnr_err", {"completer_retry_err"}, {"rcvd_seq_err"}},
-	/* mlx5 */
-	{"rnr_nak_retry_err",
-	 {"local_ack_timeout_err", "packet_seq_err", "implied_nak_seq_err"},
-	 {"packet_seq_err", "implied_nak_seq_err"}},
-};
-
 void resil_gauge_init(struct resil_gauge *gauge, const char *root,
 		      const struct resil_port *port)
 {
@@ -115,32 +103,48 @@ struct resil_traffic resil_gauge_traffic(const struct resil_gauge *gauge,
 	return is_read ? traffic : (struct resil_traffic){0};
 }
 
-static uint32_t sum(const char *folder, const char *const names[3])
+static uint32_t count(const char *folder, const char *name)
 {
-	uint32_t total = 0;
+	return (uint32_t) resil_attribute_number(folder, name, 0);
+}
 
-	for (size_t i = 0; i < 3 && names[i]; i++)
-		total += (uint32_t) resil_attribute_number(folder, names[i], 0);
-	return total;
+static bool has_counter(const char *folder, const char *name)
+{
+	return resil_attribute_number(folder, name, -1) >= 0;
+}
+
+static struct resil_retries read_rxe(const char *folder)
+{
+	return (struct resil_retries){
+		.are_known = true,
+		.retries = count(folder, "completer_retry_err"),
+		.sequence_errors = count(folder, "rcvd_seq_err"),
+		.not_ready = count(folder, "rcvd_rnr_err"),
+		.duplicates = count(folder, "duplicate_request"),
+		.refused = count(folder, "send_err")};
+}
+
+static struct resil_retries read_mlx5(const char *folder)
+{
+	uint32_t sequence_errors = count(folder, "packet_seq_err") +
+				   count(folder, "implied_nak_seq_err");
+
+	return (struct resil_retries){
+		.are_known = true,
+		.retries = count(folder, "local_ack_timeout_err") +
+			   sequence_errors,
+		.sequence_errors = sequence_errors,
+		.not_ready = count(folder, "rnr_nak_retry_err"),
+		.duplicates = count(folder, "duplicate_request")};
 }
 
 struct resil_retries resil_gauge_retries(const struct resil_gauge *gauge)
 {
 	struct resil_path folder = folder_of(gauge, "hw_counters");
-	const struct driver *driver;
-	long not_ready;
 
-	for (size_t i = 0; *gauge->device && i < RESIL_COUNT(drivers); i++) {
-		driver = &drivers[i];
-		not_ready = resil_attribute_number(folder.text,
-						   driver->not_ready, -1);
-		if (not_ready >= 0)
-			return (struct resil_retries){
-				true, sum(folder.text, driver->retries),
-				sum(folder.text, driver->sequence_errors),
-				(uint32_t) not_ready,
-				(uint32_t) resil_attribute_number(
-					folder.text, "duplicate_request", 0)};
-	}
+	if (*gauge->device && has_counter(folder.text, "rcvd_rnr_err"))
+		return read_rxe(folder.text);
+	if (*gauge->device && has_counter(folder.text, "rnr_nak_retry_err"))
+		return read_mlx5(folder.text);
 	return (struct resil_retries){0};
 }

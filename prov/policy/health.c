@@ -23,6 +23,8 @@
 #define SLOW_LOOKS   8
 #define SLOW_TIME    (2 * RESIL_SEC)
 #define SLOW_PERCENT 60
+/* A path on which nothing moves is not slow. */
+#define SLOW_MOVES 3
 
 /* Evidence is halved at this age, and dropped after that much calm. */
 #define LOSS_AGE  (40 * RESIL_SEC)
@@ -35,6 +37,15 @@ uint64_t resil_slow_rate(uint64_t port_rate)
 	return RESIL_MIN(RESIL_MAX(port_rate, LEAST_PORT_RATE),
 			 MOST_PORT_RATE) /
 	       SLOW_FACTOR;
+}
+
+/* tcp still carries tens of Mbit/s at 40% loss, if the round trip is short. */
+uint64_t resil_congested_rate(uint64_t port_rate)
+{
+	uint64_t rate = port_rate ? RESIL_MIN(port_rate, LEAST_PORT_RATE) :
+				    LEAST_PORT_RATE;
+
+	return RESIL_MAX(rate / 8, resil_slow_rate(port_rate));
 }
 
 uint64_t resil_rate_of(uint64_t bytes, uint64_t duration)
@@ -58,15 +69,18 @@ void resil_text_rate(struct resil_text *text, uint64_t rate)
 	resil_text_add(text, " %cbit/s", *unit);
 }
 
-void resil_health_acquit(struct resil_health *health)
+void resil_health_acquit(struct resil_health *health, uint64_t load,
+			 uint64_t port_rate)
 {
-	health->loss = (struct resil_loss_evidence){0};
-	health->slow = (struct resil_slow_evidence){0};
+	if (load >= resil_congested_rate(port_rate))
+		health->loss = (struct resil_loss_evidence){0};
+	if (load >= resil_slow_rate(port_rate))
+		health->slow = (struct resil_slow_evidence){0};
 }
 
 /* A counter that was reset makes the port seem busy, which does no harm. */
 static void note_traffic(struct resil_health *health,
-			 const struct resil_traffic *port, uint64_t slow_rate)
+			 const struct resil_traffic *port, uint64_t port_rate)
 {
 	const struct resil_traffic *start = &health->round;
 	uint64_t bytes = RESIL_MAX(port->received - start->received,
@@ -77,9 +91,7 @@ static void note_traffic(struct resil_health *health,
 	health->port_load = port->at && start->at ?
 				    resil_rate_of(bytes, port->at - start->at) :
 				    UINT64_MAX;
-	health->is_port_idle = health->port_load < slow_rate;
-	if (start->at && !health->is_port_idle)
-		resil_health_acquit(health);
+	resil_health_acquit(health, health->port_load, port_rate);
 	health->round = *port;
 }
 
@@ -133,11 +145,12 @@ static bool note_slowness(struct resil_slow_evidence *slow,
 	if (slow->looks) {
 		slow->time += elapsed;
 		slow->bytes += bytes;
+		slow->moves += sample->has_moved;
 	}
 	if (slow->time > SLOW_AGE)
 		*slow = (struct resil_slow_evidence){
 			slow->looks / 2, slow->slow_time / 2, slow->bytes / 2,
-			slow->time / 2};
+			slow->time / 2, slow->moves / 2};
 	return is_slow;
 }
 
@@ -151,20 +164,21 @@ static bool has_lost(const struct resil_loss_evidence *loss, uint32_t events,
 static bool is_mostly_slow(const struct resil_slow_evidence *slow,
 			   uint32_t looks)
 {
-	return slow->looks >= looks &&
+	return slow->looks >= looks && slow->moves >= SLOW_MOVES &&
 	       slow->slow_time * 100 >= slow->time * SLOW_PERCENT;
 }
 
 static enum resil_verdict verdict_of(const struct resil_health *health)
 {
-	if (health->is_port_idle &&
+	if (health->port_load != UINT64_MAX &&
 	    (has_lost(&health->loss, HEAVY_EVENTS, HEAVY_PERCENT) ||
 	     has_lost(&health->loss, LIGHT_EVENTS, LIGHT_PERCENT)))
 		return RESIL_PATH_LOSSY;
 	if (health->stuck_time >= BLACK_HOLE_TIME &&
 	    health->last.tries >= BLACK_HOLE_TRIES)
 		return RESIL_PATH_BLACK_HOLE;
-	if (health->is_port_idle && health->slow.slow_time >= SLOW_TIME &&
+	if (health->port_load != UINT64_MAX &&
+	    health->slow.slow_time >= SLOW_TIME &&
 	    is_mostly_slow(&health->slow, SLOW_LOOKS))
 		return RESIL_PATH_SLOW;
 	return RESIL_PATH_SOUND;
@@ -172,7 +186,7 @@ static enum resil_verdict verdict_of(const struct resil_health *health)
 
 enum resil_verdict resil_health_step(struct resil_health *health,
 				     const struct resil_path_sample *sample,
-				     uint64_t slow_rate)
+				     uint64_t port_rate)
 {
 	struct resil_path_sample last = health->last;
 	uint64_t elapsed = sample->now - last.now;
@@ -182,6 +196,7 @@ enum resil_verdict resil_health_step(struct resil_health *health,
 	health->last = *sample;
 	if (!last.now || elapsed > LONGEST_STEP) {
 		health->round = sample->port;
+		health->port_load = UINT64_MAX;
 		health->stuck_time = 0;
 		return RESIL_PATH_SOUND;
 	}
@@ -189,8 +204,9 @@ enum resil_verdict resil_health_step(struct resil_health *health,
 	health->stuck_time =
 		is_stuck && last.awaits_ack ? health->stuck_time + elapsed : 0;
 	is_amiss |= note_loss(&health->loss, &last, sample);
-	is_amiss |= note_slowness(&health->slow, &last, sample, slow_rate);
-	note_traffic(health, &sample->port, slow_rate);
+	is_amiss |= note_slowness(&health->slow, &last, sample,
+				  resil_slow_rate(port_rate));
+	note_traffic(health, &sample->port, port_rate);
 
 	health->calm_time = is_amiss ? 0 : health->calm_time + elapsed;
 	if (health->calm_time >= SLOW_CALM)

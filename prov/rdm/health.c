@@ -51,7 +51,7 @@ static bool socket_is_in_doubt(const struct rdm_conn *conn,
 		return true;
 	return link->backlog >= LEAST_BACKLOG &&
 	       socket_rate(link) <
-		       (meter ? meter->slow_rate : resil_slow_rate(UINT64_MAX));
+		       resil_slow_rate(meter ? meter->rate : UINT64_MAX);
 }
 
 static void socket_sample(const struct rdm_conn *conn,
@@ -78,7 +78,7 @@ static void act(struct rdm_conn *conn, enum resil_verdict verdict, uint64_t now)
 	/* Without another rail, a black hole ends in the connection's loss. */
 	if (rdm_move_off(conn, &sickness) || verdict == RESIL_PATH_BLACK_HOLE ||
 	    !conn->health || meter->has_warned[verdict] ||
-	    !rdm_load_is_ruled_out(conn, now))
+	    !rdm_load_is_ruled_out(conn, verdict, now))
 		return;
 	meter->has_warned[verdict] = true;
 	rdm_health_warn(conn, &sickness);
@@ -104,7 +104,7 @@ static void judge(struct rdm_conn *conn, const struct resil_link *link,
 	}
 	health->was_queued |= sample.is_queued;
 
-	verdict = resil_health_step(&health->judge, &sample, meter->slow_rate);
+	verdict = resil_health_step(&health->judge, &sample, meter->rate);
 	if (!resil_health_is_suspect(&health->judge))
 		health->question = (struct rdm_load_question){0};
 	else if (!meter->has_warned[verdict])

@@ -31,6 +31,9 @@ void rdm_meter_free(struct rdm_port *port);
 /* Whether the port of that answer has too much traffic to be called slow. */
 bool rdm_load_is_high(const struct rdm_port *own,
 		      const struct resil_load *load);
+/* The same, to be called lossy.  On a port of 10 Gbit/s or more they agree. */
+bool rdm_load_explains_loss(const struct rdm_port *own,
+			    const struct resil_load *load);
 /*
  * The answer is for conn->ep->rails[header.data], goes back on conn, and has
  * the same "data".  RDM_THIS_RAIL there stands for the connection's own rail;

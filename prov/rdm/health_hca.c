@@ -88,17 +88,24 @@ static uint32_t path_mtu(const struct rdm_conn *conn)
 	return payload >= LEAST_PATH_MTU ? payload : 0;
 }
 
+/* The port's, since the oldest work or offer became that. */
+static uint32_t tries_of(const struct rdm_hca_watch *hca,
+			 const struct rdm_meter *meter)
+{
+	return meter->retries.retries - hca->retries_before.retries +
+	       meter->retries.refused - hca->retries_before.refused;
+}
+
 /* Without retries by either end, it only waits for the peer's process. */
 static void watch_mtu(struct rdm_conn *conn, uint64_t pending)
 {
 	struct rdm_meter *meter = conn->rail->port->meter;
 	struct rdm_hca_watch *hca = &conn->health->hca;
-	const struct resil_retries *before = &hca->retries_before;
 	struct resil_mtu_sample sample = {
 		.progress = hca->oldest,
 		.since = hca->since,
-		.tries = meter->retries.retries - before->retries +
-			 meter->retries.duplicates - before->duplicates,
+		.tries = tries_of(hca, meter) + meter->retries.duplicates -
+			 hca->retries_before.duplicates,
 		.own_mtu = meter->roce_mtu,
 		.full_size = path_mtu(conn),
 		.pending = pending};
@@ -126,10 +133,12 @@ static bool has_moved_in_part(struct rdm_hca_watch *hca,
 {
 	bool has_moved =
 		meter->retries.sequence_errors != hca->sequence_errors ||
-		meter->traffic.received - hca->received >= SOME_DATA;
+		meter->traffic.received - hca->traffic.received >= SOME_DATA ||
+		(meter->traffic.sent - hca->traffic.sent >= SOME_DATA &&
+		 !tries_of(hca, meter));
 
 	hca->sequence_errors = meter->retries.sequence_errors;
-	hca->received = meter->traffic.received;
+	hca->traffic = meter->traffic;
 	return has_moved;
 }
 
@@ -162,10 +171,7 @@ void rdm_hca_sample(struct rdm_conn *conn, struct resil_path_sample *sample)
 	sample->has_backlog =
 		!may_be_rnr && (is_old || (work && hca->had_backlog));
 	hca->had_backlog = is_old;
-	sample->tries =
-		sample->awaits_ack ?
-			meter->retries.retries - hca->retries_before.retries :
-			0;
+	sample->tries = sample->awaits_ack ? tries_of(hca, meter) : 0;
 	/* Retries while it has no backlog are other connections'. */
 	sample->lost = last->lost;
 	if (last->now && sample->has_backlog)

@@ -18,13 +18,28 @@ static bool takes_packets(const struct rdm_conn *conn)
 	       !conn->said_goodbye && !conn->is_leaving;
 }
 
-bool rdm_load_is_high(const struct rdm_port *own, const struct resil_load *load)
+static uint64_t rate_of(const struct rdm_port *port)
+{
+	return port->meter ? port->meter->rate : 0;
+}
+
+/* 0 if it is not known. */
+static uint64_t traffic_of(const struct resil_load *load)
 {
 	uint64_t most = RESIL_MAX(load->received, load->sent);
 
-	return most != UINT64_MAX &&
-	       most >= (own->meter ? own->meter->slow_rate :
-				     resil_slow_rate(0));
+	return most == UINT64_MAX ? 0 : most;
+}
+
+bool rdm_load_is_high(const struct rdm_port *own, const struct resil_load *load)
+{
+	return traffic_of(load) >= resil_slow_rate(rate_of(own));
+}
+
+bool rdm_load_explains_loss(const struct rdm_port *own,
+			    const struct resil_load *load)
+{
+	return traffic_of(load) >= resil_congested_rate(rate_of(own));
 }
 
 static void ask(struct rdm_conn *conn)
@@ -37,16 +52,17 @@ static void ask(struct rdm_conn *conn)
 	rdm_reply(op, rdm_post_control);
 }
 
-bool rdm_load_is_ruled_out(struct rdm_conn *conn, uint64_t now)
+bool rdm_load_is_ruled_out(struct rdm_conn *conn, enum resil_verdict verdict,
+			   uint64_t now)
 {
 	struct rdm_load_question *question = &conn->health->question;
 
-	if (question->asked_at)
+	if (question->asked_at && question->verdict == verdict)
 		return question->is_answered ||
 		       now - question->asked_at >= PATIENCE;
 	if (now < conn->health->ask_after)
 		return false;
-	question->asked_at = now;
+	*question = (struct rdm_load_question){now, verdict};
 	if (takes_packets(conn))
 		ask(conn);
 	return false;
@@ -58,13 +74,17 @@ const char *rdm_take_load_answer(struct rdm_conn *conn,
 {
 	struct rdm_health *health = conn->health;
 
-	if (!health || packet->header.data != RDM_THIS_RAIL)
+	if (!health || !health->question.asked_at ||
+	    packet->header.data != RDM_THIS_RAIL)
 		return NULL;
-	if (rdm_load_is_high(conn->rail->port, &packet->load)) {
-		resil_health_acquit(&health->judge);
+	resil_health_acquit(&health->judge, traffic_of(&packet->load),
+			    rate_of(conn->rail->port));
+	if (health->question.verdict == RESIL_PATH_LOSSY ?
+		    rdm_load_explains_loss(conn->rail->port, &packet->load) :
+		    rdm_load_is_high(conn->rail->port, &packet->load)) {
 		health->question = (struct rdm_load_question){0};
 		health->ask_after = resil_coarse_now() + ASK_PAUSE;
-	} else if (health->question.asked_at) {
+	} else {
 		health->question.is_answered = true;
 		health->question.answer = packet->load;
 	}

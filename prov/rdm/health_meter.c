@@ -52,12 +52,9 @@ struct rdm_meter *rdm_meter_get(struct rdm_rail *rail)
 	if (meter || resil_inventory_read(&inventory))
 		return meter;
 	meter = calloc(1, sizeof(*meter));
-	if (meter) {
-		port = find(&inventory, rail);
-		if (port)
-			describe(meter, port, rail);
-		meter->slow_rate = resil_slow_rate(meter->rate);
-	}
+	port = find(&inventory, rail);
+	if (meter && port)
+		describe(meter, port, rail);
 	resil_inventory_free(&inventory);
 	rail->port->meter = meter;
 	return meter;

@@ -12,8 +12,8 @@
 struct rdm_meter {
 	struct resil_gauge gauge;
 	char name[RESIL_DEVICE_NAME_SIZE + 16];
-	/* In bytes a second; the first is 0 if it is not known. */
-	uint64_t rate, slow_rate;
+	/* In bytes a second; 0 if it is not known. */
+	uint64_t rate;
 	/* Of a RoCE port's interface; otherwise 0. */
 	uint32_t roce_mtu;
 
@@ -37,13 +37,15 @@ struct rdm_hca_watch {
 	/* At the last look. */
 	bool had_backlog;
 	uint32_t retries, sequence_errors;
-	uint64_t received;
+	struct resil_traffic traffic;
 	bool is_mtu_watched;
 };
 
 struct rdm_load_question {
 	/* 0 if there is none. */
 	uint64_t asked_at;
+	/* What a busy port would explain. */
+	enum resil_verdict verdict;
 	bool is_answered;
 	struct resil_load answer;
 };
@@ -84,7 +86,8 @@ void rdm_hca_sample(struct rdm_conn *conn, struct resil_path_sample *sample);
 
 /* health_load.c */
 /* Whether the peer has said that its port is idle, or has not said in time. */
-bool rdm_load_is_ruled_out(struct rdm_conn *conn, uint64_t now);
+bool rdm_load_is_ruled_out(struct rdm_conn *conn, enum resil_verdict verdict,
+			   uint64_t now);
 /* Sends the answers that are due.  Whether more are owed. */
 bool rdm_load_answer(struct rdm_conn *conn, uint64_t now);
 
