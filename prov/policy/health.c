@@ -168,16 +168,26 @@ static bool is_mostly_slow(const struct resil_slow_evidence *slow,
 	       slow->slow_time * 100 >= slow->time * SLOW_PERCENT;
 }
 
-static enum resil_verdict verdict_of(const struct resil_health *health)
+/* The port's load must have been measured since the loss began. */
+static bool is_lossy(const struct resil_health *health, uint64_t port_rate)
 {
-	if (health->port_load != UINT64_MAX &&
-	    (has_lost(&health->loss, HEAVY_EVENTS, HEAVY_PERCENT) ||
-	     has_lost(&health->loss, LIGHT_EVENTS, LIGHT_PERCENT)))
+	const struct resil_loss_evidence *loss = &health->loss;
+
+	return health->port_load < resil_congested_rate(port_rate) &&
+	       loss->time >= ROUND_TIME &&
+	       (has_lost(loss, HEAVY_EVENTS, HEAVY_PERCENT) ||
+		has_lost(loss, LIGHT_EVENTS, LIGHT_PERCENT));
+}
+
+static enum resil_verdict verdict_of(const struct resil_health *health,
+				     uint64_t port_rate)
+{
+	if (is_lossy(health, port_rate))
 		return RESIL_PATH_LOSSY;
 	if (health->stuck_time >= BLACK_HOLE_TIME &&
 	    health->last.tries >= BLACK_HOLE_TRIES)
 		return RESIL_PATH_BLACK_HOLE;
-	if (health->port_load != UINT64_MAX &&
+	if (health->port_load < resil_slow_rate(port_rate) &&
 	    health->slow.slow_time >= SLOW_TIME &&
 	    is_mostly_slow(&health->slow, SLOW_LOOKS))
 		return RESIL_PATH_SLOW;
@@ -213,7 +223,7 @@ enum resil_verdict resil_health_step(struct resil_health *health,
 		health->slow = (struct resil_slow_evidence){0};
 	if (health->calm_time >= LOSS_CALM)
 		health->loss = (struct resil_loss_evidence){0};
-	return verdict_of(health);
+	return verdict_of(health, port_rate);
 }
 
 bool resil_health_is_suspect(const struct resil_health *health)
