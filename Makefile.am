@@ -204,6 +204,7 @@ libresil_la_SOURCES = \
 	prov/rdm/health_load.c \
 	prov/rdm/health_meter.c \
 	prov/rdm/health_record.h \
+	prov/rdm/health_socket.c \
 	prov/rdm/health_warn.c \
 	prov/rdm/inbound.c \
 	prov/rdm/listener.c \

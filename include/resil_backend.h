@@ -260,6 +260,8 @@ struct resil_link {
 	bool awaits_ack;
 	/* Bytes so far, and those that wait for the path, not the receiver. */
 	uint64_t acked, backlog;
+	/* An ACK has come since all of it left, so it is still on its way. */
+	bool is_under_way;
 	uint64_t rtt, least_rtt;
 	/* In bytes a second.  While it is not in full use, it only rises. */
 	uint64_t delivery_rate;

@@ -56,7 +56,8 @@ struct rdm_health {
 	/* At its first look. */
 	uint64_t first_acked;
 	uint32_t first_packets;
-	bool was_queued;
+	/* When a socket's data was last seen to wait in the network, or 0. */
+	uint64_t held_at;
 
 	struct rdm_load_question question;
 	/* The peer's port was busy, so it is not asked again before this. */
@@ -77,6 +78,12 @@ bool rdm_is_same_host(const struct resil_addr *a, const struct resil_addr *b);
 struct rdm_meter *rdm_meter_get(struct rdm_rail *rail);
 /* Unless its last reading is recent. */
 void rdm_meter_read(struct rdm_meter *meter, uint64_t now);
+
+/* health_socket.c */
+bool rdm_socket_is_in_doubt(const struct rdm_conn *conn,
+			    const struct resil_link *link);
+void rdm_socket_sample(struct rdm_conn *conn, const struct resil_link *link,
+		       struct resil_path_sample *sample);
 
 /* health_hca.c */
 /* Whether something has waited since the last look. */

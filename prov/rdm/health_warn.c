@@ -76,7 +76,7 @@ static bool is_sound(const struct rdm_health *health, bool by_packets)
 {
 	const struct resil_health *judge = &health->judge;
 
-	if (judge->loss.events || judge->slow.looks || health->was_queued)
+	if (judge->loss.events || judge->slow.looks || health->held_at)
 		return false;
 	return judge->last.acked - health->first_acked >= TELLING_BYTES ||
 	       (by_packets &&

@@ -50,7 +50,8 @@ slow_link_is_named() {
 	finish_after_warning link-slow
 	contains out "n1:.* to 10\.10\.0\.2:.* on f0 is slow: it has carried [2-9](\.[0-9])? Mbit/s .*this port carries $rate of its 10 Gbit/s, and the peer's carries .*; it is rank 1 on n2$"
 	contains out 'n1:.*other nodes: 0 of 1 affected, and the best gets .*, which points to the peer'
-	lacks out 'warning .* n2:'
+	# Its acknowledgements wait too, so it may speak, but must not blame others.
+	lacks out 'n2:.*points to the peer'
 }
 
 own_slow_link_is_named() {
@@ -61,7 +62,7 @@ own_slow_link_is_named() {
 	on n2 tc qdisc del dev f0 root
 	finish_after_warning link-slow
 	contains out 'n2:.*other nodes: 1 of 1 affected, which points to this node'
-	lacks out 'warning .* n[13]:'
+	lacks out 'n[13]:.*points to this node'
 }
 
 # lossy_link_is_named LAUNCHER PERCENT BYTES

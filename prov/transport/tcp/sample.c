@@ -61,6 +61,9 @@ static struct resil_link link_of(const struct tcp_info *info)
 		.awaits_ack = awaits_ack(info),
 		.acked = info->tcpi_bytes_acked,
 		.backlog = backlog(info),
+		.is_under_way =
+			info->tcpi_unacked &&
+			info->tcpi_last_ack_recv < info->tcpi_last_data_sent,
 		.rtt = info->tcpi_rtt * RESIL_USEC,
 		.least_rtt = least_rtt * RESIL_USEC,
 		.delivery_rate = info->tcpi_delivery_rate,
