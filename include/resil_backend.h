@@ -263,6 +263,8 @@ struct resil_link {
 	/* An ACK has come since all of it left, so it is still on its way. */
 	bool is_under_way;
 	uint64_t rtt, least_rtt;
+	/* How long it has had data to send, in all; 0 before Linux 4.10. */
+	uint64_t busy_time;
 	/* In bytes a second.  While it is not in full use, it only rises. */
 	uint64_t delivery_rate;
 };

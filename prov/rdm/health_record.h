@@ -58,6 +58,8 @@ struct rdm_health {
 	uint32_t first_packets;
 	/* When a socket's data was last seen to wait in the network, or 0. */
 	uint64_t held_at;
+	/* The socket's, at the last look. */
+	uint64_t busy_time;
 
 	struct rdm_load_question question;
 	/* The peer's port was busy, so it is not asked again before this. */

@@ -42,8 +42,12 @@ void rdm_socket_sample(struct rdm_conn *conn, const struct resil_link *link,
 		       struct resil_path_sample *sample)
 {
 	struct rdm_health *health = conn->health;
+	/* A look tends to come just as a program has posted its next burst. */
+	bool was_busy = 2 * (link->busy_time - health->busy_time) >=
+			sample->now - health->judge.last.now;
 	bool was_held;
 
+	health->busy_time = link->busy_time;
 	if (is_held(link))
 		health->held_at = sample->now;
 	was_held = health->held_at && sample->now < health->held_at + HELD_TIME;
@@ -54,7 +58,8 @@ void rdm_socket_sample(struct rdm_conn *conn, const struct resil_link *link,
 	sample->tries = link->tries;
 	sample->has_moved = link->acked != health->judge.last.acked;
 	sample->awaits_ack = link->awaits_ack;
-	sample->has_backlog = link->backlog >= (was_held ? 1 : LEAST_BACKLOG);
+	sample->has_backlog =
+		was_busy && link->backlog >= (was_held ? 1 : LEAST_BACKLOG);
 	sample->is_queued = is_queued(link);
 	sample->rate = was_held ? 0 : link->delivery_rate;
 }

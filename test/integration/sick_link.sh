@@ -54,6 +54,15 @@ slow_link_is_named() {
 	lacks out 'n2:.*points to the peer'
 }
 
+node_speaks_once() {
+	start_cluster 2
+	start_traffic "$1" 8 all 300000
+	throttle_link n2 f0 10mbit
+	await_warning link-slow n1
+	sleep 10
+	(($(grep -c 'warning \[link-slow\] n1:' out) == 1))
+}
+
 own_slow_link_is_named() {
 	start_cluster 3
 	start_traffic "$1" 3 all 4000000
@@ -76,10 +85,10 @@ lossy_link_is_named() {
 	contains out 'n1:.* loses packets: [0-9]+% of its packets have had to be sent again \([0-9]+ of [0-9]+ in [0-9]+ s\).*; it is rank 1 on n2$'
 }
 
-# narrow_link_ends_the_job LAUNCHER early|late [TIMEOUT]
+# narrow_link_ends_the_job LAUNCHER early|late
 narrow_link_ends_the_job() {
 	local began status=0
-	export FI_RESIL_PEER_TIMEOUT=${3:-3}
+	export FI_RESIL_PEER_TIMEOUT=3
 	start_cluster 2
 	[ "$2" = late ] || narrow_link n2 f0 1500
 	start_traffic "$1" 2 all 1000000
@@ -91,19 +100,32 @@ narrow_link_ends_the_job() {
 	lacks out 'resil: warning|stopped answering'
 }
 
+# The veth refuses the packet, so it counts as unsent, and tcp gives up in 8 s.
+local_drop_is_named() {
+	local began
+	start_cluster 2
+	narrow_link n1 f0 1500
+	FI_RESIL_PEER_TIMEOUT=30 start_traffic "$1" 2 gather 8000
+	began=$SECONDS
+	eventually grep -q 'resil: error .* n1:' out
+	((SECONDS - began < 20))
+	contains out 'resil: error \[peer-lost\] n1:.*packets of 1500 bytes reach its host'
+}
+
 # stays_quiet LAUNCHER NODES RANKS PATTERN BYTES [COMMAND...]
 stays_quiet() {
 	start_cluster "$2"
 	start_traffic "$1" "${@:3:3}"
 	"${@:6}"
-	sleep 20
+	sleep 25
 	finish_job
 }
 
+# share_links [QUEUE]
 share_links() {
 	local node
 	for node in "${nodes[@]}"; do
-		tc qdisc replace dev "$node-f0" root tbf rate 400mbit burst 100k limit 300k
+		tc qdisc replace dev "$node-f0" root tbf rate 400mbit burst 100k limit "${1:-300k}"
 	done
 }
 
@@ -129,14 +151,16 @@ check_under openmpi "a slow link gives one warning" slow_link_is_named 1000000
 check_under openmpi "a link that loses 40% gives one warning" lossy_link_is_named 40 1000000
 check_under openmpi "an MTU fault from the start ends the job" narrow_link_ends_the_job early
 TAGS=long
+check_under openmpi "a node of many ranks gives one warning" node_speaks_once
 check_under mpich "a slow link gives one warning" slow_link_is_named 100000
 check_under openmpi "a node's own slow link is told from a peer's" own_slow_link_is_named
 check_under mpich "a link that loses 15% of small messages gives one warning" lossy_link_is_named 15 100
 check_under mpich "an MTU fault in mid-run ends the job" narrow_link_ends_the_job late
-check_under openmpi "an MTU fault is named if the kernel gives up first" narrow_link_ends_the_job late 30
+check_under openmpi "an MTU fault is named if the kernel gives up first" local_drop_is_named
 check_under openmpi "no warning for a slow receiver" stays_quiet 2 2 lazy 16000
 check_under openmpi "no warning for 32 ranks" stays_quiet 4 32 all 200000
 check_under openmpi "no warning for an all-to-all that fills the links" stays_quiet 4 12 all 1000000 share_links
+check_under openmpi "no warning for short bursts that fill the links" stays_quiet 4 12 bursts 100000 share_links 10m
 check_under openmpi "no warning for many senders to one node" stays_quiet 8 8 gather 4000000 share_links
 check_under openmpi "no warning for 1% loss" stays_quiet 2 2 all 1000000 lose_packets n2 1
 check_under openmpi "no warning for 1% loss of small messages" stays_quiet 2 2 all 100 lose_packets n2 1

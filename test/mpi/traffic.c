@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Usage: traffic all|gather|lazy BYTES
+ * Usage: traffic all|bursts|gather|lazy BYTES
  *
  * Sends messages of that size in rounds, until the file "go" exists: between
- * all ranks, or to rank 1 alone.  A lazy rank 1 computes before each round, in
- * which it gets many.  Each rank makes the file "pid.RANK" after a first, small
- * exchange.
+ * all ranks, with "bursts" after a second of computing, or to rank 1 alone.  A
+ * lazy rank 1 computes before each round, in which it gets many.  Each rank
+ * makes the file "pid.RANK" after a first, small exchange.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -84,6 +84,7 @@ int main(int argc, char **argv)
 	static const useconds_t pauses[] = {30000, 45000, 100000, 1500000};
 	int bytes = argc == 3 ? (int) strtol(argv[2], NULL, 10) : 0;
 	int is_lazy = bytes && !strcmp(argv[1], "lazy");
+	int has_bursts = bytes && !strcmp(argv[1], "bursts");
 	char *buffer;
 
 	MPI_Init(&argc, &argv);
@@ -97,7 +98,9 @@ int main(int argc, char **argv)
 	for (unsigned int round = 0; !may_go(); round++) {
 		if (is_lazy && rank == 1)
 			usleep(pauses[round % 4]);
-		exchange(buffer, bytes, !strcmp(argv[1], "all"),
+		if (has_bursts)
+			sleep(1);
+		exchange(buffer, bytes, has_bursts || !strcmp(argv[1], "all"),
 			 is_lazy ? LAZY_MESSAGES : 1);
 	}
 	if (!rank)

@@ -66,6 +66,7 @@ static struct resil_link link_of(const struct tcp_info *info)
 			info->tcpi_last_ack_recv < info->tcpi_last_data_sent,
 		.rtt = info->tcpi_rtt * RESIL_USEC,
 		.least_rtt = least_rtt * RESIL_USEC,
+		.busy_time = info->tcpi_busy_time * RESIL_USEC,
 		.delivery_rate = info->tcpi_delivery_rate,
 	};
 }
