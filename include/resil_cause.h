@@ -117,6 +117,8 @@ struct resil_cause_def {
 	enum resil_level level;
 	/* Every process of a job on one node would say the same. */
 	bool node_wide;
+	/* With that: even if they would name different peers. */
+	bool for_any_peer;
 	/* Printed again when its text is new. */
 	bool each_text;
 	const char *meaning;

@@ -699,6 +699,7 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "link-lossy",
 			.level = RESIL_WARN,
 			.node_wide = true,
+			.for_any_peer = true,
 			.meaning = "Many packets to a peer have to be sent "
 				   "again, and the traffic on the port does "
 				   "not explain it. The job goes on.",
@@ -712,6 +713,7 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "link-slow",
 			.level = RESIL_WARN,
 			.node_wide = true,
+			.for_any_peer = true,
 			.meaning = "Data waits for a path that carries less "
 				   "than 1/64 of the port's rate, and the "
 				   "traffic on the port does not explain it. "

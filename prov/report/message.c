@@ -32,7 +32,9 @@ static bool first_on_node(const struct resil_event *event,
 
 	hash = resil_hash_text(hash, job->id ? job->id : "");
 	hash = resil_hash_text(hash, job->step ? job->step : "");
-	hash = resil_hash_text(hash, event->peer ? event->peer : event->text);
+	if (!resil_causes[event->cause].for_any_peer)
+		hash = resil_hash_text(hash,
+				       event->peer ? event->peer : event->text);
 	/* A launcher that gives no job id is the parent of all its ranks. */
 	resil_text_add(&path, "resil/%u/%d/%llx/%s", getuid(),
 		       job->id ? 0 : getppid(), (unsigned long long) hash,
