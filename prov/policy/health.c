@@ -17,6 +17,9 @@
 /* One drop can cost dozens of segments, so a high share alone is not enough. */
 #define HEAVY_EVENTS  6
 #define HEAVY_PERCENT 25
+/* tcp's backoff can keep a connection from having more for long. */
+#define LATE_EVENTS   3
+#define LATE_TIME     (15 * RESIL_SEC)
 #define LIGHT_EVENTS  20
 #define LIGHT_PERCENT 5
 
@@ -172,10 +175,11 @@ static bool is_mostly_slow(const struct resil_slow_evidence *slow,
 static bool is_lossy(const struct resil_health *health, uint64_t port_rate)
 {
 	const struct resil_loss_evidence *loss = &health->loss;
+	uint32_t events = loss->time < LATE_TIME ? HEAVY_EVENTS : LATE_EVENTS;
 
 	return health->port_load < resil_congested_rate(port_rate) &&
 	       loss->time >= ROUND_TIME &&
-	       (has_lost(loss, HEAVY_EVENTS, HEAVY_PERCENT) ||
+	       (has_lost(loss, events, HEAVY_PERCENT) ||
 		has_lost(loss, LIGHT_EVENTS, LIGHT_PERCENT));
 }
 
@@ -228,7 +232,7 @@ enum resil_verdict resil_health_step(struct resil_health *health,
 
 bool resil_health_is_suspect(const struct resil_health *health)
 {
-	return has_lost(&health->loss, HEAVY_EVENTS / 2, LIGHT_PERCENT) ||
+	return has_lost(&health->loss, LATE_EVENTS, LIGHT_PERCENT) ||
 	       is_mostly_slow(&health->slow, SLOW_LOOKS / 2);
 }
 

@@ -6,7 +6,7 @@
 #include "health_record.h"
 
 /* The question waits behind our backlog, and the peer may be computing. */
-#define PATIENCE  (12 * RESIL_SEC)
+#define PATIENCE  (10 * RESIL_SEC)
 #define ASK_PAUSE (8 * RESIL_SEC)
 /* Failover is in a hurry; a warning must not rest on a lull between bursts. */
 #define QUICK_MEASUREMENT (200 * RESIL_MSEC)

@@ -63,6 +63,20 @@ node_speaks_once() {
 	(($(grep -c 'warning \[link-slow\] n1:' out) == 1))
 }
 
+plain_peer_leaves_two_causes() {
+	local program=("$BUILD/test/mpi/traffic-$1" gather 1000000)
+	start_cluster 2
+	launch "$1" -n 1 "${program[@]}" : -n 1 env FI_PROVIDER='tcp;ofi_rxm' FI_TCP_IFACE=f0 \
+		"${program[@]}" >out 2>&1 &
+	job=$!
+	eventually has_ranks 2
+	throttle_link n2 f0 10mbit
+	await_warning link-slow n1
+	mend_link n2 f0
+	finish_after_warning link-slow
+	contains out "the peer has not told its port's load, so other nodes may be filling that"
+}
+
 own_slow_link_is_named() {
 	start_cluster 3
 	start_traffic "$1" 3 all 4000000
@@ -148,10 +162,12 @@ short_outage() {
 
 TAGS=slow
 check_under openmpi "a slow link gives one warning" slow_link_is_named 1000000
-check_under openmpi "a link that loses 40% gives one warning" lossy_link_is_named 40 1000000
+# At 40%, tcp now and then backs off for the whole time that is allowed.
+check_under openmpi "a link that loses 30% gives one warning" lossy_link_is_named 30 1000000
 check_under openmpi "an MTU fault from the start ends the job" narrow_link_ends_the_job early
 TAGS=long
 check_under openmpi "a node of many ranks gives one warning" node_speaks_once
+check_under mpich "a slow link to a plain peer gives one warning" plain_peer_leaves_two_causes
 check_under mpich "a slow link gives one warning" slow_link_is_named 100000
 check_under openmpi "a node's own slow link is told from a peer's" own_slow_link_is_named
 check_under mpich "a link that loses 15% of small messages gives one warning" lossy_link_is_named 15 100

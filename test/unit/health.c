@@ -175,6 +175,19 @@ TEST(outage_is_neither_loss_nor_slowness)
 	MUST_BE(watch(&run, fast, 5000), 5000);
 }
 
+TEST(loss_is_named_though_backoff_makes_it_rare)
+{
+	struct path path = {1000, .busy = 100, .loss = 100};
+	struct run run = start(1, 500 * RESIL_MSEC);
+
+	for (int i = 0; i < 32; i++) {
+		MUST(i > 30 || run.verdict != RESIL_PATH_LOSSY);
+		path.is_dead = i % 12;
+		look(&run, &path);
+	}
+	MUST_BE(run.verdict, RESIL_PATH_LOSSY);
+}
+
 TEST(time_without_looks_does_not_count)
 {
 	struct run run = start(1, 50 * RESIL_MSEC);
