@@ -20,7 +20,7 @@ start() {
 finish() {
 	"$fault" mend 0
 	touch go
-	wait $job
+	wait "$job"
 	contains out '^done$'
 }
 

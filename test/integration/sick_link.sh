@@ -67,6 +67,7 @@ plain_peer_leaves_two_causes() {
 	local program=("$BUILD/test/mpi/traffic-$1" gather 1000000)
 	start_cluster 2
 	launch "$1" -n 1 "${program[@]}" : -n 1 env FI_PROVIDER='tcp;ofi_rxm' FI_TCP_IFACE=f0 \
+		OMPI_MCA_mtl_ofi_provider_include='tcp;ofi_rxm' \
 		"${program[@]}" >out 2>&1 &
 	job=$!
 	eventually has_ranks 2
@@ -167,7 +168,7 @@ check_under openmpi "a link that loses 30% gives one warning" lossy_link_is_name
 check_under openmpi "an MTU fault from the start ends the job" narrow_link_ends_the_job early
 TAGS=long
 check_under openmpi "a node of many ranks gives one warning" node_speaks_once
-check_under mpich "a slow link to a plain peer gives one warning" plain_peer_leaves_two_causes
+check_under openmpi "a slow link to a plain peer gives one warning" plain_peer_leaves_two_causes
 check_under mpich "a slow link gives one warning" slow_link_is_named 100000
 check_under openmpi "a node's own slow link is told from a peer's" own_slow_link_is_named
 check_under mpich "a link that loses 15% of small messages gives one warning" lossy_link_is_named 15 100

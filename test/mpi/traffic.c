@@ -61,6 +61,8 @@ static int may_go(void)
 {
 	int own = !access("go", F_OK), any;
 
+	/* The checker takes only MPI_Wait for the end of a request. */
+	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker) */
 	MPI_Iallreduce(&own, &any, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD,
 		       next_request());
 	await_requests();
