@@ -150,6 +150,7 @@ libresil_la_SOURCES = \
 	prov/msg/flow_ctrl.c \
 	prov/msg/flow_ctrl.h \
 	prov/msg/gate.c \
+	prov/msg/knock.c \
 	prov/msg/loss.c \
 	prov/msg/loss.h \
 	prov/msg/mr.c \
@@ -181,6 +182,7 @@ libresil_la_SOURCES = \
 	prov/ofi/version.c \
 	prov/ofi/wait.c \
 	prov/ofi/wrapper.c \
+	prov/rdm/accept.c \
 	prov/rdm/atomic.c \
 	prov/rdm/atomic_target.c \
 	prov/rdm/av.c \
@@ -188,6 +190,7 @@ libresil_la_SOURCES = \
 	prov/rdm/av_names.c \
 	prov/rdm/buffers.c \
 	prov/rdm/cm.c \
+	prov/rdm/cm.h \
 	prov/rdm/cntr.c \
 	prov/rdm/conn.c \
 	prov/rdm/conn.h \
@@ -198,6 +201,7 @@ libresil_la_SOURCES = \
 	prov/rdm/ep.c \
 	prov/rdm/ep.h \
 	prov/rdm/exit.c \
+	prov/rdm/failover.c \
 	prov/rdm/health.c \
 	prov/rdm/health.h \
 	prov/rdm/health_hca.c \
@@ -207,11 +211,16 @@ libresil_la_SOURCES = \
 	prov/rdm/health_socket.c \
 	prov/rdm/health_warn.c \
 	prov/rdm/inbound.c \
+	prov/rdm/leave.c \
+	prov/rdm/ledger.c \
+	prov/rdm/ledger.h \
 	prov/rdm/listener.c \
+	prov/rdm/liveness.c \
 	prov/rdm/loss.c \
 	prov/rdm/message.c \
 	prov/rdm/message.h \
 	prov/rdm/move.c \
+	prov/rdm/move.h \
 	prov/rdm/mr.c \
 	prov/rdm/mr.h \
 	prov/rdm/op.c \
@@ -221,18 +230,24 @@ libresil_la_SOURCES = \
 	prov/rdm/poll.c \
 	prov/rdm/port.c \
 	prov/rdm/progress.c \
+	prov/rdm/reap.c \
 	prov/rdm/recv.c \
+	prov/rdm/replay.c \
+	prov/rdm/resume.c \
 	prov/rdm/rma.c \
 	prov/rdm/rndv.c \
+	prov/rdm/routes.c \
 	prov/rdm/send.c \
 	prov/rdm/shape.c \
 	prov/rdm/slab.c \
 	prov/rdm/slab.h \
 	prov/rdm/soft_rma.c \
 	prov/rdm/stall.c \
+	prov/rdm/standby.c \
 	prov/rdm/survey.c \
 	prov/rdm/thread.c \
 	prov/rdm/transmit.c \
+	prov/rdm/trial.c \
 	prov/rdm/vector.c \
 	prov/rdm/watch.h \
 	prov/rdm/waiter.c \

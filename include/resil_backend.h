@@ -92,10 +92,6 @@ struct resil_transport {
 	bool empty_write_flushes;
 	/* RMA moves only while its target reads completions. */
 	bool target_takes_part;
-	/*
-	 * The data of an error event says in words why a connection was lost.
-	 */
-	bool words_losses;
 
 	/* A backend that is built into resil has these three. */
 	int (*getinfo)(uint32_t version, const char *node, const char *service,
@@ -139,11 +135,6 @@ struct resil_transport {
 	/* In place of fi_reject. */
 	int (*reject)(struct fid_pep *pep, fid_t handle, const void *param,
 		      size_t len);
-	/* For one with several paths: adds "BACKEND on PORT", if it has one in
-	 * use. */
-	bool (*name_path)(struct fid_ep *lower, struct resil_text *text);
-	/* For one with a goodbye of its own: whether the peer has said it. */
-	bool (*has_left)(struct fid_ep *lower);
 	/*
 	 * Before a close: -FI_EAGAIN until the peer's host has all that was
 	 * sent. *steps changes as long as something moves.
@@ -256,6 +247,8 @@ struct resil_link {
 	uint32_t segments, retransmits, lost;
 	/* Retransmissions and probes since the last acknowledgement. */
 	uint32_t tries;
+	/* There is data that the peer's host does not have yet. */
+	bool has_queued;
 	/* Data is unacknowledged or unsent, and the peer's window is open. */
 	bool awaits_ack;
 	/* Bytes so far, and those that wait for the path, not the receiver. */
@@ -332,6 +325,9 @@ bool resil_mtu_step(struct resil_wire *wire, const struct resil_route *route,
 const struct resil_mtu_fault *resil_mtu_finding(const struct resil_wire *wire);
 void resil_mtu_stop(struct resil_wire *wire);
 
+/* Asks the host of "dest" whether it is there, from the address of "sock". */
+enum resil_pulse resil_tcp_probe(struct resil_probe **probe, int sock,
+				 const struct resil_addr *dest);
 void resil_sock_watch_start(struct resil_wire *wire, uint64_t timeout);
 /* NULL, or the reason to take the peer for lost. */
 const char *resil_sock_watch(struct resil_wire *wire,

@@ -73,8 +73,6 @@ uint64_t resil_expected_connections(void);
 /* From rxm's variables and the size of the job. */
 void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
 			  bool by_rxm);
-/* FI_RESIL_MEMLOCK, except that failover cannot work within a budget. */
-enum resil_memlock_mode resil_memlock_mode_in_force(void);
 
 /* Soft-RoCE or soft iWARP. */
 bool resil_is_soft_hca(const char *device);

@@ -33,8 +33,6 @@ struct resil_pin_plan {
  */
 int resil_preflight(const struct fi_info *info, bool by_rxm,
 		    struct resil_pin_plan *plan);
-/* Whether there is room to pin all that on a second device too. */
-bool resil_preflight_another(const char *device, struct resil_pin_plan *plan);
 void resil_preflight_release(const struct resil_pin_plan *plan);
 
 /* NULL until a domain has needed one. */

@@ -27,8 +27,8 @@ struct resil_pin_shape {
 	bool shared_receives;
 	uint64_t sends;
 	uint64_t connections;
-	/* For failover's copies of messages. */
-	uint64_t store;
+	/* Failover may open a second HCA port. */
+	bool has_standby;
 	/* Real adapters pin their queues; Soft-RoCE does not. */
 	bool pins_queues;
 	uint64_t page;
@@ -57,9 +57,8 @@ struct resil_budget {
 #define RESIL_SENDS	128
 #define RESIL_FIT_SENDS 32
 
-/* With failover: the size of both queues, and of an endpoint's store. */
-#define RESIL_PATHS_QUEUE 128
-#define RESIL_PATHS_STORE ((size_t) 5 << 20)
+/* What a standby rail starts with. */
+#define RESIL_STANDBY_BUFFERS 32
 
 enum resil_memlock_plan {
 	RESIL_PLAN_FULL,

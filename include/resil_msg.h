@@ -29,12 +29,12 @@ enum resil_owner {
 int resil_msg_fabric(const char *backend, const char *name,
 		     enum resil_owner owner, const struct fi_fabric_attr *attr,
 		     struct fid_fabric **fabric, void *context);
-/* What the backend offers beneath an RDM endpoint of that owner. */
-int resil_msg_getinfo(const char *backend, enum resil_owner owner,
-		      uint32_t version, const char *node, const char *service,
-		      uint64_t flags, const struct fi_info *hints,
-		      struct fi_info **info);
-/* The provider name by which rxm is made to ask resil_msg_getinfo. */
+/* How verbs names memory.  With FI_RESIL_FAILOVER=yes, tcp does so too. */
+#define RESIL_BY_ADDRESS (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
+
+/* Whether the backend's RDM endpoints get several rails. */
+bool resil_fails_over(const char *backend);
+/* The provider name by which rxm is made to ask this layer. */
 void resil_msg_rxm_name(const char *backend, enum resil_owner owner,
 			struct resil_text *name);
 
@@ -58,6 +58,10 @@ int resil_msg_eq_write_error(struct fid_eq *eq,
 
 /* fi_domain2: no registration will be cached, so no monitor is needed. */
 #define RESIL_DOMAIN_NOCACHE (UINT64_C(1) << 63)
+
+/* fi_endpoint2: a failed connect gets no message, since the owner has other
+ * routes. */
+#define RESIL_EP_QUIET (UINT64_C(1) << 63)
 
 #define RESIL_EQ_FDS 3
 
@@ -94,22 +98,25 @@ struct resil_msg_loss {
 	bool is_overdue;
 	/* Its host answers, but our full-size packets do not reach it. */
 	bool is_mtu_fault;
-	/* The peer has said goodbye to the backend. */
-	bool has_left;
 };
 
 /* After that.  The owner reports it, since it knows what was pending. */
 void resil_msg_describe_loss(struct fid_ep *ep, struct resil_msg_loss *loss);
 /* The owner does this too, once it knows the peer's name. */
 void resil_msg_report_connected(struct fid_ep *ep);
-/* "path" gets nothing unless the backend has several. */
-void resil_msg_link(struct fid_ep *ep, struct resil_link *link,
-		    struct resil_text *path);
+void resil_msg_link(struct fid_ep *ep, struct resil_link *link);
 /*
  * Has an unanswered attempt looked into at once.  True once the peer's host is
  * known to hold it for its process.
  */
 bool resil_msg_attempt_is_held(struct fid_ep *ep);
+/*
+ * Asks the peer's host whether it is there, beside the connection.  Call it
+ * again while *probe is set, or else resil_msg_stop_asking.
+ */
+enum resil_pulse resil_msg_ask_host(struct fid_ep *ep,
+				    struct resil_probe **probe);
+void resil_msg_stop_asking(struct fid_ep *ep, struct resil_probe **probe);
 /*
  * Attempts with one fi_info share a deadline for each peer.  This ends it, for
  * one peer or, with NULL, for all.

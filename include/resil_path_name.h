@@ -6,10 +6,7 @@
 #include "resil_port.h"
 
 #define RESIL_MAX_PATHS 3
-/*
- * They come first, since a path's number says which half of a key is its own.
- */
-#define RESIL_MAX_VERBS_PATHS 2
+
 /* The most that MPI has room for, and the same for every rank. */
 #define RESIL_PATH_NAME_SIZE 64
 #define RESIL_PATHS_VERSION  1

@@ -22,7 +22,4 @@ void resil_rdm_cleanup(void);
 /* fi_trywait on one object; -FI_ENOSYS if it is no queue or counter of ours. */
 int resil_rdm_trywait(struct fid *fid);
 
-/* Whether the backend's RDM endpoints get several rails. */
-bool resil_fails_over(const char *backend);
-
 #endif

@@ -49,6 +49,13 @@ enum resil_cache_mode {
 	RESIL_CACHE_OFF,
 };
 
+/* The values of FI_RESIL_FAILOVER. */
+enum resil_failover {
+	RESIL_FAILOVER_NO,
+	RESIL_FAILOVER_YES,
+	RESIL_FAILOVER_AUTO,
+};
+
 /* The values of FI_RESIL_RDM. */
 enum resil_rdm_choice {
 	RESIL_RDM_OWN,
@@ -71,7 +78,7 @@ struct resil_settings {
 	int hca_policy;
 	int mr_cache;
 	char gni_alt[RESIL_VALUE_SIZE];
-	bool failover;
+	int failover;
 	uint64_t peer_timeout;
 	int on_loss;
 	uint64_t stall_warning;
@@ -102,7 +109,8 @@ struct resil_value_type {
 
 extern const struct resil_value_type resil_type_timeout, resil_type_wait,
 	resil_type_patience, resil_type_word, resil_type_path,
-	resil_type_backends, resil_type_flag, resil_type_pin, resil_type_size;
+	resil_type_backends, resil_type_flag, resil_type_failover,
+	resil_type_pin, resil_type_size;
 
 /* Takes the words that libfabric takes for its own settings. */
 bool resil_parse_flag(struct resil_span value, bool *flag);

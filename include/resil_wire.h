@@ -43,7 +43,8 @@ enum resil_packet_type {
 	RESIL_PKT_PULL,
 	/* For the offset in "control". */
 	RESIL_PKT_DATA,
-	/* Both are for "size" bytes from the address in "control", by "key". */
+	/* Both are for "size" bytes from the address in "control", by "key".
+	 * "seg_no" bytes of the write have gone ahead, by the backend's RMA. */
 	RESIL_PKT_WRITE,
 	/* Its answer is DATA, from the offset in "data" on. */
 	RESIL_PKT_READ,
@@ -58,6 +59,23 @@ enum resil_packet_type {
 	 */
 	RESIL_PKT_LOAD,
 	RESIL_PKT_LOAD_RESP,
+
+	/* Only with failover.  The payload is the sender's whole name. */
+	RESIL_PKT_RAILS,
+	/* Only its header's count; "control" asks for the receiver's. */
+	RESIL_PKT_COUNT,
+	/* "control" is an enum resil_trial_step. */
+	RESIL_PKT_TRIAL,
+};
+
+enum resil_trial_step {
+	RESIL_TRIAL_FILLER,
+	/* The last of one end's full-size packets. */
+	RESIL_TRIAL_LAST,
+	RESIL_TRIAL_ASK,
+	/* "size" is the bytes a second that it sent, and "data" the percentage
+	 * of packets that it lost. */
+	RESIL_TRIAL_RESULT,
 };
 
 enum resil_packet_op {
@@ -86,12 +104,14 @@ struct resil_header {
 	uint8_t type;
 	uint16_t seg_size;
 	uint32_t seg_no;
-	/* The receiver's number for the connection. */
+	/* The receiver's number for the connection.  With failover, the upper
+	 * half counts the packets that have come from it. */
 	uint64_t conn_index;
 	uint64_t msg_id;
 	uint64_t control;
 	uint8_t op_version;
-	uint8_t rx_index;
+	/* With failover: of the request that made the MSG endpoint. */
+	uint8_t epoch;
 	uint8_t op;
 	uint8_t op_data;
 	uint32_t flags;
@@ -216,6 +236,10 @@ struct resil_cm_info {
 	/* NULL if it has none.  It points into the connect data, at any
 	 * alignment. */
 	const void *hello;
+	/* It has failover; and it turns away a peer that has none. */
+	bool fails_over, needs_failover;
+	/* With failover, orders the requests of one endpoint to another. */
+	uint8_t attempt;
 };
 
 #define RESIL_CM_SIZE_MAX 128
@@ -226,7 +250,70 @@ enum resil_reject_reason {
 	RESIL_REJECT_ALREADY,
 	/* In place of a goodbye, to a peer that answers probes. */
 	RESIL_REJECT_CLOSING = 0xe0,
+	/* Of a request to resume: a later one has been made. */
+	RESIL_REJECT_STALE,
+	/* The endpoint that it names has given that connection up. */
+	RESIL_REJECT_UNKNOWN,
+	/* It has reached another endpoint. */
+	RESIL_REJECT_STRANGER,
 };
+
+enum resil_rail_purpose {
+	/* A first contact, where one end's rail is not its first. */
+	RESIL_RAIL_FIRST,
+	RESIL_RAIL_RESUME,
+	RESIL_RAIL_TRIAL,
+	RESIL_RAIL_ANSWER,
+};
+
+enum resil_move_reason {
+	RESIL_MOVE_BROKEN,
+	RESIL_MOVE_RETURN,
+	RESIL_MOVE_BLACK_HOLE,
+	RESIL_MOVE_LOSSY,
+	RESIL_MOVE_SLOW,
+	/* The route is not to blame. */
+	RESIL_MOVE_OWN_ERROR,
+};
+
+/* Connect data that only a peer with failover gets. */
+struct resil_rail_data {
+	char magic[4];
+	uint8_t purpose;
+	/* Of a request to resume: an enum resil_move_reason. */
+	uint8_t reason;
+	/* These four are the sender's. */
+	uint8_t rail, has_credits;
+	uint64_t instance;
+	uint32_t index;
+	union {
+		/* A fingerprint of the first address of whom it is for. */
+		uint32_t addressee;
+		uint32_t epoch;
+	};
+	union {
+		/* The address is that of the sender's first rail. */
+		struct {
+			uint8_t ip[16];
+			uint32_t eager_limit;
+			uint16_t port;
+			uint8_t attempt;
+			uint8_t has_soft_keys : 1, is_contact : 1;
+		} first;
+		/* The receiver's instance and index name the connection. */
+		struct {
+			uint64_t instance;
+			uint32_t index, count;
+			/* Of the route that is left, in KiB/s. */
+			uint32_t slow_rate;
+		} known;
+	};
+};
+
+#define RESIL_RAIL_MAGIC "rsrl"
+/* False for connect data of any other kind. */
+bool resil_rail_data_read(const void *data, size_t len,
+			  struct resil_rail_data *rail);
 
 /* The data of a reject, where the two ends do not agree about failover. */
 #define RESIL_CM_MISMATCH "resilfo"

@@ -75,11 +75,7 @@ static void read_ours(struct resil_pin_shape *shape)
 			setting("MSG_RX_SIZE",
 				resil_unshared_receives(shape->buffer_size,
 							shape->connections));
-	if (!resil_settings()->failover)
-		return;
-	shape->shared_receives = false;
-	shape->receives = shape->sends = RESIL_PATHS_QUEUE;
-	shape->store = RESIL_PATHS_STORE;
+	shape->has_standby = resil_settings()->failover;
 }
 
 void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
@@ -96,13 +92,4 @@ void resil_pin_shape_read(struct resil_pin_shape *shape, const char *device,
 		read_rxms(shape);
 	else
 		read_ours(shape);
-}
-
-enum resil_memlock_mode resil_memlock_mode_in_force(void)
-{
-	const struct resil_settings *settings = resil_settings();
-
-	if (settings->failover && settings->memlock == RESIL_MEMLOCK_FIT_IN)
-		return RESIL_MEMLOCK_STRICT;
-	return (enum resil_memlock_mode) settings->memlock;
 }

@@ -38,10 +38,10 @@ static enum resil_memlock_plan decide(const struct resil_pin_shape *shape,
 {
 	if (resil_budget() && !shape->rxm_universe)
 		return RESIL_PLAN_FIT;
-	if (resil_memlock_mode_in_force() == RESIL_MEMLOCK_OFF)
+	if (resil_settings()->memlock == RESIL_MEMLOCK_OFF)
 		return RESIL_PLAN_FULL;
 	return resil_memlock_plan(
-		shape, resil_memlock_mode_in_force(),
+		shape, resil_settings()->memlock,
 		resil_memlock_left(promised, resil_memlock_comfort(shape)),
 		budget);
 }
@@ -71,7 +71,7 @@ void resil_preflight_ask_for_paging(void)
 	struct resil_pin_shape shape;
 
 	if (limit.soft == RESIL_UNLIMITED ||
-	    resil_memlock_mode_in_force() != RESIL_MEMLOCK_FIT_IN)
+	    resil_settings()->memlock != RESIL_MEMLOCK_FIT_IN)
 		return;
 
 	resil_pin_shape_read(&shape, NULL, false);
@@ -164,24 +164,6 @@ int resil_preflight(const struct fi_info *info, bool by_rxm,
 	refuse(&shape, device, &finding);
 	resil_report_finding(&finding);
 	return -FI_ENOMEM;
-}
-
-bool resil_preflight_another(const char *device, struct resil_pin_plan *plan)
-{
-	struct resil_pin_shape shape;
-	uint64_t comfort;
-	bool allowed;
-
-	resil_pin_shape_read(&shape, device, false);
-	comfort = resil_memlock_comfort(&shape);
-	pthread_mutex_lock(&lock);
-	allowed = resil_memlock_mode_in_force() == RESIL_MEMLOCK_OFF ||
-		  resil_memlock_left(promised, comfort) >= comfort;
-	if (allowed)
-		plan->promised = resil_memlock_need(&shape);
-	promised += plan->promised;
-	pthread_mutex_unlock(&lock);
-	return allowed;
 }
 
 void resil_preflight_release(const struct resil_pin_plan *plan)

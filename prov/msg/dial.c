@@ -83,6 +83,7 @@ static int dial_alloc(struct resil_ep *ep, const struct fi_info *info,
 	if (!ep->dial)
 		return -FI_ENOMEM;
 	ep->dial->ep = ep;
+	ep->dial->told_busy = ep->dial->told_dropped = ep->is_quiet;
 	ep->dial->waiter = resil_waiter_get(ep->domain->fabric, &route, caller);
 	if (!ep->dial->waiter) {
 		resil_dial_free(ep);
@@ -98,7 +99,8 @@ static int give_up_now(struct resil_dial *dial)
 	struct resil_waiter *waiter = dial->waiter;
 	int err = waiter->peer->last_failure.err;
 
-	(void) resil_waiter_give_up(waiter, dial->ep->domain);
+	if (!dial->ep->is_quiet)
+		(void) resil_waiter_give_up(waiter, dial->ep->domain);
 	dial->waiter = NULL;
 	resil_waiter_free(waiter);
 	resil_dial_free(dial->ep);
@@ -357,6 +359,11 @@ bool resil_dial_event(struct resil_ep *ep, struct resil_eq_event *event)
 		failure = (struct resil_failure){RESIL_STAGE_EVENT,
 						 RESIL_ERR_MISMATCH};
 	record_failure(dial, failure);
+	/* tcp before 1.17 drops a reject's data, and failover must know it from
+	 * a closed port. */
+	if (ep->is_quiet && dial->waiter->peer->last_failure.rejected &&
+	    !event->error.err_data_size)
+		event->data[event->error.err_data_size++] = 0;
 
 	/* RDM reads a reject's data, and a reject is no fault of ours to
 	 * report. */

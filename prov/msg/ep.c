@@ -336,8 +336,9 @@ int resil_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	ep->tx_size = (uint32_t) RESIL_MIN(info->tx_attr->size, UINT32_MAX);
 	ep->rx_size = (uint32_t) RESIL_MIN(info->rx_attr->size, UINT32_MAX);
 	domain->users++;
+	ep->is_quiet = domain->fabric->under_rdm && flags & RESIL_EP_QUIET;
 
-	ret = open_by_role(ep, info, flags);
+	ret = open_by_role(ep, info, ep->is_quiet ? 0 : flags);
 	if (ret) {
 		resil_lock(domain->fabric);
 		ep_free(ep);

@@ -22,16 +22,13 @@ static void add_own_end(struct resil_text *text, const struct resil_ep *ep)
 
 static void report_connected(const struct resil_ep *ep)
 {
-	const struct resil_transport *transport = ep->domain->fabric->transport;
 	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
 
 	resil_text_addr(&peer, &ep->peer);
-	resil_text_add(&text, "%s %s over ",
-		       ep->attempts ? "connected to" : "accepted", peer.buf);
-	if (!transport->name_path || !transport->name_path(ep->lower, &text))
-		resil_text_add(&text, "%s on %s", ep->domain->fabric->backend,
-			       ep->domain->name);
+	resil_text_add(&text, "%s %s over %s on %s",
+		       ep->attempts ? "connected to" : "accepted", peer.buf,
+		       ep->domain->fabric->backend, ep->domain->name);
 	add_own_end(&text, ep);
 	if (ep->attempts)
 		resil_text_add(&text, " at attempt %u", ep->attempts);

@@ -115,7 +115,6 @@ static void tell_rdm(struct resil_ep *ep)
 bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 {
 	bool was_up = ep->state == RESIL_EP_CONNECTED;
-	const char *seen = NULL;
 
 	ep->state = RESIL_EP_DOWN;
 	/* Packets can reach an accepting end before the event does. */
@@ -125,21 +124,14 @@ bool resil_loss_event(struct resil_ep *ep, const struct resil_eq_event *event)
 				   CLOSED_BY_PEER))
 		return true;
 
-	if (ep->loss->is_mtu_fault)
+	if (ep->loss->is_mtu_fault) {
 		report_unasked(ep);
-	else if (resil_sock_went_silent(ep->wire.sock, KERNELS_PATIENCE))
-		seen = RESIL_HOST_SILENT;
-	else if (event->is_error && ep->domain->fabric->transport->words_losses)
-		seen = (const char *) event->data;
-	if (seen) {
-		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen), "%s",
-				seen);
+	} else if (resil_sock_went_silent(ep->wire.sock, KERNELS_PATIENCE)) {
+		(void) snprintf(ep->loss->seen, sizeof(ep->loss->seen),
+				RESIL_HOST_SILENT);
 		report_unasked(ep);
-		ep->loss->is_overdue =
-			resil_sock_went_silent(
-				ep->wire.sock,
-				resil_settings()->peer_timeout) ||
-			(ep->wire.sock < 0 && event->error.err == FI_ETIMEDOUT);
+		ep->loss->is_overdue = resil_sock_went_silent(
+			ep->wire.sock, resil_settings()->peer_timeout);
 	}
 	make_final(ep);
 	return true;
@@ -201,8 +193,6 @@ void resil_msg_describe_loss(struct fid_ep *ep_fid, struct resil_msg_loss *loss)
 		loss->is_overdue = ep->loss->is_overdue;
 		loss->is_mtu_fault = ep->loss->is_mtu_fault;
 	}
-	loss->has_left = fabric->transport->has_left &&
-			 fabric->transport->has_left(ep->lower);
 	resil_unlock(fabric);
 }
 

@@ -32,6 +32,9 @@ void resil_loss_free(struct resil_ep *ep);
 /* A transfer has failed: finds the peer that is to blame, and names it. */
 void resil_loss_explain(struct resil_cq *cq, int prov_errno);
 
+/* knock.c */
+struct resil_route resil_ep_route(struct resil_ep *ep);
+
 /* watch.c: for peers whose host vanishes.  Hold fabric->lock. */
 void resil_watch_start(struct resil_ep *ep);
 void resil_watch_run(struct resil_eq *eq);

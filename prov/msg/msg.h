@@ -259,6 +259,7 @@ struct resil_ep {
 	struct resil_cq *tx_cq, *rx_cq;
 	struct resil_member member;
 	enum resil_ep_state state;
+	bool is_quiet;
 	/* That it took to connect; 0 for one that has accepted. */
 	uint32_t attempts;
 	struct resil_addr peer;

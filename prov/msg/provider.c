@@ -10,6 +10,8 @@
 #include "resil_log.h"
 #include "resil_module.h"
 
+#define LONGEST_MESSAGE (UINT64_C(1) << 30)
+
 static const char *const marks[] = {
 	[RESIL_OWNER_RXM] = ";^over_",
 	[RESIL_OWNER_RDM] = ";^as_",
@@ -36,13 +38,51 @@ static bool read_mark(const char *name, enum resil_owner owner,
 	return true;
 }
 
-int resil_msg_getinfo(const char *backend, enum resil_owner owner,
-		      uint32_t version, const char *node, const char *service,
-		      uint64_t flags, const struct fi_info *hints,
-		      struct fi_info **info)
+bool resil_fails_over(const char *backend)
 {
-	return resil_backend_getinfo(backend, version, node, service, flags,
-				     hints, info);
+	const struct resil_transport *transport = resil_transport_of(backend);
+
+	return resil_settings()->failover &&
+	       (transport->uses_hcas || transport->uses_interfaces);
+}
+
+/* A rank without an HCA may join the job, and must see what the others see. */
+static void make_uniform(const struct fi_info *hints, struct fi_info *info)
+{
+	if ((hints->domain_attr->mr_mode & RESIL_BY_ADDRESS) ==
+	    RESIL_BY_ADDRESS)
+		info->domain_attr->mr_mode |= RESIL_BY_ADDRESS;
+	info->ep_attr->max_msg_size =
+		RESIL_MIN(info->ep_attr->max_msg_size, LONGEST_MESSAGE);
+	/* Completion data travels in a packet. */
+	info->domain_attr->cq_data_size = sizeof(uint64_t);
+	info->domain_attr->mr_key_size = sizeof(uint64_t);
+}
+
+static int ask_backend(const char *backend, enum resil_owner owner,
+		       uint32_t version, const char *node, const char *service,
+		       uint64_t flags, const struct fi_info *hints,
+		       struct fi_info **info)
+{
+	struct fi_info *own;
+	int ret;
+
+	if (owner != RESIL_OWNER_RDM || !resil_fails_over(backend) ||
+	    resil_settings()->failover != RESIL_FAILOVER_YES ||
+	    !hints->domain_attr)
+		return resil_backend_getinfo(backend, version, node, service,
+					     flags, hints, info);
+	own = resil_dupinfo(hints);
+	if (!own)
+		return -FI_ENOMEM;
+	if (own->domain_attr->cq_data_size <= sizeof(uint64_t))
+		own->domain_attr->cq_data_size = 0;
+	ret = resil_backend_getinfo(backend, version, node, service, flags, own,
+				    info);
+	resil_freeinfo(own);
+	for (own = ret ? NULL : *info; own; own = own->next)
+		make_uniform(hints, own);
+	return ret;
 }
 
 /* Only the fabric's name gets from here to core_fabric. */
@@ -75,8 +115,8 @@ static int core_getinfo(uint32_t version, const char *node, const char *service,
 	else if (!read_mark(hints->fabric_attr->prov_name, owner, backend))
 		return -FI_ENODATA;
 
-	ret = resil_msg_getinfo(backend, owner, version, node, service, flags,
-				hints, info);
+	ret = ask_backend(backend, owner, version, node, service, flags, hints,
+			  info);
 	if (ret)
 		return ret;
 	for (entry = *info; entry; entry = entry->next) {

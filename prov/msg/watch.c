@@ -142,22 +142,12 @@ static void end_silence(struct resil_ep *ep)
 }
 
 /* Its source is empty if the backend does not tell. */
-static struct resil_route route_of(struct resil_ep *ep)
-{
-	struct resil_route route = {.dest = ep->peer};
-	size_t len = sizeof(route.source.bytes);
-	char own[sizeof(route.source.bytes)];
-
-	if (!fi_getname(&ep->lower->fid, own, &len))
-		(void) resil_addr_set(&route.source, FI_SOCKADDR, own, len);
-	return route;
-}
 
 /* Takes the knock one step on.  False if that has ended the silence. */
 static bool goes_unanswered(struct resil_ep *ep, uint64_t now)
 {
 	struct resil_probing *probing = ep->wire.probing;
-	struct resil_route route = route_of(ep);
+	struct resil_route route = resil_ep_route(ep);
 	enum resil_pulse pulse;
 
 	pulse = ep->domain->fabric->transport->pulse(&probing->knock, ep->lower,
@@ -323,7 +313,7 @@ static void watch_roce(struct resil_ep *ep, struct resil_mtu_sample sample,
 	struct resil_look look = {.timeout = resil_settings()->peer_timeout,
 				  .now = resil_now(),
 				  .mtu_probes = *probes};
-	struct resil_route route = route_of(ep);
+	struct resil_route route = resil_ep_route(ep);
 
 	if (!resil_addr_is_ip(&route.source) || !resil_addr_is_ip(&route.dest))
 		return;
@@ -362,8 +352,7 @@ static void probed_link(const struct resil_probing *probing,
 	link->heard_at = RESIL_MAX(probing->heard_at, probing->answered_at);
 }
 
-void resil_msg_link(struct fid_ep *ep_fid, struct resil_link *link,
-		    struct resil_text *path)
+void resil_msg_link(struct fid_ep *ep_fid, struct resil_link *link)
 {
 	struct resil_ep *ep = resil_ep_of(ep_fid);
 	struct resil_fabric *fabric = ep->domain->fabric;
@@ -372,9 +361,6 @@ void resil_msg_link(struct fid_ep *ep_fid, struct resil_link *link,
 	resil_lock(fabric);
 	if (ep->wire.sock >= 0)
 		resil_sock_link(ep->wire.sock, link);
-	else if (fabric->transport->name_path)
-		link->is_unanswered =
-			!fabric->transport->name_path(ep->lower, path);
 	else if (is_probed(ep) && !ep->dial && ep->wire.probing)
 		probed_link(ep->wire.probing, link);
 	resil_unlock(fabric);

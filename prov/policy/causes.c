@@ -226,7 +226,7 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.meaning = "A backend is unusable, and the next "
 				   "allowed one is used. Ranks on different "
 				   "backends cannot talk to each other without "
-				   "FI_RESIL_FAILOVER.",
+				   "FI_RESIL_FAILOVER=yes.",
 			.fix = "mend the cause that the message gives",
 		},
 	[RESIL_MEMLOCK_LOW] =
@@ -727,7 +727,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "path-moved",
 			.level = RESIL_WARN,
-			.meaning = "A path has failed, and a connection goes "
+			.meaning = "A path has failed or is sick, and a "
+				   "connection goes "
 				   "on over another, or over the same one "
 				   "again. Nothing was lost, but it may be "
 				   "slower. The first move is printed; the "
@@ -758,8 +759,9 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.node_wide = true,
 			.each_text = true,
 			.meaning = "FI_RESIL_FAILOVER is on, but a port cannot "
-				   "be used for it, or an endpoint is of a "
-				   "kind that has no failover.",
+				   "be used for it, an endpoint is of a kind "
+				   "that has no failover, or the program has "
+				   "no room for its address.",
 			.fix = "mend the cause that the message gives, or "
 			       "expect less protection",
 		},
@@ -767,11 +769,12 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "failover-mismatch",
 			.level = RESIL_ERROR,
-			.meaning =
-				"One process has failover on and its peer has "
-				"not, or they speak different versions of it.",
+			.meaning = "One process has FI_RESIL_FAILOVER=yes and "
+				   "its peer has no failover, or they speak "
+				   "different versions of it.",
 			.fix = "give every rank the same FI_RESIL_FAILOVER and "
-			       "the same version of resil",
+			       "the same version of resil; with auto, a peer "
+			       "without failover is served too",
 		},
 	[RESIL_FAILOVER_NO_WAY] =
 		{

@@ -90,8 +90,9 @@ static uint64_t queue_memory(const struct resil_pin_shape *shape)
 
 	if (!shape->pins_queues)
 		return 0;
-	return queue_bytes(shape, cq_size + 1, CQ_ENTRY) +
-	       shape->connections * each + receives;
+	return (queue_bytes(shape, cq_size + 1, CQ_ENTRY) + receives) *
+		       (1 + shape->has_standby) +
+	       shape->connections * each;
 }
 
 static uint64_t pool_memory(const struct resil_pin_shape *shape)
@@ -107,15 +108,17 @@ static uint64_t pool_memory(const struct resil_pin_shape *shape)
 		return (RXM_POOL_STEP +
 			round_up(all_receives(shape) + 1, RXM_POOL_STEP)) *
 		       (shape->buffer_size + RXM_OVERHEAD);
-	return round_up(all_receives(shape) + RESIL_SEND_BUFFERS,
-			RESIL_POOL_STEP) /
+	return round_up(
+		       all_receives(shape) + RESIL_SEND_BUFFERS +
+			       (shape->has_standby ? RESIL_STANDBY_BUFFERS : 0),
+		       RESIL_POOL_STEP) /
 		       RESIL_POOL_STEP * step +
 	       SLACK;
 }
 
 uint64_t resil_memlock_need(const struct resil_pin_shape *shape)
 {
-	return pool_memory(shape) + shape->store + queue_memory(shape);
+	return pool_memory(shape) + queue_memory(shape);
 }
 
 uint64_t resil_memlock_comfort(const struct resil_pin_shape *shape)

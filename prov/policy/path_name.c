@@ -66,9 +66,7 @@ static bool is_possible(const struct resil_path_name *name)
 	size_t i;
 
 	for (i = 0; i < RESIL_MAX_PATHS; i++) {
-		if (name->ends[i].kind == RESIL_PATH_EITHER ||
-		    (name->ends[i].kind == RESIL_PATH_VERBS &&
-		     i >= RESIL_MAX_VERBS_PATHS))
+		if (name->ends[i].kind == RESIL_PATH_EITHER)
 			return false;
 	}
 	return name->ends->kind != RESIL_PATH_NONE;

@@ -118,13 +118,18 @@ const struct resil_setting_def resil_setting_defs[RESIL_SETTING_COUNT] = {
 	[RESIL_SET_FAILOVER] =
 		{
 			.name = "FAILOVER",
-			.type = &resil_type_flag,
+			.type = &resil_type_failover,
 			.offset = FIELD(failover),
+			.words = (const char *const[]){"no", "yes", "auto",
+						       NULL},
 			.initial = "no",
 			.help = "Experimental. Whether the connections of RDM "
 				"endpoints move to another port, or to tcp if "
-				"that is allowed, when their path fails. All "
-				"ranks must agree.",
+				"that is allowed, when their path fails or is "
+				"sick. With yes, an address names all of its "
+				"ports, and every peer must have failover. "
+				"With auto, addresses stay plain, and a peer "
+				"without it is served on one path.",
 		},
 	[RESIL_SET_PEER_TIMEOUT] =
 		{

@@ -192,6 +192,21 @@ static bool parse_flag(const struct resil_setting_def *def,
 	return resil_parse_flag(value, field);
 }
 
+static bool parse_failover(const struct resil_setting_def *def,
+			   struct resil_span value, void *field,
+			   struct resil_text *why)
+{
+	bool is_on;
+
+	if (is_one_of(value, "auto"))
+		*(int *) field = RESIL_FAILOVER_AUTO;
+	else if (resil_parse_flag(value, &is_on))
+		*(int *) field = is_on ? RESIL_FAILOVER_YES : RESIL_FAILOVER_NO;
+	else
+		return false;
+	return true;
+}
+
 static bool parse_pin(const struct resil_setting_def *def,
 		      struct resil_span value, void *field,
 		      struct resil_text *why)
@@ -320,6 +335,12 @@ const struct resil_value_type resil_type_flag = {
 	.parse = parse_flag,
 	.show = show_flag,
 	.allowed = "yes or no",
+};
+
+const struct resil_value_type resil_type_failover = {
+	.parse = parse_failover,
+	.show = show_word,
+	.allowed = "yes, auto or no",
 };
 
 const struct resil_value_type resil_type_pin = {

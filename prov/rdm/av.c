@@ -45,6 +45,7 @@ void rdm_address_free(struct rdm_address *address)
 	while (address->peers)
 		rdm_peer_free(address->peers);
 	HASH_DELETE(hh, address->av->addresses, address);
+	free(address->rails);
 	free(address);
 }
 
@@ -82,7 +83,7 @@ static int insert_one(struct rdm_av *av, const void *raw,
 	address = find_free_entry(av) ? NULL : rdm_address_get(av, addr);
 	if (!address)
 		return -FI_ENOMEM;
-	ret = rdm_name_remember(av->domain, raw);
+	ret = rdm_name_remember(address, raw);
 	if (ret) {
 		rdm_address_put(address);
 		return ret;
@@ -103,7 +104,7 @@ static int insert_one(struct rdm_av *av, const void *raw,
 
 static void remove_one(struct rdm_av *av, struct rdm_address *address)
 {
-	rdm_name_forget(av->domain, &address->addr);
+
 	if (!--address->inserts) {
 		av->entries[address->index] = NULL;
 		av->first_free = RESIL_MIN(av->first_free, address->index);
@@ -260,7 +261,7 @@ static int av_lookup(struct fid_av *av_fid, fi_addr_t index, void *addr,
 	rdm_lock(av->domain);
 	address = rdm_address_at(av, index);
 	if (address)
-		rdm_name_write(av->domain, &address->addr, addr, len);
+		rdm_name_write(address, addr, len);
 	rdm_unlock(av->domain);
 	return address ? 0 : -FI_EINVAL;
 }

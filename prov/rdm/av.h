@@ -5,6 +5,8 @@
 
 #include "domain.h"
 
+struct rdm_ep;
+
 /* One for each peer that is inserted, is connected, or has a message or receive
  * here. */
 struct rdm_address {
@@ -17,8 +19,8 @@ struct rdm_address {
 	size_t holds;
 	fi_addr_t index;
 	size_t inserts;
-	/* What the next transmit to it is to return, once; or 0. */
-	int owed_error;
+	/* av_names.c: its packed name, if that has several rails; or NULL. */
+	uint8_t *rails;
 	struct rdm_av *av;
 	struct resil_addr addr;
 	UT_hash_handle hh;
@@ -61,15 +63,14 @@ static inline struct rdm_address *rdm_address_at(const struct rdm_av *av,
 /* These two also know InfiniBand's addresses. */
 uint16_t rdm_addr_port(const struct resil_addr *addr);
 void rdm_addr_set_port(struct resil_addr *addr, uint16_t port);
+void rdm_name_of_end(const struct resil_path_end *end, struct resil_addr *addr);
 /* Reads one of the program's addresses; returns its length, or an error. */
 int rdm_name_read(struct rdm_domain *domain, const void *raw,
 		  struct resil_addr *addr);
 bool rdm_name_is_usable(const struct resil_addr *addr);
-/* Failover's book has the other rails of each peer. */
-int rdm_name_remember(struct rdm_domain *domain, const void *raw);
-void rdm_name_forget(struct rdm_domain *domain, const struct resil_addr *addr);
-void rdm_name_write(struct rdm_domain *domain, const struct resil_addr *addr,
-		    void *to, size_t *len);
+int rdm_name_remember(struct rdm_address *address, const void *raw);
+void rdm_name_write(const struct rdm_address *address, void *to, size_t *len);
+int rdm_name_write_own(const struct rdm_ep *ep, void *to, size_t *len);
 const char *rdm_name_text(struct fid_av *av, const void *addr, char *buf,
 			  size_t *len);
 /* The address that many hosts and ports after the named one. */

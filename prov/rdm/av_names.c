@@ -3,10 +3,11 @@
  * several rails. */
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <errno.h>
 #include <netdb.h>
 #include <stdio.h>
 
-#include "av.h"
+#include "ep.h"
 
 /* In a sockaddr_ib, the port is the end of the service id. */
 #define IB_PORT_AT 30
@@ -27,17 +28,36 @@ void rdm_addr_set_port(struct resil_addr *addr, uint16_t port)
 		       sizeof(port));
 }
 
+void rdm_name_of_end(const struct resil_path_end *end, struct resil_addr *addr)
+{
+	resil_addr_from_ip(addr, &end->ip);
+	resil_addr_set_port(addr, end->port);
+}
+
 int rdm_name_read(struct rdm_domain *domain, const void *raw,
 		  struct resil_addr *addr)
 {
+	struct resil_path_name name;
+	int len;
+
 	if (resil_addr_set(addr, FI_SOCKADDR, raw, 0))
 		return -FI_EINVAL;
 	if (!resil_path_name_is_marked(raw))
 		return (int) addr->len;
-	resil_report(RESIL_FAILOVER_MISMATCH,
-		     "a peer's address shows that it has failover on, and this "
-		     "process has it off");
-	return -FI_EINVAL;
+	if (!domain->shape.fails_over) {
+		resil_report(RESIL_FAILOVER_MISMATCH,
+			     "a peer's address shows that it has failover on, "
+			     "and this process has it off");
+		return -FI_EINVAL;
+	}
+	len = resil_path_name_parse(raw, &name);
+	if (len == -EPROTONOSUPPORT)
+		resil_report(RESIL_FAILOVER_MISMATCH,
+			     "a peer's address is that of another version of "
+			     "failover");
+	if (len > 0)
+		rdm_name_of_end(name.ends, addr);
+	return len;
 }
 
 bool rdm_name_is_usable(const struct resil_addr *addr)
@@ -50,17 +70,51 @@ bool rdm_name_is_usable(const struct resil_addr *addr)
 	return true;
 }
 
-int rdm_name_remember(struct rdm_domain *domain, const void *raw)
+/* A process that has started anew may have other rails. */
+int rdm_name_remember(struct rdm_address *address, const void *raw)
 {
+	if (!resil_path_name_is_marked(raw))
+		return 0;
+	if (!address->rails)
+		address->rails = malloc(RESIL_PATH_NAME_SIZE);
+	if (!address->rails)
+		return -FI_ENOMEM;
+	memcpy(address->rails, raw, RESIL_PATH_NAME_SIZE);
 	return 0;
 }
-void rdm_name_forget(struct rdm_domain *domain, const struct resil_addr *addr)
+
+/* A buffer that is too short is no error here. */
+void rdm_name_write(const struct rdm_address *address, void *to, size_t *len)
 {
+	if (address->rails)
+		(void) resil_copy_out(address->rails, RESIL_PATH_NAME_SIZE, to,
+				      len);
+	else
+		(void) resil_copy_out(address->addr.bytes, address->addr.len,
+				      to, len);
 }
-void rdm_name_write(struct rdm_domain *domain, const struct resil_addr *addr,
-		    void *to, size_t *len)
+
+int rdm_name_write_own(const struct rdm_ep *ep, void *to, size_t *len)
 {
-	(void) resil_copy_out(addr->bytes, addr->len, to, len);
+	const struct resil_addr *plain = &ep->rails->name;
+	uint8_t packed[RESIL_PATH_NAME_SIZE];
+	RESIL_TEXT(text, 200);
+
+	if (!ep->domain->shape.needs_failover)
+		return resil_copy_out(plain->bytes, plain->len, to, len);
+	/* With less room than that, the program is only asking for the size. */
+	if (to && len && *len >= plain->len && *len < sizeof(packed)) {
+		resil_text_add(&text,
+			       "the program has %zu bytes for its address, "
+			       "which has %zu with FI_RESIL_FAILOVER=yes",
+			       *len, sizeof(packed));
+		(void) resil_report_event(&(struct resil_event){
+			RESIL_FAILOVER_LIMITED, text.buf,
+			"set FI_RESIL_FAILOVER=auto, with which addresses stay "
+			"plain"});
+	}
+	resil_path_name_pack(&ep->failover.name, packed);
+	return resil_copy_out(packed, sizeof(packed), to, len);
 }
 
 /* In the form that fi_getinfo(3) gives for FI_ADDR_STR. */

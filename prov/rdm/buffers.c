@@ -4,7 +4,7 @@
  * once, and some buffers are always kept for sends, so neither can starve the
  * other.
  */
-#include "conn.h"
+#include "ledger.h"
 
 /*
  * What a connection may hold for sends even if others have taken all the rest.
@@ -71,8 +71,7 @@ int rdm_receives_fill(struct rdm_rail *rail, struct rdm_conn *conn)
 	int ret = 0;
 
 	while (!ret && !resil_list_is_empty(&receives->resting)) {
-		work = resil_container(receives->resting.next, struct rdm_work,
-				       link);
+		work = rdm_work_of(receives->resting.next);
 		ret = (int) fi_recv(receives->lower, work->buffer->bytes,
 				    rail->pool.stride, work->buffer->desc, 0,
 				    work);
@@ -116,7 +115,7 @@ static void free_receives(struct rdm_rail *rail, struct resil_list *list)
 	struct rdm_work *work;
 
 	RESIL_LIST_FOREACH_SAFE(list, entry, after) {
-		work = resil_container(entry, struct rdm_work, link);
+		work = rdm_work_of(entry);
 		resil_pool_put(&rail->pool, work->buffer);
 		rdm_slab_put(&rail->ep->domain->receives, work);
 	}
@@ -166,22 +165,32 @@ static bool may_grow(const struct rdm_rail *rail, const struct rdm_conn *conn)
 }
 
 static RESIL_SLOW_PATH int grow_for_send(struct rdm_rail *rail,
-					 struct rdm_conn *conn)
+					 struct rdm_conn *conn, size_t count)
 {
 	if (!may_grow(rail, conn))
 		return -FI_EAGAIN;
-	if (!resil_pool_ensure(&rail->pool, 1))
+	if (!resil_pool_ensure(&rail->pool, count))
 		return 0;
 	rail->grow_after = resil_coarse_now() + GROWTH_PAUSE;
 	return -FI_EAGAIN;
 }
 
+/* On iWARP only a count frees what a ledger keeps, and it may need a buffer
+ * too. */
+static bool leaves_one(const struct rdm_work *work)
+{
+	return work->conn->ledger && work->conn->rail->port->is_iwarp &&
+	       (work->kind != RDM_WORK_SEND ||
+		rdm_is_counted(work->op->packet.header.type));
+}
+
 int rdm_work_take_buffer(struct rdm_work *work)
 {
+	size_t count = 1 + leaves_one(work);
 	struct rdm_conn *conn = work->conn;
 	struct rdm_rail *rail = conn->rail;
 
-	if (!rail->pool.free && grow_for_send(rail, conn))
+	if (rail->pool.free_count < count && grow_for_send(rail, conn, count))
 		return -FI_EAGAIN;
 	work->rail = rail;
 	work->buffer = resil_pool_get(&rail->pool);
@@ -190,17 +199,22 @@ int rdm_work_take_buffer(struct rdm_work *work)
 	return 0;
 }
 
+void rdm_work_put_buffer(const struct rdm_work *work)
+{
+	if (!work->buffer)
+		return;
+	resil_pool_put(&work->rail->pool, work->buffer);
+	work->conn->buffers_out--;
+	work->rail->buffers_out--;
+}
+
 void rdm_work_free(struct rdm_work *work)
 {
-	struct rdm_conn *conn = work->conn;
-
-	if (work->kind != RDM_WORK_SHORT_SEND && work->buffer) {
-		resil_pool_put(&work->rail->pool, work->buffer);
-		conn->buffers_out--;
-		work->rail->buffers_out--;
-	}
 	resil_list_remove(&work->link);
-	rdm_slab_put(&conn->ep->domain->works, work);
+	if (work->is_kept)
+		work->kind = RDM_WORK_KEPT;
+	else
+		rdm_work_discard(work);
 }
 
 /*
@@ -208,7 +222,9 @@ void rdm_work_free(struct rdm_work *work)
  */
 static size_t first_share(const struct rdm_rail *rail)
 {
-	size_t count = RESIL_SHARED_RECEIVES + RESIL_SEND_BUFFERS;
+	size_t count = rdm_rail_number(rail) ?
+			       RESIL_STANDBY_BUFFERS :
+			       RESIL_SHARED_RECEIVES + RESIL_SEND_BUFFERS;
 
 	if (!rail->ep->domain->plan.has_budget)
 		return count;
@@ -231,7 +247,10 @@ static int open_shared(struct rdm_rail *rail)
 	rail->send_reserve = count / 3;
 	count -= rail->send_reserve;
 	rail->most_shared =
-		(uint32_t) (count < RESIL_SHARED_RECEIVES ? count : attr.size);
+		(uint32_t) (rail->ep->domain->plan.has_budget &&
+					    count < RESIL_SHARED_RECEIVES ?
+				    count :
+				    attr.size);
 	return explain(rail, count + rail->send_reserve,
 		       rdm_receives_open(rail, NULL, shared, (uint32_t) count));
 }
@@ -243,7 +262,8 @@ int rdm_buffers_open(struct rdm_rail *rail)
 	rail->pool.pinner = port->needs_desc ? &port->pinner : NULL;
 	rail->pool.stride =
 		resil_buffer_stride(rail->ep->domain->shape.eager_limit);
-	rail->send_reserve = 1;
+	rail->send_reserve =
+		1 + (port->is_iwarp && rail->ep->domain->shape.fails_over);
 	rail->lower_info->ep_attr->rx_ctx_cnt = 1;
 	rail->lower_info->rx_attr->size = port->most_receives;
 	return port->may_share_receives ? open_shared(rail) : 0;

@@ -1,89 +1,145 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Making connections: ours when the program first sends, and those that peers
- * ask for. */
+/* Making connections: ours when the program first sends, and the backend's
+ * events. */
 #include <unistd.h>
 
+#include "cm.h"
+#include "move.h"
 #include "watch.h"
 
 /* The event is made before the peer can send, so it is there or about to be. */
 #define ANSWER_WAIT (2 * RESIL_SEC)
 
-union cm_event {
-	struct fi_eq_cm_entry entry;
-	char room[sizeof(struct fi_eq_cm_entry) + RESIL_CM_SIZE_MAX];
-};
-
-static size_t pack_own_info(const struct rdm_conn *conn, bool is_request,
-			    unsigned char data[RESIL_CM_SIZE_MAX])
+struct resil_cm_info rdm_cm_own_info(const struct rdm_conn *conn,
+				     bool is_request)
 {
+	const struct rdm_rail *rail = conn->rail;
 	const struct rdm_ep *ep = conn->ep;
 	const struct rdm_domain *domain = ep->domain;
-	struct resil_cm_info own = {
+
+	return (struct resil_cm_info){
 		.index = conn->index,
 		.pid = (uint32_t) getpid(),
-		.rx_size = ep->rails->shared.lower ? ep->rails->shared.count :
-						     domain->ports->receives,
+		.rx_size = rail->shared.lower ? rail->shared.count :
+						rail->port->receives,
 		.has_credits = conn->has_credits,
 		.listen_port = rdm_addr_port(&ep->rails->name),
 		.eager_limit = (uint32_t) domain->shape.eager_limit,
 		.has_soft_keys = domain->plan.has_budget,
 		.answers_probes = true,
 		.is_contact = is_request && !conn->is_urgent,
+		.fails_over = domain->shape.fails_over,
+		.needs_failover = domain->shape.needs_failover,
+		.attempt = domain->shape.fails_over ? conn->peer->attempts : 0,
 		.instance = ep->instance,
 		.hello = &domain->hello,
 	};
-
-	return resil_cm_pack(&own, is_request, ep->rails->cm_data_size, data);
 }
 
-static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
-			 struct fi_info *info)
+bool rdm_cm_joins_first_rails(const struct rdm_conn *conn)
+{
+	return !rdm_conn_is_on_standby(conn) && !conn->peers_rail;
+}
+
+static int send_request(struct rdm_conn *conn, const struct resil_addr *dest)
 {
 	unsigned char data[RESIL_CM_SIZE_MAX];
-	struct rdm_conn *conn;
-	int ret;
+	struct resil_rail_data first;
+	struct resil_cm_info own;
 
-	/* The last connection may have more to deliver and to fail. */
-	if (!resil_list_is_empty(&ep->lost))
-		rdm_attend_to_connections(ep);
-	ret = rdm_buffers_admit(ep->rails);
+	conn->peer->attempts++;
+	own = rdm_cm_own_info(conn, true);
+	if (rdm_cm_joins_first_rails(conn))
+		return fi_connect(conn->lower, dest->bytes, data,
+				  resil_cm_pack(&own, true,
+						conn->rail->cm_data_size,
+						data));
+	rdm_route_pack_first(conn, &own, &first);
+	return fi_connect(conn->lower, dest->bytes, &first, sizeof(first));
+}
+
+static int try_route(struct rdm_peer *peer, bool is_contact)
+{
+	struct rdm_rail *rail;
+	struct resil_addr dest;
+	struct rdm_conn *conn;
+	struct fi_info *info;
+	int peers_rail = rdm_route_pick(peer, &rail, &dest), ret;
+
+	if (peers_rail < 0)
+		return peers_rail;
+	if (is_contact && !rail->contact_info)
+		rail->contact_info = resil_dupinfo(rail->lower_info);
+	info = is_contact ? rail->contact_info : rail->lower_info;
+	ret = info ? rdm_buffers_admit(rail) : -FI_ENOMEM;
 	if (!ret)
-		ret = resil_info_set_dest(info, &address->addr);
+		ret = resil_info_set_dest(info, &dest);
 	if (ret)
 		return ret;
-	address->holds++;
-	conn = rdm_conn_new(ep->rails, address, RDM_CONNECTING, true);
+	peer->address->holds++;
+	conn = rdm_conn_new(rail, peer->address, RDM_CONNECTING, true);
 	if (!conn)
 		return -FI_ENOMEM;
 
-	conn->owes_hello = info != ep->rails->lower_info;
-	rdm_conn_set_urgent(conn, info == ep->rails->lower_info);
-	ret = rdm_conn_open_lower(conn, info);
+	conn->peers_rail = (uint8_t) peers_rail;
+	conn->owes_hello = is_contact;
+	rdm_conn_set_urgent(conn, !is_contact);
+	ret = rdm_conn_open_lower(conn, info, 0);
 	if (!ret)
-		ret = fi_connect(conn->lower, address->addr.bytes, data,
-				 pack_own_info(conn, true, data));
+		ret = send_request(conn, &dest);
 	if (ret) {
 		rdm_conn_lose(conn, NULL);
-		rdm_attend_to_connections(ep);
+		rdm_attend_to_connections(peer->ep);
 	}
+	return ret;
+}
+
+static int pay_error(struct rdm_peer *peer)
+{
+	struct rdm_conn *conn = rdm_conn_to(peer->ep, peer->address);
+	int ret = peer->owed_error;
+
+	peer->owed_error = 0;
+	if (conn)
+		rdm_conn_update_ready(conn);
+	return ret;
+}
+
+/* Each route has a deadline of its own, and the first that ends is final. */
+static void end_attempts(struct rdm_peer *peer, bool of_contacts)
+{
+	peer->route_since = 0;
+	if (peer->address->rails)
+		rdm_routes_forget(peer->ep, peer->address, of_contacts);
+}
+
+static int start_connect(struct rdm_ep *ep, struct rdm_address *address,
+			 bool is_contact)
+{
+	struct rdm_peer *peer = rdm_peer_get(ep, address);
+	int ret;
+
+	if (!peer)
+		return -FI_ENOMEM;
+	/* The last connection may have more to deliver and to fail. */
+	if (!resil_list_is_empty(&ep->lost))
+		rdm_attend_to_connections(ep);
+	if (peer->owed_error && !is_contact)
+		return pay_error(peer);
+	ret = try_route(peer, is_contact);
+	if (ret && ret != -FI_EAGAIN)
+		end_attempts(peer, is_contact);
 	return ret;
 }
 
 int rdm_contact(struct rdm_ep *ep, struct rdm_address *address)
 {
-	if (!ep->rails->contact_info)
-		ep->rails->contact_info = resil_dupinfo(ep->rails->lower_info);
-	if (!ep->rails->contact_info)
-		return -FI_ENOMEM;
-	return start_connect(ep, address, ep->rails->contact_info);
+	return start_connect(ep, address, true);
 }
 
 void rdm_contact_forget(struct rdm_ep *ep, const struct rdm_address *address)
 {
-	if (ep->rails->contact_info)
-		resil_msg_forget_attempts(ep->domain->ports->lower_fabric,
-					  ep->rails->contact_info,
-					  address ? &address->addr : NULL);
+	rdm_routes_forget(ep, address, true);
 }
 
 /* A full queue is not that peer's doing. */
@@ -98,21 +154,11 @@ static void note_retry(struct rdm_ep *ep, struct rdm_address *address)
 		rdm_peer_note_retry(peer, RESIL_STATUS_RETRY, 0, 0);
 }
 
-static int pay_error(struct rdm_address *address)
-{
-	int ret = address->owed_error;
-	struct rdm_conn *conn;
-
-	address->owed_error = 0;
-	for (conn = address->conns; conn; conn = conn->next_of_address)
-		rdm_conn_update_ready(conn);
-	return ret;
-}
-
 int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 {
 	struct rdm_address *address = rdm_address_at(ep->av, peer);
-	int ret = 0;
+	struct rdm_conn *known;
+	int ret;
 
 	*conn = rdm_ready_conn(ep, peer);
 	if (*conn)
@@ -121,10 +167,9 @@ int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn)
 		return -FI_EOPBADSTATE;
 	if (!address)
 		return -FI_EINVAL;
-	if (address->owed_error)
-		return pay_error(address);
-	if (!rdm_conn_to(ep, address))
-		ret = start_connect(ep, address, ep->rails->lower_info);
+	known = rdm_conn_to(ep, address);
+	ret = known ? pay_error(known->peer) :
+		      start_connect(ep, address, false);
 	if (ret && ret != -FI_EAGAIN)
 		return ret;
 	note_retry(ep, address);
@@ -147,7 +192,7 @@ void rdm_send_hello(struct rdm_conn *conn, uint64_t sent)
 	rdm_reply(op, rdm_post_control);
 }
 
-static void report_unknown(const struct resil_addr *from, const char *fault)
+void rdm_cm_report_unknown(const struct resil_addr *from, const char *fault)
 {
 	RESIL_TEXT(text, 400);
 	RESIL_TEXT(peer, 160);
@@ -158,253 +203,132 @@ static void report_unknown(const struct resil_addr *from, const char *fault)
 		RESIL_RXM_UNKNOWN, text.buf, NULL, peer.buf});
 }
 
-static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
+void rdm_cm_report_mismatch(const char *what, struct resil_addr addr,
+			    const char *observed)
 {
-	struct rdm_domain *domain = conn->ep->domain;
-	const char *fault = NULL;
-	uint64_t sent;
+	RESIL_TEXT(host, 160);
 
-	if (conn->state >= RDM_CONNECTED)
-		return;
-	if (conn->state == RDM_CONNECTING)
-		fault = resil_cm_unpack(data, len, false, &conn->remote);
-	if (fault) {
-		report_unknown(&conn->address->addr, fault);
-		conn->address->owed_error = -FI_ECONNREFUSED;
-		rdm_conn_break(conn, NULL);
-		return;
-	}
+	rdm_addr_set_port(&addr, 0);
+	resil_text_addr(&host, &addr);
+	resil_report(RESIL_FAILOVER_MISMATCH, "%s a process on %s that %s",
+		     what, host.buf, observed);
+}
 
-	if (conn->is_ours)
-		rdm_loss_identify(conn);
-	conn->is_heard = true;
-	rdm_conn_enter(conn, RDM_CONNECTED);
+/* A connection to ourselves has no other route to take. */
+int rdm_cm_begin_failover(struct rdm_conn *conn)
+{
+	if (!conn->ep->domain->shape.fails_over || !conn->remote.fails_over ||
+	    conn->remote.instance == conn->ep->instance)
+		return 0;
+	return rdm_move_open(conn);
+}
+
+void rdm_conn_establish(struct rdm_conn *conn)
+{
+	struct rdm_peer *peer = conn->peer;
+
+	rdm_conn_come_up(conn);
 	rdm_loss_end(conn);
+	end_attempts(peer, false);
 	resil_msg_report_connected(conn->lower);
-	sent = conn->peer->sent;
-	if (conn->has_credits && conn->remote.has_credits &&
-	    domain->ports->flow_ctrl->enable(conn->lower,
-					     conn->receives.wanted / 2))
-		rdm_conn_break(conn, "its credits cannot be set up");
+	if (conn->move)
+		rdm_move_begin(conn);
 	if (!conn->remote.is_resil)
-		rdm_mrs_note_plain_peer(domain);
-	else if (conn->ep->rails->cm_data_size < RESIL_CM_SIZE_MAX || sent)
-		rdm_send_hello(conn, sent);
-	/* For replies to packets that have come before this event. */
-	rdm_conn_block(conn);
+		rdm_mrs_note_plain_peer(conn->ep->domain);
+	else if (conn->rail->cm_data_size < RESIL_CM_SIZE_MAX || peer->sent ||
+		 !rdm_cm_joins_first_rails(conn))
+		rdm_send_hello(conn, peer->sent);
 }
 
-static void reject(struct rdm_ep *ep, const struct fi_info *request,
-		   enum resil_reject_reason reason)
+/* False if the connection has had to be ended. */
+static bool take_answer(struct rdm_conn *conn, const void *data, size_t len)
 {
-	uint8_t data[] = {RESIL_CM_VERSION, (uint8_t) reason};
+	const char *fault = resil_cm_unpack(data, len, false, &conn->remote);
 
-	(void) fi_reject(ep->rails->pep, request->handle, data, sizeof(data));
-}
-
-/* Of two requests that cross, the higher end's stands.  0 for a request from
- * ourselves. */
-static int compare_with_own(const struct rdm_ep *ep,
-			    const struct resil_addr *addr,
-			    const struct resil_cm_info *peer)
-{
-	const struct resil_addr *own = &ep->rails->name;
-	int order = 0;
-
-	/*
-	 * Our name may be a wildcard, or differ from what the peer sees of it.
-	 */
-	if (peer->is_resil)
-		return (peer->instance > ep->instance) -
-		       (peer->instance < ep->instance);
-	if (addr->sa.sa_family == AF_INET)
-		order = memcmp(&addr->sin.sin_addr, &own->sin.sin_addr,
-			       sizeof(own->sin.sin_addr));
-	else if (addr->sa.sa_family == AF_INET6)
-		order = memcmp(&addr->sin6.sin6_addr, &own->sin6.sin6_addr,
-			       sizeof(own->sin6.sin6_addr));
-	return order ? order : rdm_addr_port(addr) - rdm_addr_port(own);
-}
-
-enum verdict {
-	ACCEPT,
-	/* As the other end of our own request. */
-	ACCEPT_OWN,
-	DUPLICATE,
-};
-
-static enum verdict judge_request(struct rdm_ep *ep,
-				  struct rdm_address *address,
-				  const struct resil_cm_info *peer)
-{
-	struct rdm_conn *old = rdm_conn_to(ep, address);
-	int order = compare_with_own(ep, &address->addr, peer);
-
-	if (peer->is_resil && !order)
-		return ACCEPT_OWN;
-	if (!old)
-		return ACCEPT;
-	if (old->state == RDM_CONNECTING && order <= 0)
-		return order ? DUPLICATE : ACCEPT_OWN;
-	if (old->state != RDM_CONNECTING && old->remote.pid == peer->pid &&
-	    old->remote.instance == peer->instance)
-		return DUPLICATE;
-	old->has_crossed = old->state == RDM_CONNECTING;
-	rdm_conn_lose(old, old->state == RDM_CONNECTING ?
-				   NULL :
-				   "it has started anew");
-	return ACCEPT;
-}
-
-static void accept_request(struct rdm_ep *ep, struct fi_info *request,
-			   struct rdm_address *address,
-			   const struct resil_cm_info *peer, bool is_mapped)
-{
-	struct rdm_conn *conn =
-		rdm_conn_new(ep->rails, address, RDM_ACCEPTING, is_mapped);
-	unsigned char data[RESIL_CM_SIZE_MAX];
-	int ret;
-
-	if (!conn) {
-		reject(ep, request, RESIL_REJECT_REFUSED);
-		return;
-	}
-	conn->remote = *peer;
-	rdm_loss_identify(conn);
-	request->tx_attr->size = ep->rails->lower_info->tx_attr->size;
-	request->rx_attr->size = ep->rails->lower_info->rx_attr->size;
-	request->ep_attr->rx_ctx_cnt =
-		ep->rails->lower_info->ep_attr->rx_ctx_cnt;
-	ret = rdm_conn_open_lower(conn, request);
-	if (!ret)
-		ret = fi_accept(conn->lower, data,
-				pack_own_info(conn, false, data));
-	if (!ret) {
-		resil_msg_name_peer(conn->lower, &address->addr);
-		return;
-	}
-	/* Once an endpoint has the request, closing that turns it down. */
-	if (!conn->lower)
-		reject(ep, request, RESIL_REJECT_REFUSED);
-	rdm_conn_lose(conn, NULL);
-}
-
-static bool can_talk_to(const struct rdm_ep *ep, const struct resil_addr *addr,
-			const struct resil_cm_info *peer)
-{
-	RESIL_TEXT(text, 400);
-	RESIL_TEXT(name, 160);
-
-	if (peer->eager_limit == ep->domain->shape.eager_limit)
+	if (fault) {
+		rdm_cm_report_unknown(&conn->address->addr, fault);
+	} else if (conn->ep->domain->shape.needs_failover &&
+		   !conn->remote.fails_over) {
+		rdm_cm_report_mismatch("cannot talk to", conn->address->addr,
+				       RDM_HAS_NO_FAILOVER);
+	} else if (!rdm_cm_begin_failover(conn)) {
+		rdm_loss_identify(conn);
 		return true;
-	resil_text_addr(&name, addr);
-	resil_text_add(
-		&text,
-		"turned away %s: its FI_OFI_RXM_BUFFER_SIZE or "
-		"FI_OFI_RXM_EAGER_LIMIT is %u, and this process's is %zu",
-		name.buf, peer->eager_limit, ep->domain->shape.eager_limit);
-	(void) resil_report_event(&(struct resil_event){
-		RESIL_PEER_INCOMPATIBLE, text.buf,
-		"give all ranks the same values", name.buf});
+	}
+	conn->peer->owed_error = -FI_ECONNREFUSED;
+	rdm_conn_lose(conn, NULL);
 	return false;
 }
 
-/* NULL if the request is to be refused. */
-static struct rdm_address *identify(struct rdm_ep *ep,
-				    const union cm_event *event, size_t len,
-				    struct resil_cm_info *peer)
+static void take_connected(struct rdm_conn *conn, const void *data, size_t len)
 {
-	const struct fi_info *request = event->entry.info;
-	const char *fault = resil_cm_unpack(event->entry.data, len, true, peer);
-	struct resil_addr addr;
-
-	if (!request->dest_addr ||
-	    resil_addr_set(&addr, FI_SOCKADDR, request->dest_addr, 0))
-		return NULL;
-	if (fault) {
-		/* That mismatch has had its message. */
-		if (!resil_cm_is_mismatch(event->entry.data, len))
-			report_unknown(&addr, fault);
-		return NULL;
-	}
-	rdm_addr_set_port(&addr, peer->listen_port);
-	if (ep->is_closing || !can_talk_to(ep, &addr, peer) ||
-	    rdm_buffers_admit(ep->rails))
-		return NULL;
-	return rdm_address_get(ep->av, &addr);
+	if (conn->state == RDM_MOVING)
+		rdm_resume_take_connected(conn, data, len);
+	else if (conn->state >= RDM_CONNECTED)
+		return;
+	else if (conn->trial)
+		rdm_trial_take_connected(conn, data, len);
+	else if (conn->state == RDM_ACCEPTING || take_answer(conn, data, len))
+		rdm_conn_establish(conn);
 }
 
-static void take_request(struct rdm_ep *ep, const union cm_event *event,
-			 size_t len)
+/* NULL for a passive endpoint, and for one that failover has yet to close. */
+static struct rdm_conn *conn_of(const struct fid *fid)
 {
-	struct fi_info *request = event->entry.info;
-	struct resil_cm_info peer;
-	struct rdm_address *address = identify(ep, event, len, &peer);
-	enum verdict verdict =
-		address ? judge_request(ep, address, &peer) : DUPLICATE;
-
-	if (verdict != DUPLICATE) {
-		/* What an old connection has delivered comes first. */
-		rdm_conns_reap(ep);
-		accept_request(ep, request, address, &peer, verdict == ACCEPT);
-	} else if (address) {
-		reject(ep, request, RESIL_REJECT_ALREADY);
-		rdm_address_put(address);
-	} else {
-		reject(ep, request,
-		       ep->is_closing && peer.answers_probes ?
-			       RESIL_REJECT_CLOSING :
-			       RESIL_REJECT_REFUSED);
-	}
-	resil_freeinfo(request);
+	return fid && fid->fclass == FI_CLASS_EP ? fid->context : NULL;
 }
 
 /* The layer below has counted a failed attempt, and has its reason for the
  * message. */
-static void take_end(struct fid *fid)
-{
-	if (fid && fid->fclass == FI_CLASS_EP)
-		rdm_conn_lose(fid->context, NULL);
-}
-
 static void take_error(const struct fi_eq_err_entry *error)
 {
+	struct rdm_conn *conn = conn_of(error->fid);
 	const uint8_t *data = error->err_data;
-	struct rdm_conn *conn;
+	int reason = -1;
 
-	if (!error->fid || error->fid->fclass != FI_CLASS_EP)
+	if (!conn)
 		return;
-	conn = error->fid->context;
+	if (data && error->err_data_size)
+		reason = error->err_data_size >= 2 &&
+					 data[0] == RESIL_CM_VERSION ?
+				 data[1] :
+				 0;
 	conn->is_refused = error->err == FI_ECONNREFUSED;
-	if (conn->state == RDM_CONNECTING && error->err == FI_ECONNREFUSED &&
-	    data && error->err_data_size >= 2 && data[0] == RESIL_CM_VERSION) {
+	if (conn->is_refused && conn->state == RDM_MOVING) {
+		rdm_move_refused(conn, conn->rail->port->is_hca && !reason ?
+					       -1 :
+					       reason);
+	} else if (conn->is_refused && conn->state == RDM_CONNECTING &&
+		   reason > 0 && reason != RESIL_REJECT_STRANGER) {
 		conn->is_rejected = true;
-		conn->said_goodbye = data[1] == RESIL_REJECT_CLOSING;
+		conn->said_goodbye = reason == RESIL_REJECT_CLOSING;
 	}
-	rdm_conn_lose(conn, NULL);
+	rdm_conn_fail(conn, NULL);
 }
 
-static bool take_event(struct rdm_ep *ep)
+static bool take_event(struct rdm_rail *rail)
 {
 	struct fi_eq_err_entry error = {0};
-	union cm_event event;
+	union rdm_cm_event event;
+	struct rdm_conn *conn;
 	uint32_t type;
-	ssize_t ret =
-		fi_eq_read(ep->rails->eq, &type, &event, sizeof(event), 0);
+	ssize_t ret = fi_eq_read(rail->eq, &type, &event, sizeof(event), 0);
 
-	if (ret == -FI_EAVAIL && fi_eq_readerr(ep->rails->eq, &error, 0) > 0) {
+	if (ret == -FI_EAVAIL && fi_eq_readerr(rail->eq, &error, 0) > 0) {
 		take_error(&error);
 		return true;
 	}
 	if (ret < (ssize_t) sizeof(event.entry))
 		return false;
+	conn = conn_of(event.entry.fid);
 	if (type == FI_CONNREQ)
-		take_request(ep, &event, (size_t) ret - sizeof(event.entry));
-	else if (type == FI_CONNECTED)
-		take_connected(event.entry.fid->context, event.entry.data,
+		rdm_cm_take_request(rail, &event,
+				    (size_t) ret - sizeof(event.entry));
+	else if (type == FI_CONNECTED && conn)
+		take_connected(conn, event.entry.data,
 			       (size_t) ret - sizeof(event.entry));
-	else if (type == FI_SHUTDOWN)
-		take_end(event.entry.fid);
+	else if (type == FI_SHUTDOWN && conn)
+		rdm_conn_fail(conn, NULL);
 	return true;
 }
 
@@ -413,7 +337,7 @@ static bool take_event(struct rdm_ep *ep)
 void rdm_await_answer(struct rdm_conn *conn)
 {
 	uint64_t end = resil_now() + ANSWER_WAIT;
-	union cm_event event;
+	union rdm_cm_event event;
 	ssize_t ret;
 
 	while (conn->state == RDM_CONNECTING && resil_now() < end) {
@@ -431,9 +355,12 @@ void rdm_await_answer(struct rdm_conn *conn)
 
 bool rdm_take_events(struct rdm_ep *ep)
 {
+	struct rdm_rail *rail;
 	bool any = false;
 
-	while (take_event(ep))
-		any = true;
+	RDM_EACH_RAIL(ep, rail) {
+		while (take_event(rail))
+			any = true;
+	}
 	return any;
 }

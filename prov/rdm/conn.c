@@ -1,22 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* A connection's states, and its end. */
-#include <time.h>
-
-#include "health.h"
+/* A connection's states. */
 #include "message.h"
+#include "move.h"
 #include "watch.h"
-
-/* At a close, how long goodbyes may take to leave. */
-#define GOODBYE_WAIT (50 * RESIL_MSEC)
-
-#define FLUSH_TIME RESIL_MSEC
-/* tcp takes one to accept a socket, and another to read its request. */
-#define REQUEST_PASSES 3
 
 static const char *const state_names[] = {
 	[RDM_CONNECTING] = "connecting", [RDM_ACCEPTING] = "accepting",
 	[RDM_CONNECTED] = "connected",	 [RDM_LOST] = "lost",
-	[RDM_CLOSED] = "closed",
+	[RDM_CLOSED] = "closed",	 [RDM_MOVING] = "moving",
 };
 
 static void trace(const struct rdm_conn *conn)
@@ -26,8 +17,9 @@ static void trace(const struct rdm_conn *conn)
 	if (!fi_log_enabled(&resil_provider, FI_LOG_INFO, FI_LOG_EP_CTRL))
 		return;
 	resil_text_addr(&peer, &conn->address->addr);
-	RESIL_TRACE(FI_LOG_EP_CTRL, "connection %u to %s: %s %s\n", conn->index,
-		    peer.buf, state_names[conn->state],
+	RESIL_TRACE(FI_LOG_EP_CTRL, "%s %u to %s on rail %u: %s %s\n",
+		    conn->trial ? "trial" : "connection", conn->index, peer.buf,
+		    rdm_rail_number(conn->rail), state_names[conn->state],
 		    conn->seen ? conn->seen : "");
 }
 
@@ -49,10 +41,31 @@ void rdm_conn_set_urgent(struct rdm_conn *conn, bool is_urgent)
 	conn->is_urgent = is_urgent;
 }
 
+/* No completion tells a program that sleeps of the end of a move. */
+void rdm_conn_update_ready(struct rdm_conn *conn)
+{
+	bool was_ready = conn->is_ready;
+
+	conn->is_ready = conn->state == RDM_CONNECTED && !conn->sending &&
+			 !conn->peer->owed_error && !conn->is_held_back &&
+			 !(conn->ledger && conn->ledger->replay);
+	if (conn->ledger && conn->is_ready && !was_ready)
+		rdm_ep_wake(conn->ep);
+}
+
+void rdm_conn_link(const struct rdm_conn *conn, struct resil_link *link)
+{
+	if (conn->state == RDM_CONNECTED)
+		resil_msg_link(conn->lower, link);
+	else
+		*link = (struct resil_link){conn->move && !conn->move->is_held};
+}
+
 void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state)
 {
 	RDM_ASSERT_LOCKED(conn->ep->domain);
-	assert(state > conn->state);
+	assert(state > conn->state ||
+	       (conn->state == RDM_MOVING && state == RDM_CONNECTED));
 	rdm_conn_set_urgent(conn, false);
 	if (conn->is_mapped)
 		conn->peer->status->is_connecting = false;
@@ -104,16 +117,18 @@ struct rdm_conn *rdm_conn_new(struct rdm_rail *rail,
 	return conn;
 }
 
-int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info)
+int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info,
+			uint64_t flags)
 {
 	struct rdm_rail *rail = conn->rail;
 	const struct rdm_port *port = rail->port;
 	struct fid_ep *lower;
-	int ret = fi_endpoint(port->lower, info, &lower, conn);
+	int ret = fi_endpoint2(port->lower, info, &lower, flags, conn);
 
 	if (ret)
 		return ret;
 	conn->lower = lower;
+	rdm_rail_count_user(rail, 1);
 	trace(conn);
 	ret = fi_ep_bind(lower, &rail->eq->fid, 0);
 	if (!ret && rail->shared.lower)
@@ -130,15 +145,59 @@ int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info)
 	return rdm_receives_open(rail, conn, lower, port->receives);
 }
 
+int rdm_conn_open_for(struct rdm_conn *conn, struct fi_info *request)
+{
+	struct fi_info *own = conn->rail->lower_info;
+
+	request->tx_attr->size = own->tx_attr->size;
+	request->rx_attr->size = own->rx_attr->size;
+	request->ep_attr->rx_ctx_cnt = own->ep_attr->rx_ctx_cnt;
+	return rdm_conn_open_lower(conn, request, 0);
+}
+
+void rdm_conn_come_up(struct rdm_conn *conn)
+{
+	conn->is_heard = true;
+	rdm_conn_enter(conn, RDM_CONNECTED);
+	if (conn->has_credits && conn->remote.has_credits &&
+	    conn->rail->port->flow_ctrl->enable(conn->lower,
+						conn->receives.wanted / 2))
+		rdm_conn_break(conn, "its credits cannot be set up");
+	/* For replies to packets that have come before the event. */
+	rdm_conn_block(conn);
+}
+
+static void leave_to_reap(struct rdm_conn *conn)
+{
+	resil_list_remove(&conn->link);
+	resil_list_insert(&conn->ep->lost, &conn->link);
+	rdm_ep_wake(conn->ep);
+}
+
 void rdm_conn_lose(struct rdm_conn *conn, const char *seen)
 {
 	if (conn->state >= RDM_LOST)
 		return;
 	conn->seen = seen;
+	conn->is_detaching = false;
 	rdm_conn_enter(conn, RDM_LOST);
-	resil_list_remove(&conn->link);
-	resil_list_insert(&conn->ep->lost, &conn->link);
-	rdm_ep_wake(conn->ep);
+	leave_to_reap(conn);
+}
+
+void rdm_conn_detach(struct rdm_conn *conn)
+{
+	if (conn->state != RDM_MOVING)
+		rdm_conn_enter(conn, RDM_MOVING);
+	conn->is_detaching = true;
+	leave_to_reap(conn);
+}
+
+void rdm_conn_fail(struct rdm_conn *conn, const char *seen)
+{
+	if (conn->move && !conn->ep->is_closing)
+		rdm_move_break(conn, RESIL_MOVE_BROKEN, seen);
+	else
+		rdm_conn_lose(conn, seen);
 }
 
 void rdm_conn_break(struct rdm_conn *conn, const char *seen)
@@ -148,21 +207,6 @@ void rdm_conn_break(struct rdm_conn *conn, const char *seen)
 	rdm_conn_lose(conn, seen);
 }
 
-static struct rdm_conn *conn_of(struct resil_list *link)
-{
-	return resil_container(link, struct rdm_conn, link);
-}
-
-static struct rdm_op *op_in_conn(struct resil_list *entry)
-{
-	return resil_container(entry, struct rdm_op, in_conn);
-}
-
-static struct rdm_work *work_of(struct resil_list *entry)
-{
-	return resil_container(entry, struct rdm_work, link);
-}
-
 uint64_t rdm_conn_oldest_awaited(void *context)
 {
 	struct rdm_conn *conn = context;
@@ -170,8 +214,8 @@ uint64_t rdm_conn_oldest_awaited(void *context)
 	struct resil_list *entry;
 
 	RESIL_LIST_FOREACH(&conn->ops, entry) {
-		if (op_in_conn(entry)->awaits)
-			return op_in_conn(entry)->id;
+		if (rdm_op_in_conn(entry)->awaits)
+			return rdm_op_in_conn(entry)->id;
 	}
 	if (watch && watch->had_receives)
 		return watch->oldest.since + conn->peer->received;
@@ -183,273 +227,12 @@ const struct rdm_op *rdm_conn_oldest_op(struct rdm_conn *conn)
 	struct resil_list *entry;
 
 	RESIL_LIST_FOREACH(&conn->ops, entry) {
-		if (!(op_in_conn(entry)->flags & RDM_INTERNAL))
-			return op_in_conn(entry);
+		if (!(rdm_op_in_conn(entry)->flags & RDM_INTERNAL))
+			return rdm_op_in_conn(entry);
 	}
 	RESIL_LIST_FOREACH(&conn->works, entry) {
-		if (work_of(entry)->kind == RDM_WORK_SHORT_SEND)
-			return work_of(entry)->op;
+		if (rdm_work_of(entry)->kind == RDM_WORK_SHORT_SEND)
+			return rdm_work_of(entry)->op;
 	}
 	return NULL;
-}
-
-static bool has_pending(struct rdm_conn *conn)
-{
-	struct resil_list *entry;
-
-	RESIL_LIST_FOREACH(&conn->ops, entry) {
-		if (!(op_in_conn(entry)->flags & (RDM_INTERNAL | RDM_SAFE)))
-			return true;
-	}
-	RESIL_LIST_FOREACH(&conn->works, entry) {
-		if (work_of(entry)->kind == RDM_WORK_SHORT_SEND)
-			return true;
-	}
-	/* A throttle that reaches a closed socket resets it, and what that held
-	 * is gone. */
-	return conn->is_deaf || !resil_list_is_empty(&conn->assembling) ||
-	       !resil_list_is_empty(&conn->offered) ||
-	       (conn->is_throttled && !conn->said_goodbye);
-}
-
-/* The layer below must know first, so that nothing waits for the peer. */
-static void declare_lost(struct rdm_conn *conn)
-{
-	resil_msg_lose(conn->lower,
-		       conn->said_goodbye ? "it closed its endpoint" :
-					    conn->seen,
-		       conn->said_goodbye || (conn->is_deaf && conn->seen));
-}
-
-/*
- * An adapter forgets the shared receives that a queue pair holds when it is
- * destroyed.  In the error state it gives them back; only an event that verbs
- * keeps to itself would say when.
- */
-static void flush_shared_receives(struct rdm_ep *ep)
-{
-	struct resil_list *entry;
-	struct rdm_conn *conn;
-	bool any = false;
-
-	RESIL_LIST_FOREACH(&ep->lost, entry) {
-		conn = conn_of(entry);
-		if (conn->lower && conn->was_up && !conn->said_goodbye &&
-		    conn->rail->shared.lower) {
-			declare_lost(conn);
-			any |= !fi_shutdown(conn->lower, 0);
-		}
-	}
-	if (!any)
-		return;
-	(void) nanosleep(&(struct timespec){.tv_nsec = FLUSH_TIME}, NULL);
-	(void) rdm_drain(ep);
-}
-
-static void close_lower(struct rdm_conn *conn)
-{
-	if (conn->lower && !conn->ep->is_closing) {
-		if (conn->was_up || has_pending(conn)) {
-			declare_lost(conn);
-			rdm_loss_note(conn, has_pending(conn));
-		} else {
-			rdm_loss_note_attempt(conn);
-		}
-	}
-	rdm_health_forget(conn);
-	if (conn->lower)
-		(void) resil_msg_close_now(conn->lower);
-	conn->lower = NULL;
-	rdm_conn_enter(conn, RDM_CLOSED);
-}
-
-static void fail_op(struct rdm_conn *conn, struct rdm_op *op)
-{
-	if (op->flags & RDM_SAFE && !op->err) {
-		op->err = op->overflow ? FI_ETRUNC : 0;
-	} else if (!op->err) {
-		op->err = FI_ECONNRESET;
-		op->prov_errno = conn->prov_errno;
-		op->overflow = 0;
-	}
-	/* Its sender knows, so its absence is no gap to the peer. */
-	if (op->entry.flags & FI_SEND && op->err && !(op->flags & RDM_SILENT))
-		conn->peer->sent -= !!conn->peer->sent;
-	op->source = conn->address->shown;
-	rdm_op_complete(conn->ep, op);
-}
-
-static void conn_free(struct rdm_conn *conn)
-{
-	struct rdm_ep *ep = conn->ep;
-	struct resil_list *entry, *after;
-	struct rdm_op *op;
-
-	rdm_messages_orphan(conn);
-	RESIL_LIST_FOREACH_SAFE(&conn->works, entry, after) {
-		op = work_of(entry)->kind == RDM_WORK_SHORT_SEND ?
-			     work_of(entry)->op :
-			     NULL;
-		rdm_work_free(work_of(entry));
-		if (op) {
-			ep->transmits_left++;
-			rdm_op_hide(op);
-			fail_op(conn, op);
-		}
-	}
-	RESIL_LIST_FOREACH_SAFE(&conn->ops, entry, after) {
-		rdm_op_end(op_in_conn(entry));
-		fail_op(conn, op_in_conn(entry));
-	}
-	rdm_receives_close(conn->rail, conn);
-	assert(!conn->buffers_out && !conn->trackers && !conn->soft_ops);
-	resil_list_remove(&conn->link);
-	rdm_table_remove(&ep->conns, conn->index);
-	rdm_address_put(conn->address);
-	ep->conn_count--;
-	free(conn);
-}
-
-/*
- * A stream still holds what has had no receive.  A drain puts off the receives
- * of the others, and may then find those lost too.
- */
-static void take_last_messages(struct rdm_ep *ep)
-{
-	struct resil_list *entry, *last;
-	struct rdm_conn *conn;
-
-	do {
-		last = ep->lost.prev;
-		RESIL_LIST_FOREACH(&ep->lost, entry) {
-			conn = conn_of(entry);
-			if (conn->lower && conn->was_up && !conn->is_deaf &&
-			    !conn->rail->port->is_hca)
-				(void) rdm_receives_fill(conn->rail, conn);
-		}
-		(void) rdm_drain(ep);
-	} while (last != ep->lost.prev);
-}
-
-/*
- * The first drain delivers what had arrived.  The second takes the completions
- * that the close has left, which still point to the connection's works.
- */
-void rdm_conns_reap(struct rdm_ep *ep)
-{
-	struct resil_list *entry, *after;
-	bool needs_drain = false;
-
-	RESIL_LIST_FOREACH(&ep->lost, entry)
-		needs_drain |= conn_of(entry)->lower ||
-			       conn_of(entry)->state == RDM_CLOSED;
-	if (needs_drain)
-		take_last_messages(ep);
-	if (needs_drain && !ep->is_closing)
-		flush_shared_receives(ep);
-	RESIL_LIST_FOREACH(&ep->lost, entry) {
-		if (conn_of(entry)->state == RDM_LOST)
-			close_lower(conn_of(entry));
-	}
-	/* Without memory the next progress tries again; after a close, nobody
-	 * reads the queue. */
-	if (needs_drain && !rdm_drain(ep) && !ep->is_over)
-		return;
-	RESIL_LIST_FOREACH_SAFE(&ep->lost, entry, after) {
-		if (conn_of(entry)->state == RDM_CLOSED)
-			conn_free(conn_of(entry));
-	}
-}
-
-static bool has_posted_all(void *arg, uint64_t *moves)
-{
-	struct rdm_ep *ep = arg;
-
-	if (ep->owed)
-		rdm_progress(ep);
-	*moves = ep->owed_steps << 32 | ep->owed;
-	return !ep->owed;
-}
-
-void rdm_conns_finish_sends(struct rdm_ep *ep)
-{
-	resil_msg_await_sends(has_posted_all, ep);
-}
-
-static bool say_goodbye(struct rdm_conn *conn, bool is_exit)
-{
-	if (conn->state != RDM_CONNECTED || !conn->remote.is_resil ||
-	    (conn->said_goodbye && !conn->may_listen))
-		return false;
-	conn->is_leaving = true;
-	rdm_send_control(conn, RESIL_PKT_GOODBYE, 0, is_exit);
-	return true;
-}
-
-bool rdm_conns_say_goodbye(struct rdm_ep *ep)
-{
-	struct rdm_conn *conn;
-	bool any = false;
-	uint32_t i;
-
-	for (i = 0; i < ep->conns.size; i++) {
-		if ((conn = rdm_table_at(&ep->conns, i)))
-			any |= say_goodbye(conn, true);
-	}
-	return any;
-}
-
-/*
- * A goodbye comes last, so that no close waits for a peer to have room for it.
- * Returns whether there is more to do.
- */
-static bool take_leave(struct rdm_conn *conn)
-{
-	/* Its peer may already take it for connected. */
-	if (conn->state != RDM_CONNECTED)
-		return conn->state == RDM_ACCEPTING;
-	if (!conn->is_drained) {
-		conn->is_drained = true;
-		resil_msg_drain(conn->lower);
-
-		(void) say_goodbye(conn, false);
-	}
-	return conn->is_leaving && (!resil_list_is_empty(&conn->works) ||
-				    !resil_list_is_empty(&conn->replies));
-}
-
-static bool take_leave_of_all(struct rdm_ep *ep)
-{
-	struct rdm_conn *conn;
-	bool has_more = false;
-	uint32_t i;
-
-	for (i = 0; i < ep->conns.size; i++) {
-		if ((conn = rdm_table_at(&ep->conns, i)))
-			has_more |= take_leave(conn);
-	}
-	return has_more;
-}
-
-void rdm_conns_close(struct rdm_ep *ep)
-{
-	struct rdm_conn *conn;
-	bool has_more;
-	uint64_t end;
-	uint32_t i;
-
-	/* Requests that wait are told that we are closing. */
-	for (i = 0; i < REQUEST_PASSES && ep->is_enabled; i++)
-		(void) rdm_take_events(ep);
-	has_more = take_leave_of_all(ep);
-	for (end = resil_now() + GOODBYE_WAIT; has_more && resil_now() < end;
-	     has_more = take_leave_of_all(ep))
-		rdm_progress(ep);
-
-	for (i = 0; i < ep->conns.size; i++) {
-		if ((conn = rdm_table_at(&ep->conns, i)))
-			rdm_conn_break(conn, NULL);
-	}
-	ep->is_over = true;
-	rdm_conns_reap(ep);
 }

@@ -10,6 +10,8 @@ enum rdm_conn_state {
 	RDM_CONNECTING,
 	RDM_ACCEPTING,
 	RDM_CONNECTED,
+	/* With failover: between two MSG endpoints. */
+	RDM_MOVING,
 	/* Nothing more is posted, but what has arrived is still delivered. */
 	RDM_LOST,
 	RDM_CLOSED,
@@ -18,6 +20,8 @@ enum rdm_conn_state {
 struct rdm_conn {
 	struct rdm_ep *ep;
 	struct rdm_rail *rail;
+	/* NULL unless both ends have failover. */
+	struct rdm_ledger *ledger;
 	/* It is connected, and no request waits for room. */
 	bool is_ready;
 	/* We know who the peer is, and take its packets. */
@@ -75,6 +79,18 @@ struct rdm_conn {
 	uint64_t credits_owed;
 	bool request_is_first;
 
+	/* move.c: there is one with each ledger. */
+	struct rdm_move *move;
+	/* trial.c; NULL unless the connection is only for that. */
+	struct rdm_trial *trial;
+	/* Of the MSG endpoint in use, or being made. */
+	uint8_t peers_rail;
+	/* Its endpoint is to be closed, and it goes on. */
+	bool is_detaching;
+	/* The adapter has been asked to flush it; and has agreed. */
+	bool is_flush_tried, is_shut;
+	/* The program's requests wait for the caller's first packet. */
+	bool is_held_back;
 	/* health.c; NULL unless its path is in doubt. */
 	struct rdm_health *health;
 	/* Of the works that have completed, but for short sends. */
@@ -100,6 +116,9 @@ enum rdm_work_kind {
 	RDM_WORK_RMA,
 	/* Its buffer is then copied to the operation's. */
 	RDM_WORK_READ_BY_COPY,
+	/* These two have no operation.  The first is in a ledger alone. */
+	RDM_WORK_KEPT,
+	RDM_WORK_REPLAY,
 };
 
 /* The context of one request to the backend. */
@@ -116,8 +135,32 @@ struct rdm_work {
 	/* Its number among those of the connection. */
 	uint32_t serial;
 	size_t offset, len;
+
+	/* With a ledger.  The first is false in a free one. */
+	bool is_kept;
+	/* The backend has given it back with an error, or is closed. */
+	bool has_failed;
+	/* The count of packets that were posted up to it. */
+	uint32_t covers;
+	struct rdm_work *next_kept;
+	uint64_t lower_flags;
 	struct resil_packet packet;
 };
+
+static inline struct rdm_work *rdm_work_of(const struct resil_list *entry)
+{
+	return resil_container(entry, struct rdm_work, link);
+}
+
+static inline struct resil_packet *rdm_work_packet(struct rdm_work *work)
+{
+	return work->buffer ? work->buffer->bytes : &work->packet;
+}
+
+static inline bool rdm_conn_is_on_standby(const struct rdm_conn *conn)
+{
+	return conn->rail != conn->ep->rails;
+}
 
 static inline struct rdm_conn *rdm_conn_to(const struct rdm_ep *ep,
 					   const struct rdm_address *address)
@@ -139,12 +182,6 @@ static inline struct rdm_conn *rdm_ready_conn(const struct rdm_ep *ep,
 	return conn && conn->is_ready && ep->transmits_left > 0 ? conn : NULL;
 }
 
-static inline void rdm_conn_update_ready(struct rdm_conn *conn)
-{
-	conn->is_ready = conn->state == RDM_CONNECTED && !conn->sending &&
-			 !conn->address->owed_error;
-}
-
 static inline struct resil_header rdm_header(const struct rdm_conn *conn,
 					     enum resil_packet_type type,
 					     uint64_t msg_id)
@@ -162,27 +199,42 @@ static inline struct resil_header rdm_header(const struct rdm_conn *conn,
 struct rdm_conn *rdm_conn_new(struct rdm_rail *rail,
 			      struct rdm_address *address,
 			      enum rdm_conn_state state, bool is_mapped);
-int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info);
+int rdm_conn_open_lower(struct rdm_conn *conn, struct fi_info *info,
+			uint64_t flags);
+/* The same, for a peer's request. */
+int rdm_conn_open_for(struct rdm_conn *conn, struct fi_info *request);
+/* Its endpoint is connected. */
+void rdm_conn_come_up(struct rdm_conn *conn);
+void rdm_conn_update_ready(struct rdm_conn *conn);
+void rdm_conn_link(const struct rdm_conn *conn, struct resil_link *link);
 void rdm_conn_set_urgent(struct rdm_conn *conn, bool is_urgent);
 void rdm_conn_enter(struct rdm_conn *conn, enum rdm_conn_state state);
 /* "seen" is NULL, or a text that stays.  What is pending fails in
  * rdm_conns_reap. */
 void rdm_conn_lose(struct rdm_conn *conn, const char *seen);
-/* The same, where a packet of the peer's cannot be acted on. */
+/* The same, where the backend has failed.  With failover it moves instead. */
+void rdm_conn_fail(struct rdm_conn *conn, const char *seen);
+/* Has rdm_conns_reap close its endpoint, and nothing more. */
+void rdm_conn_detach(struct rdm_conn *conn);
+/* As rdm_conn_lose, where a packet of the peer's cannot be acted on. */
 void rdm_conn_break(struct rdm_conn *conn, const char *seen);
-/* Never call it while handling a completion. */
+uint64_t rdm_conn_oldest_awaited(void *context);
+/* Of the program's; NULL if there is none. */
+const struct rdm_op *rdm_conn_oldest_op(struct rdm_conn *conn);
+
+/* reap.c: never call it while handling a completion. */
 void rdm_conns_reap(struct rdm_ep *ep);
+
+/* leave.c */
 /* The two steps of a close.  Every send that was accepted gets its chance to
  * leave. */
 void rdm_conns_finish_sends(struct rdm_ep *ep);
 void rdm_conns_close(struct rdm_ep *ep);
-uint64_t rdm_conn_oldest_awaited(void *context);
-/* Of the program's; NULL if there is none. */
-const struct rdm_op *rdm_conn_oldest_op(struct rdm_conn *conn);
-/* At an exit, and without progress.  Whether there was anybody to tell. */
-bool rdm_conns_say_goodbye(struct rdm_ep *ep);
+/* At an exit, and without progress.  Returns how long to stay for that. */
+uint64_t rdm_conns_say_goodbye(struct rdm_ep *ep);
 
-#define RDM_NO_MEMORY "this process is out of memory"
+#define RDM_NO_MEMORY	"this process is out of memory"
+#define RDM_NO_FAILOVER "it belongs to failover"
 
 /* cm.c */
 /* For a transmit that has found no ready connection: 0 with one, or its return
@@ -191,6 +243,8 @@ int rdm_conn_get(struct rdm_ep *ep, fi_addr_t peer, struct rdm_conn **conn);
 /* An attempt that no transmit has asked for: 0, -FI_EAGAIN or the final error.
  */
 int rdm_contact(struct rdm_ep *ep, struct rdm_address *address);
+/* It is connected for the first time. */
+void rdm_conn_establish(struct rdm_conn *conn);
 void rdm_send_hello(struct rdm_conn *conn, uint64_t sent);
 /* The next has a new deadline.  NULL is for all addresses. */
 void rdm_contact_forget(struct rdm_ep *ep, const struct rdm_address *address);
@@ -215,7 +269,20 @@ void rdm_receive_rest(struct rdm_rail *rail, struct rdm_work *work);
 void rdm_receives_close(struct rdm_rail *rail, struct rdm_conn *conn);
 /* A buffer to send from, or -FI_EAGAIN. */
 int rdm_work_take_buffer(struct rdm_work *work);
+void rdm_work_put_buffer(const struct rdm_work *work);
+/* Leaves it to the ledger, if that has it. */
 void rdm_work_free(struct rdm_work *work);
+
+/* For one that is on no list. */
+static inline void rdm_work_discard(struct rdm_work *work)
+{
+	if (work->buffer)
+		rdm_work_put_buffer(work);
+	rdm_slab_put(&work->conn->ep->domain->works, work);
+}
+
+/* progress.c: as if the backend had completed it. */
+void rdm_work_finish(struct rdm_work *work);
 
 /* transmit.c */
 /*
@@ -224,6 +291,8 @@ void rdm_work_free(struct rdm_work *work);
 struct rdm_work *rdm_work_new(struct rdm_op *op, enum rdm_work_kind kind);
 /* Takes the backend's return value. */
 int rdm_work_posted(struct rdm_work *work, ssize_t ret);
+/* The same for any post.  With failover, a loss becomes -FI_EAGAIN. */
+int rdm_conn_posted(struct rdm_conn *conn, ssize_t ret);
 /* For the program's request, which has had rdm_op_begin.  Frees it if it
  * returns an error. */
 int rdm_transmit(struct rdm_op *op, rdm_post_fn *post);
@@ -267,6 +336,9 @@ void rdm_short_send_done(struct rdm_conn *conn);
 /* rma.c: between op->vector and op->packet.rndv. */
 int rdm_post_reads(struct rdm_op *op);
 int rdm_post_writes(struct rdm_op *op);
+/* All of a write but its last bytes. */
+int rdm_post_bulk(struct rdm_op *op);
+int rdm_post_empty_write(struct rdm_op *op);
 /* The rest of the range in which op->done lies. */
 struct fi_rma_iov rdm_next_range(const struct rdm_op *op);
 /* rdm_op_pin has returned "ret".  Returns 0 if the data is to be copied, or
@@ -282,10 +354,14 @@ typedef const char *rdm_take_fn(struct rdm_conn *conn,
 
 /* rndv.c */
 int rdm_send_rndv(struct rdm_op *op);
+/* Asks for the data in packets after all.  Takes over a hold. */
+void rdm_pull_again(struct rdm_op *recv);
 rdm_take_fn rdm_take_rd_done, rdm_take_wr_data, rdm_take_pull, rdm_take_data;
 
 /* soft_rma.c */
 int rdm_soft_rma(struct rdm_op *op, bool writes);
+/* For a read that the backend has begun.  Takes over a hold. */
+void rdm_soft_read_again(struct rdm_op *op);
 rdm_take_fn rdm_take_write, rdm_take_read;
 
 /* atomic_target.c and atomic.c */

@@ -40,6 +40,7 @@ static void domain_free(struct rdm_domain *domain)
 	rdm_thread_stop(domain);
 	if (domain->copier)
 		resil_copier_close(domain->copier);
+	rdm_standby_close(domain);
 	rdm_ports_close(domain);
 	rdm_slab_close(&domain->ops);
 	rdm_slab_close(&domain->works);
@@ -151,6 +152,7 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 {
 	const struct fi_info *info = request->info;
 	struct rdm_domain *domain;
+	bool has_thread;
 	int ret;
 
 	if (!info->domain_attr)
@@ -177,16 +179,20 @@ int resil_rdm_domain(const struct resil_rdm_request *request,
 	domain->addr_format = info->addr_format ?
 				      info->addr_format :
 				      domain->ports->lower_info->addr_format;
-	domain->is_locked = domain->shape.has_thread ||
-			    info->domain_attr->threading != FI_THREAD_DOMAIN;
-	ret = open_status(domain);
+	ret = domain->shape.fails_over ? rdm_standby_open(domain) : 0;
+	has_thread =
+		domain->shape.has_auto_progress || domain->shape.fails_over;
+	domain->is_locked =
+		has_thread || info->domain_attr->threading != FI_THREAD_DOMAIN;
+	if (!ret)
+		ret = open_status(domain);
 	if (ret)
 		goto free_domain;
 	ret = rdm_slab_grow(&domain->ops) && rdm_slab_grow(&domain->works) &&
 			      rdm_slab_grow(&domain->messages) ?
 		      0 :
 		      -FI_ENOMEM;
-	if (!ret && domain->shape.has_thread)
+	if (!ret && has_thread)
 		ret = rdm_thread_start(domain);
 	if (ret)
 		goto free_domain;

@@ -33,14 +33,16 @@ struct rdm_shape {
 	size_t eager_limit, segment_limit;
 	/* For plain peers. */
 	bool may_segment, rndv_by_write, has_old_dialect;
-	bool fails_over;
+	/* The second: names have all rails, and every peer must have failover.
+	 */
+	bool fails_over, needs_failover;
 	/* The program lets peers read or write its regions. */
 	bool is_rma_target;
 	/* The program's descriptors mean something. */
 	bool reads_desc;
 	uint32_t expected_peers;
 	uint64_t event_interval;
-	bool has_thread;
+	bool has_auto_progress;
 };
 
 #define RDM_LABEL_SIZE 96
@@ -68,6 +70,11 @@ struct rdm_port {
 	struct resil_pinner pinner;
 	/* NULL if the backend has no credits. */
 	struct resil_ops_flow_ctrl *flow_ctrl;
+	/* standby.c, with failover.  The end has no port number. */
+	struct resil_path_end end;
+	char interface[IF_NAMESIZE];
+	/* "verbs on mlx5_0:1" */
+	char label[RDM_LABEL_SIZE];
 	/* health.c; NULL until it is needed. */
 	struct rdm_meter *meter;
 };
@@ -93,6 +100,9 @@ struct rdm_domain {
 	/* The first is the program's own, and alone has its registrations. */
 	struct rdm_port ports[RESIL_MAX_PATHS];
 	unsigned int port_count;
+	/* standby.c: a bit for each port whose interface is running. */
+	unsigned int ports_up;
+	struct rdm_standby *standby;
 	struct resil_hello hello;
 	/* The objects that are open on it. */
 	size_t users;
@@ -101,6 +111,7 @@ struct rdm_domain {
 	/* exit.c: the process that uses it, which a forked child may become. */
 	pid_t pid;
 	struct resil_list in_process;
+	bool is_held_for_fork;
 
 	/* mr.c */
 	struct rdm_mr *regions;
@@ -111,8 +122,11 @@ struct rdm_domain {
 	bool has_copied;
 	/* vector.c; NULL until there is device memory to copy. */
 	struct resil_copier *copier;
-	/* thread.c; NULL with manual progress. */
+	/* thread.c; NULL with manual progress and no failover. */
 	struct rdm_thread *thread;
+	atomic_int stops_thread;
+	/* Above 0 if the peers' latest writes were all left to the thread. */
+	int writes_of_thread;
 };
 
 static inline struct rdm_domain *rdm_domain_of(const void *fid)
@@ -197,6 +211,12 @@ int rdm_shape_port(const struct rdm_domain *domain, struct rdm_port *port,
 int rdm_port_open(struct rdm_domain *domain, const char *backend,
 		  const struct fi_info *info);
 void rdm_ports_close(struct rdm_domain *domain);
+
+/* standby.c: adds the ports for failover. */
+int rdm_standby_open(struct rdm_domain *domain);
+void rdm_standby_close(struct rdm_domain *domain);
+/* Sets ports_up, and adds a port that has come up. */
+void rdm_standby_look(struct rdm_domain *domain, uint64_t now);
 
 /* What fi_ops_domain opens. */
 int rdm_av_open(struct fid_domain *domain, struct fi_av_attr *attr,

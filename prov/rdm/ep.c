@@ -145,6 +145,17 @@ static int ep_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 	return ret;
 }
 
+int rdm_ep_watch(struct rdm_ep *ep)
+{
+	struct rdm_waiter *waiters[WAITERS];
+	size_t count = list_waiters(ep, waiters);
+	int ret = 0;
+
+	while (count-- && !ret)
+		ret = rdm_waiter_watch(waiters[count], ep);
+	return ret;
+}
+
 static int enable(struct rdm_ep *ep)
 {
 	struct rdm_waiter *waiters[WAITERS];
@@ -156,15 +167,17 @@ static int enable(struct rdm_ep *ep)
 		return 0;
 	if (ep->av == &no_av)
 		return -FI_ENOAV;
-	if (!count)
+	/* The thread of failover alone is no way to make progress. */
+	if (count == (size_t) (ep->domain->thread &&
+			       !ep->domain->shape.has_auto_progress))
 		return -FI_ENOCQ;
 	for (i = 0; i < count; i++)
 		needs_fds |= waiters[i]->needs_fds;
 	ret = rdm_listener_open(ep, needs_fds);
 	if (!ret && ep->domain->thread)
 		ret = rdm_waiter_attach(rdm_thread_waiter(ep->domain), ep);
-	for (i = 0; i < count && !ret; i++)
-		ret = rdm_waiter_watch(waiters[i], ep);
+	if (!ret)
+		ret = rdm_ep_watch(ep);
 	ep->is_enabled = !ret;
 	if (!ret)
 		rdm_survey_start(ep);
@@ -208,6 +221,7 @@ static void ep_free(struct rdm_ep *ep)
 	for (size_t i = 0; i < RESIL_MAX_PATHS; i++) {
 		resil_freeinfo(ep->rails[i].lower_info);
 		resil_freeinfo(ep->rails[i].contact_info);
+		resil_freeinfo(ep->rails[i].move_info);
 	}
 	free(ep);
 }
@@ -227,6 +241,7 @@ static int ep_close(struct fid *fid)
 	rdm_drop_messages(ep);
 	rdm_peers_close(ep);
 	rdm_contact_forget(ep, NULL);
+	rdm_failover_close(ep);
 	rdm_survey_stop(ep);
 	resil_list_remove(&ep->in_domain);
 	for (count = list_waiters(ep, waiters); count--;)
@@ -310,8 +325,7 @@ static int ep_getname(fid_t fid, void *addr, size_t *len)
 	rdm_lock(ep->domain);
 	ret = rdm_listener_open(ep, true);
 	if (!ret)
-		ret = resil_copy_out(ep->rails->name.bytes, ep->rails->name.len,
-				     addr, len);
+		ret = rdm_name_write_own(ep, addr, len);
 	rdm_unlock(ep->domain);
 	return ret;
 }
@@ -422,6 +436,7 @@ int rdm_ep_open(struct fid_domain *domain_fid, struct fi_info *info,
 	resil_list_init(&ep->blocked);
 	resil_list_init(&ep->lost);
 	resil_list_init(&ep->peers);
+	rdm_failover_open(ep);
 	set_limits(ep, info);
 	rdm_lock(ep->domain);
 	ep->domain->users++;

@@ -42,6 +42,8 @@ struct rdm_rail {
 	struct rdm_ep *ep;
 	struct rdm_port *port;
 	struct rdm_rail *next_polled;
+	/* The MSG endpoints that connections have on it. */
+	size_t users;
 	/* send.c: payloads shorter than these need no buffer, and no work. */
 	size_t short_bound, inject_bound;
 
@@ -50,6 +52,8 @@ struct rdm_rail {
 	/* cm.c: a copy, so that our own attempts have deadlines of their own.
 	 */
 	struct fi_info *contact_info;
+	/* resume.c: another, for the same reason. */
+	struct fi_info *move_info;
 	struct fid_pep *pep;
 	struct fid_eq *eq;
 	struct fid_cq *cq;
@@ -92,6 +96,22 @@ struct rdm_survey {
 	uint64_t traced_at;
 	bool has_told_circle;
 	uint64_t warn_after;
+};
+
+/* failover.c */
+struct rdm_failover {
+	/* Of the first rail_count of the domain's ports, those that listen. */
+	struct resil_path_name name;
+	unsigned int rail_count;
+	/* listener.c: a socket that keeps tcp off the first address, or -1. */
+	int name_holder;
+	/* Stands still while the process does, so that no peer gets the blame.
+	 */
+	uint64_t clock, clock_read_at;
+	uint64_t due, closing_since;
+	bool is_pending;
+	struct resil_list moving, trials, retired;
+	unsigned int dials, own_trials;
 };
 
 struct rdm_ep {
@@ -152,9 +172,17 @@ struct rdm_ep {
 	bool is_draining, was_busy;
 	unsigned int busy_rounds, seen_rounds;
 	uint64_t busy_at, events_due;
+	/* When the program itself last made progress on it, roughly. */
+	uint64_t progressed_at;
 
 	struct rdm_survey survey;
+	struct rdm_failover failover;
 };
+
+static inline unsigned int rdm_rail_number(const struct rdm_rail *rail)
+{
+	return (unsigned int) (rail - rail->ep->rails);
+}
 
 static inline struct rdm_ep *rdm_ep_of(const void *fid)
 {
@@ -169,11 +197,26 @@ extern struct fi_ops_atomic rdm_atomic_ops;
 /* Has whoever sleeps on its queues and counters progress it. */
 void rdm_ep_wake(struct rdm_ep *ep);
 
+/* Has them sleep on the descriptors of a new rail too. */
+int rdm_ep_watch(struct rdm_ep *ep);
+
 /* listener.c: the backend's objects, apart from connections. */
 /* Makes the first rail ready to be opened, at the address in "info". */
 int rdm_listener_prepare(struct rdm_ep *ep, const struct fi_info *info);
 int rdm_listener_open(struct rdm_ep *ep, bool has_fds);
+/* Listens on the ports that the domain has added meanwhile. */
+void rdm_listener_join(struct rdm_ep *ep);
 void rdm_listener_close(struct rdm_ep *ep);
+/* "change" is 1 or -1. */
+void rdm_rail_count_user(struct rdm_rail *rail, int change);
+
+/* failover.c */
+void rdm_failover_open(struct rdm_ep *ep);
+/* Never call it while handling a completion. */
+void rdm_failover_tend(struct rdm_ep *ep, uint64_t now);
+/* How long it can do without that. */
+uint64_t rdm_failover_nap(const struct rdm_ep *ep);
+void rdm_failover_close(struct rdm_ep *ep);
 
 /* survey.c */
 void rdm_survey_start(struct rdm_ep *ep);

@@ -10,10 +10,9 @@
 #include "conn.h"
 
 /* For a thread that is in libfabric to come out. */
-#define LOCK_WAIT (100 * RESIL_MSEC)
-#define NAP_TIME  RESIL_MSEC
-/* For goodbyes to leave before the kernel ends the connections. */
-#define LEAVING_TIME (20 * RESIL_MSEC)
+#define LOCK_WAIT   (100 * RESIL_MSEC)
+#define NAP_TIME    RESIL_MSEC
+#define THREAD_WAIT RESIL_SEC
 
 static atomic_int lock;
 static struct resil_list domains = {&domains, &domains};
@@ -53,37 +52,46 @@ static bool seize(struct rdm_domain *domain)
 	return false;
 }
 
-static bool say_goodbye(struct rdm_domain *domain)
+static uint64_t say_goodbye(struct rdm_domain *domain)
 {
 	struct resil_list *entry;
-	bool any = false;
+	uint64_t longest = 0, time;
 
 	if (is_shared || domain->pid != getpid() || !seize(domain))
-		return false;
-	RESIL_LIST_FOREACH(&domain->eps, entry)
-		any |= rdm_conns_say_goodbye(
+		return 0;
+	RESIL_LIST_FOREACH(&domain->eps, entry) {
+		time = rdm_conns_say_goodbye(
 			resil_container(entry, struct rdm_ep, in_domain));
+		longest = RESIL_MAX(longest, time);
+	}
 	if (domain->is_locked)
 		resil_mutex_unlock(&domain->lock);
 	domain->is_exiting = false;
-	return any;
+	return longest;
 }
 
-/* Any other status is a failure, which its peers must not wait out. */
 static void at_exit(int status, void *unused)
 {
+	uint64_t longest = 0, time;
+	struct rdm_domain *domain;
 	struct resil_list *entry;
-	bool any = false;
 
-	if (status & 0xff || is_unloaded ||
-	    !resil_mutex_await(&lock, resil_now() + LOCK_WAIT))
+	if (is_unloaded || !resil_mutex_await(&lock, resil_now() + LOCK_WAIT))
 		return;
-	RESIL_LIST_FOREACH(&domains, entry)
-		any |= say_goodbye(
-			resil_container(entry, struct rdm_domain, in_process));
+	RESIL_LIST_FOREACH(&domains, entry) {
+		domain = resil_container(entry, struct rdm_domain, in_process);
+		/* The program has not asked for it, so it must not run into the
+		 * unloading of libfabric. */
+		if (!domain->shape.has_auto_progress)
+			rdm_thread_end(domain, resil_now() + THREAD_WAIT);
+		/* Any other status is a failure, which peers must not wait out.
+		 */
+		time = status & 0xff ? 0 : say_goodbye(domain);
+		longest = RESIL_MAX(longest, time);
+	}
 	resil_mutex_unlock(&lock);
-	if (any)
-		nap(LEAVING_TIME);
+	if (longest)
+		nap(longest);
 }
 
 static void take_lock(void)
@@ -96,23 +104,51 @@ static void drop_lock(void)
 	resil_mutex_unlock(&lock);
 }
 
+/* A child must not inherit a domain that its thread is in the middle of. */
+static void prepare_fork(void)
+{
+	uint64_t end = resil_now() + THREAD_WAIT;
+	struct rdm_domain *domain;
+	struct resil_list *entry;
+
+	take_lock();
+	RESIL_LIST_FOREACH(&domains, entry) {
+		domain = resil_container(entry, struct rdm_domain, in_process);
+		domain->is_held_for_fork =
+			domain->thread && resil_mutex_await(&domain->lock, end);
+	}
+}
+
+static void finish_fork(void)
+{
+	struct rdm_domain *domain;
+	struct resil_list *entry;
+
+	RESIL_LIST_FOREACH(&domains, entry) {
+		domain = resil_container(entry, struct rdm_domain, in_process);
+		if (domain->is_held_for_fork)
+			resil_mutex_unlock(&domain->lock);
+	}
+	drop_lock();
+}
+
 static void go_on_as_parent(void)
 {
 	is_shared |= !resil_settings()->close_on_fork &&
 		     !resil_list_is_empty(&domains);
-	drop_lock();
+	finish_fork();
 }
 
 static void go_on_as_child(void)
 {
 	is_shared = false;
-	drop_lock();
+	finish_fork();
 }
 
 /* Without memory for these, peers take the exit for a kill. */
 static void register_handlers(void)
 {
-	if (!pthread_atfork(take_lock, go_on_as_parent, go_on_as_child))
+	if (!pthread_atfork(prepare_fork, go_on_as_parent, go_on_as_child))
 		(void) on_exit(at_exit, NULL);
 }
 
@@ -142,6 +178,7 @@ void rdm_exit_adopt(struct rdm_domain *domain)
 		return;
 	domain->pid = getpid();
 	resil_status_refresh(&domain->status);
+	rdm_thread_adopt(domain);
 }
 
 void resil_rdm_cleanup(void)

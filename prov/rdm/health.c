@@ -3,6 +3,8 @@
 #include "health_record.h"
 
 #define COMPARE_TIME (5 * RESIL_SEC)
+/* Each costs a system call at every survey. */
+#define MOST_COMPARED 64
 
 struct rdm_health *rdm_health_get(struct rdm_conn *conn)
 {
@@ -74,7 +76,8 @@ static bool needs_record(const struct rdm_conn *conn,
 {
 	const struct rdm_port *port = conn->rail->port;
 
-	if (port->meter && now < port->meter->compare_until)
+	if (port->meter && now < port->meter->compare_until &&
+	    !(conn->index % (conn->ep->conn_count / MOST_COMPARED + 1)))
 		return true;
 	return port->is_hca ? rdm_hca_is_in_doubt(conn, now) :
 			      rdm_socket_is_in_doubt(conn, link);

@@ -5,6 +5,9 @@
 
 #include "conn.h"
 
+/* An HCA counts no packets for a connection; each this many bytes are one. */
+#define RDM_HCA_PACKET 4096
+
 struct rdm_sickness {
 	enum {
 		RDM_BLACK_HOLE,
@@ -28,6 +31,8 @@ void rdm_health_look(struct rdm_conn *conn, const struct resil_link *link,
 /* Its lower endpoint is about to be closed. */
 void rdm_health_forget(struct rdm_conn *conn);
 void rdm_meter_free(struct rdm_port *port);
+/* Of all connections on the port so far, read anew; 0 if not known. */
+uint32_t rdm_meter_retries(struct rdm_rail *rail);
 /* Whether the port of that answer has too much traffic to be called slow. */
 bool rdm_load_is_high(const struct rdm_port *own,
 		      const struct resil_load *load);

@@ -17,15 +17,10 @@
 /* More than acknowledgements and probes amount to between two looks. */
 #define SOME_DATA (UINT64_C(4) * MOST_PATH_MTU)
 
-static const struct rdm_work *work_of(const struct resil_list *link)
-{
-	return resil_container(link, struct rdm_work, link);
-}
-
 static const struct rdm_work *oldest_work(const struct rdm_conn *conn)
 {
 	return conn->works.next == &conn->works ? NULL :
-						  work_of(conn->works.next);
+						  rdm_work_of(conn->works.next);
 }
 
 /*
@@ -65,7 +60,7 @@ static uint64_t largest_work(const struct rdm_conn *conn)
 	uint64_t largest = 0;
 
 	for (link = conn->works.next; link != &conn->works; link = link->next)
-		largest = RESIL_MAX(largest, work_of(link)->len);
+		largest = RESIL_MAX(largest, rdm_work_of(link)->len);
 	return largest;
 }
 
@@ -127,13 +122,19 @@ static void note_oldest(struct rdm_hca_watch *hca, uint64_t oldest,
 	hca->retries_before = meter->retries;
 }
 
+static bool has_received(const struct rdm_hca_watch *hca,
+			 const struct rdm_meter *meter)
+{
+	return meter->traffic.received - hca->traffic.received >= SOME_DATA;
+}
+
 /* A long transfer may go on for minutes without a completion. */
 static bool has_moved_in_part(struct rdm_hca_watch *hca,
 			      const struct rdm_meter *meter)
 {
 	bool has_moved =
 		meter->retries.sequence_errors != hca->sequence_errors ||
-		meter->traffic.received - hca->traffic.received >= SOME_DATA ||
+		has_received(hca, meter) ||
 		(meter->traffic.sent - hca->traffic.sent >= SOME_DATA &&
 		 !tries_of(hca, meter));
 
@@ -164,14 +165,15 @@ void rdm_hca_sample(struct rdm_conn *conn, struct resil_path_sample *sample)
 		  RESIL_MAX(largest_work(conn), offer ? offer->total : 0));
 
 	sample->acked = conn->moved_bytes;
+	/* That data may be a long read's, and the retries another's. */
+	sample->awaits_ack = is_old && !may_be_rnr && !has_received(hca, meter);
 	sample->has_moved =
 		has_moved_in_part(hca, meter) || sample->acked != last->acked;
-	sample->awaits_ack = is_old && !may_be_rnr;
 	/* The look at which one of a series has just completed counts too. */
 	sample->has_backlog =
 		!may_be_rnr && (is_old || (work && hca->had_backlog));
 	hca->had_backlog = is_old;
-	sample->tries = sample->awaits_ack ? tries_of(hca, meter) : 0;
+	sample->tries = is_old && !may_be_rnr ? tries_of(hca, meter) : 0;
 	/* Retries while it has no backlog are other connections'. */
 	sample->lost = last->lost;
 	if (last->now && sample->has_backlog)

@@ -3,7 +3,9 @@
 #include "health_record.h"
 #include "resil_inventory.h"
 
-#define READING_AGE   (100 * RESIL_MSEC)
+#define READING_AGE (100 * RESIL_MSEC)
+/* An adapter's firmware answers for each of these counters. */
+#define RETRIES_AGE   (500 * RESIL_MSEC)
 #define BYTES_IN_MBIT (1000000 / 8)
 
 static const struct resil_port *find(const struct resil_inventory *inventory,
@@ -36,8 +38,10 @@ static void describe(struct rdm_meter *meter, const struct resil_port *port,
 	resil_gauge_init(&meter->gauge, "", port);
 	resil_text_port(&name, port);
 	/* A soft HCA is as fast as the processor, whatever it says. */
-	if (!rail->port->is_soft)
+	if (!rail->port->is_soft) {
 		meter->rate = (uint64_t) port->rate * BYTES_IN_MBIT;
+		meter->retries_age = RETRIES_AGE;
+	}
 	if (port->kind == RESIL_PORT_ROCE)
 		meter->roce_mtu = resil_mtu_of(&rail->name.sa);
 }
@@ -75,6 +79,9 @@ void rdm_meter_read(struct rdm_meter *meter, uint64_t now)
 	meter->read_at = now;
 	meter->probes = 0;
 	meter->traffic = resil_gauge_traffic(&meter->gauge, now);
+	if (now < meter->retries_at + meter->retries_age)
+		return;
+	meter->retries_at = now;
 	retries = resil_gauge_retries(&meter->gauge);
 	if (!retries.are_known)
 		return;
@@ -82,4 +89,13 @@ void rdm_meter_read(struct rdm_meter *meter, uint64_t now)
 	    retries.not_ready != meter->retries.not_ready)
 		meter->not_ready_at = now;
 	meter->retries = retries;
+}
+
+uint32_t rdm_meter_retries(struct rdm_rail *rail)
+{
+	const struct rdm_meter *meter = rdm_meter_get(rail);
+
+	return meter && meter->gauge.root ?
+		       resil_gauge_retries(&meter->gauge).retries :
+		       0;
 }

@@ -6,9 +6,6 @@
 #include "health.h"
 #include "resil_gauge.h"
 
-/* An HCA counts no packets for a connection; each this many bytes are one. */
-#define RDM_HCA_PACKET 4096
-
 struct rdm_meter {
 	struct resil_gauge gauge;
 	char name[RESIL_DEVICE_NAME_SIZE + 16];
@@ -21,7 +18,8 @@ struct rdm_meter {
 	uint64_t read_at, not_ready_at;
 	struct resil_traffic traffic;
 	struct resil_retries retries;
-	/* Probes of the MTU since that reading. */
+	uint64_t retries_at, retries_age;
+	/* Probes of the MTU since the last reading. */
 	unsigned int probes;
 
 	/* Until then sound connections get a record too, for comparison. */

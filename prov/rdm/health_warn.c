@@ -158,6 +158,9 @@ static void add_ports(struct resil_text *text, const struct rdm_conn *conn)
 		resil_text_add(text, "; the peer has not told its port's load, "
 				     "so other nodes may be filling that");
 	}
+	/* The port's counters cannot tell that from loss. */
+	if (!question->is_answered && conn->rail->port->is_hca)
+		resil_text_add(text, ", or it may be out of reach");
 }
 
 void rdm_health_warn(const struct rdm_conn *conn,

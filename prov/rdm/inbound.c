@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Checks each packet, and hands it to the protocol that it belongs to. */
-#include "health.h"
 #include "message.h"
+#include "move.h"
 #include "watch.h"
 
 void rdm_take_fault(struct rdm_conn *conn, const char *fault)
@@ -127,6 +127,14 @@ void rdm_report_refusal(const struct rdm_conn *conn, int err)
 		RESIL_INJECT_REFUSED, text.buf, NULL, peer.buf});
 }
 
+static const char *take_load_answer(struct rdm_conn *conn,
+				    const struct resil_packet *packet,
+				    size_t payload)
+{
+	return (conn->trial ? rdm_trial_take_load :
+			      rdm_take_load_answer)(conn, packet, payload);
+}
+
 static rdm_take_fn *const takers[] = {
 	[RESIL_PKT_EAGER] = take_start,
 	[RESIL_PKT_SEGMENT] = rdm_take_segment,
@@ -149,7 +157,10 @@ static rdm_take_fn *const takers[] = {
 	[RESIL_PKT_PROBE_RESP] = rdm_take_probe_answer,
 	[RESIL_PKT_TRACE] = rdm_take_trace,
 	[RESIL_PKT_LOAD] = rdm_take_load,
-	[RESIL_PKT_LOAD_RESP] = rdm_take_load_answer,
+	[RESIL_PKT_LOAD_RESP] = take_load_answer,
+	[RESIL_PKT_RAILS] = rdm_take_rails,
+	[RESIL_PKT_COUNT] = rdm_take_count,
+	[RESIL_PKT_TRIAL] = rdm_take_trial,
 };
 
 RESIL_NOINLINE void rdm_take_packet(struct rdm_conn *conn,

@@ -1,10 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The backend's queues and passive endpoint on each rail of an RDM endpoint. */
+#include <errno.h>
+#include <unistd.h>
+
 #include "conn.h"
 
 #define LARGEST_CQ ((size_t) 1 << 22)
 /* The others' queues grow as they must. */
 #define ELASTIC_CQ 256
+#define NAME_TRIES 16
 
 static size_t cq_size(const struct rdm_rail *rail)
 {
@@ -162,6 +166,7 @@ int rdm_listener_prepare(struct rdm_ep *ep, const struct fi_info *info)
 	int ret = prepare_rail(ep, 0);
 
 	ep->polled = ep->rails;
+	ep->failover.name_holder = -1;
 	if (ret || !info->src_addr)
 		return ret;
 	ret = resil_addr_set(&source, FI_SOCKADDR, info->src_addr, 0);
@@ -169,15 +174,92 @@ int rdm_listener_prepare(struct rdm_ep *ep, const struct fi_info *info)
 		     resil_info_set_source(ep->rails->lower_info, &source);
 }
 
-int rdm_listener_open(struct rdm_ep *ep, bool has_fds)
+static void release_name(struct rdm_ep *ep)
 {
+	if (ep->failover.name_holder >= 0)
+		close(ep->failover.name_holder);
+	ep->failover.name_holder = -1;
+}
+
+/*
+ * rdma_cm and tcp number their ports apart.  So a rank without an HCA could get
+ * the same first address as this one, and the two would be taken for one.
+ */
+static int hold_name(struct rdm_ep *ep)
+{
+	const struct resil_addr *name = &ep->rails->name;
+	int sock = socket(name->sa.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	ep->failover.name_holder = sock;
+	return sock < 0 || bind(sock, &name->sa, name->len) ? -errno : 0;
+}
+
+static int open_first(struct rdm_ep *ep, bool has_fds)
+{
+	const struct fi_info *info = ep->rails->lower_info;
+	struct resil_addr source = {0};
+	int tries = NAME_TRIES, ret;
+	bool holds;
+
+	(void) resil_addr_set(&source, FI_SOCKADDR, info->src_addr, 0);
+	holds = ep->domain->shape.needs_failover && ep->rails->port->is_hca &&
+		!resil_addr_port(&source);
+	do {
+		ep->has_fds = has_fds;
+		ret = open_rail(ep->rails);
+		if (!ret && holds)
+			ret = hold_name(ep);
+		if (ret)
+			rdm_listener_close(ep);
+	} while (holds && ret == -EADDRINUSE && --tries);
+	return ret;
+}
+
+static void name_rail(const struct rdm_rail *rail)
+{
+	struct resil_path_end *end =
+		&rail->ep->failover.name.ends[rdm_rail_number(rail)];
+
+	*end = rail->port->end;
+	(void) resil_ip_of(&rail->name.sa, &end->ip);
+	end->ip.prefix = rail->port->end.ip.prefix;
+	end->port = resil_addr_port(&rail->name);
+}
+
+static int open_standby(struct rdm_ep *ep, unsigned int number)
+{
+	struct rdm_rail *rail = &ep->rails[number];
+	int ret = rail->lower_info ? 0 : prepare_rail(ep, number);
+
+	if (!ret)
+		ret = open_rail(rail);
+	return ret || !ep->is_enabled ? ret : rdm_ep_watch(ep);
+}
+
+void rdm_listener_join(struct rdm_ep *ep)
+{
+	unsigned int *count = &ep->failover.rail_count;
 	int ret;
 
-	if (ep->rails->pep)
-		return 0;
-	ep->has_fds = has_fds;
-	ret = open_rail(ep->rails);
-	ep->has_fds &= !ret;
+	for (; *count < ep->domain->port_count; ++*count) {
+		ret = *count ? open_standby(ep, *count) : 0;
+		if (!ret)
+			name_rail(&ep->rails[*count]);
+		else
+			resil_report(RESIL_FAILOVER_LIMITED,
+				     "failover does without %s, where it "
+				     "cannot listen: %s",
+				     ep->domain->ports[*count].label,
+				     fi_strerror(-ret));
+	}
+}
+
+int rdm_listener_open(struct rdm_ep *ep, bool has_fds)
+{
+	int ret = ep->rails->pep ? 0 : open_first(ep, has_fds);
+
+	if (!ret && ep->domain->shape.fails_over)
+		rdm_listener_join(ep);
 	return ret;
 }
 
@@ -188,6 +270,27 @@ void rdm_listener_close(struct rdm_ep *ep)
 	assert(!ep->conn_count);
 	RDM_EACH_RAIL(ep, rail)
 		close_rail(rail);
+	release_name(ep);
+	ep->failover.name = (struct resil_path_name){0};
+	ep->failover.rail_count = 0;
 	ep->has_fds = false;
 	ep->fd_count = 0;
+}
+
+/* A read of tcp's queue is a system call, so idle rails are left out. */
+void rdm_rail_count_user(struct rdm_rail *changed, int change)
+{
+	struct rdm_ep *ep = changed->ep;
+	struct rdm_rail **link = &ep->polled, *rail;
+
+	changed->users += (size_t) change;
+	RDM_EACH_RAIL(ep, rail) {
+		rail->next_polled = NULL;
+		if (rail->users) {
+			*link = rail;
+			link = &rail->next_polled;
+		}
+	}
+	if (link == &ep->polled)
+		ep->polled = ep->rails;
 }

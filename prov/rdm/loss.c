@@ -36,7 +36,11 @@ static int report_mtu_fault(const struct rdm_peer *peer, const char *seen)
 	RESIL_TEXT(outcome, 160);
 
 	if (peer->mtu)
-		resil_text_add(&outcome, " and %u there", peer->mtu);
+		resil_text_add(&outcome, " and %u there%s at its start",
+			       peer->mtu,
+			       peer->ep->domain->port_count > 1 ?
+				       " on its first rail" :
+				       "");
 	resil_text_add(&outcome, "; what was pending to it fails");
 	return report(
 		peer,
@@ -138,15 +142,30 @@ static bool is_superseded(const struct rdm_conn *conn)
 	       conn->remote.instance == conn->ep->instance;
 }
 
-void rdm_loss_note(struct rdm_conn *conn, bool has_pending)
+/*
+ * A send that has completed is lost, and its peer lives on and knows nothing. A
+ * receive from anybody can stand for the answer only if there is nobody else.
+ */
+static bool is_only_peer(const struct rdm_peer *peer)
+{
+	const struct rdm_address *address = peer->ep->av->addresses;
+	const struct resil_addr *own = &peer->ep->rails->name;
+
+	for (; address; address = address->hh.next) {
+		if (address != peer->address &&
+		    memcmp(address->addr.bytes, own->bytes, own->len) != 0)
+			return false;
+	}
+	return peer->address->inserts;
+}
+
+void rdm_loss_note(struct rdm_conn *conn, const struct resil_msg_loss *loss,
+		   bool has_pending)
 {
 	struct rdm_peer *peer = conn->peer;
-	struct resil_msg_loss loss;
-	bool has_left, is_doubtful, is_abrupt;
+	bool has_left = conn->said_goodbye, is_doubtful, is_abrupt;
 
-	resil_msg_describe_loss(conn->lower, &loss);
-	has_left = conn->said_goodbye || loss.has_left;
-	is_doubtful = may_be_stale(conn) && !loss.is_news && !has_pending;
+	is_doubtful = may_be_stale(conn) && !loss->is_news && !has_pending;
 	is_abrupt = conn->remote.answers_probes && !has_left && !is_doubtful;
 
 	if (is_superseded(conn)) {
@@ -157,20 +176,23 @@ void rdm_loss_note(struct rdm_conn *conn, bool has_pending)
 				   conn->state_before == RESIL_PEER_LEFT)) {
 		rdm_peer_enter(peer, conn->state_before);
 	} else {
-		begin_absence(peer, &loss,
-			      is_abrupt || loss.is_news || has_pending);
+		begin_absence(peer, loss,
+			      is_abrupt || loss->is_news || has_pending);
 	}
 	if (peer->state == RESIL_PEER_LEFT && peer->watch)
 		peer->watch->silent_since = 0;
 
-	if (has_pending || (loss.is_news && !has_left))
-		conn->prov_errno = report_loss(peer, &loss);
+	if (has_pending || (loss->is_news && !has_left))
+		conn->prov_errno = report_loss(peer, loss);
 	else if (is_abrupt && !peer->watch)
-		(void) report_no_goodbye(peer, loss.seen);
+		(void) report_no_goodbye(peer, loss->seen);
 	else if (is_abrupt)
 		peer->watch->report_at = resil_coarse_now() + REPORT_DELAY;
 	if (peer->watch)
 		peer->watch->prov_errno = conn->prov_errno;
+	if (loss->is_mtu_fault && !has_pending && is_only_peer(peer) &&
+	    resil_settings()->on_loss != RESIL_ON_LOSS_WAIT)
+		rdm_fail_wildcard(peer, conn->prov_errno);
 }
 
 void rdm_loss_note_attempt(struct rdm_conn *conn)
@@ -181,6 +203,7 @@ void rdm_loss_note_attempt(struct rdm_conn *conn)
 	if (!conn->is_ours || conn->has_crossed)
 		return;
 	peer->status->connect_failures++;
+	peer->route_has_failed = !conn->is_rejected;
 	if (conn->said_goodbye)
 		rdm_peer_enter(peer, RESIL_PEER_LEFT);
 	if (!peer->watch || conn->is_rejected)
@@ -200,6 +223,10 @@ void rdm_loss_identify(struct rdm_conn *conn)
 	conn->is_resumed = peer->instance == conn->remote.instance;
 	if (!conn->is_resumed)
 		peer->sent = peer->received = 0;
+	/* A new process that calls is owed nothing that was its forerunner's.
+	 */
+	if (!conn->is_resumed && !conn->is_ours)
+		peer->owed_error = 0;
 	if (!conn->is_resumed || conn->remote.hello)
 		rdm_peer_introduce(peer, conn->remote.hello);
 	conn->remote.hello = NULL;

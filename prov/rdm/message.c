@@ -23,7 +23,7 @@ static uint64_t unexpected_size(const struct rdm_ep *ep)
 static void throttle(struct rdm_conn *conn, bool is_on)
 {
 	if (conn->is_throttled == is_on || !conn->remote.is_resil ||
-	    conn->state > RDM_CONNECTED)
+	    conn->state >= RDM_LOST)
 		return;
 	conn->is_throttled = is_on;
 	rdm_send_control(conn, RESIL_PKT_THROTTLE, 0, is_on);
@@ -390,6 +390,14 @@ void rdm_messages_orphan(struct rdm_conn *conn)
 {
 	orphan_all(conn, &conn->assembling);
 	orphan_all(conn, &conn->offered);
+}
+
+void rdm_messages_drop_keys(struct rdm_conn *conn)
+{
+	struct resil_list *entry;
+
+	RESIL_LIST_FOREACH(&conn->offered, entry)
+		message_in_conn(entry)->packet.rndv.count = 0;
 }
 
 uint64_t rdm_messages_oldest_awaited(struct rdm_conn *conn)

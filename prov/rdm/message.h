@@ -65,6 +65,8 @@ void rdm_deliver(struct rdm_ep *ep, struct rdm_message *message,
 void rdm_message_free(struct rdm_ep *ep, struct rdm_message *message);
 /* Their connection has ended. */
 void rdm_messages_orphan(struct rdm_conn *conn);
+/* Offers are to be pulled, since their keys may be those of another rail. */
+void rdm_messages_drop_keys(struct rdm_conn *conn);
 uint64_t rdm_messages_oldest_awaited(struct rdm_conn *conn);
 
 /* recv.c */
@@ -78,6 +80,8 @@ RESIL_RECEIVE_CALLS(RDM_DECLARE_RECV)
 ssize_t rdm_cancel(fid_t fid, void *context);
 /* Those from the peers whose watch says so. */
 void rdm_fail_receives(struct rdm_ep *ep);
+/* The oldest receive from any source, in the name of that peer. */
+void rdm_fail_wildcard(struct rdm_peer *peer, int prov_errno);
 void rdm_drop_receives(struct rdm_ep *ep);
 void rdm_drop_messages(struct rdm_ep *ep);
 

@@ -58,7 +58,7 @@ void rdm_op_begin(struct rdm_op *op, struct rdm_conn *conn)
 	resil_list_insert(&conn->ops, &op->in_conn);
 }
 
-static void unpin(struct rdm_op *op)
+void rdm_op_unpin(struct rdm_op *op)
 {
 	size_t i;
 
@@ -82,7 +82,7 @@ void rdm_op_end(struct rdm_op *op)
 		forget_answer(op);
 	if (op->status)
 		rdm_op_hide(op);
-	unpin(op);
+	rdm_op_unpin(op);
 	if (op->copy)
 		free(op->copy);
 	op->copy = NULL;
@@ -169,6 +169,12 @@ int rdm_op_keep_data(struct rdm_op *op)
 	return ret;
 }
 
+/* The program's registrations are on the first rail alone. */
+static struct rdm_mr *own_region(const struct rdm_op *op, size_t part)
+{
+	return rdm_conn_is_on_standby(op->conn) ? NULL : op->vector.mr[part];
+}
+
 static bool serves(const struct rdm_mr *mr, uint64_t access)
 {
 	return mr && mr->pin.mr &&
@@ -183,14 +189,14 @@ int rdm_op_pin(struct rdm_op *op, uint64_t access)
 
 	for (i = 0; i < vector->count && left && !ret; i++, left -= len) {
 		len = RESIL_MIN(left, vector->iov[i].iov_len);
-		if (!serves(vector->mr[i], access))
+		if (!serves(own_region(op, i), access))
 			ret = resil_pin(&op->conn->rail->port->pinner,
 					RESIL_PIN_PROGRAM,
 					vector->iov[i].iov_base, len, access,
 					&op->pins[i]);
 	}
 	if (ret)
-		unpin(op);
+		rdm_op_unpin(op);
 	return ret;
 }
 
@@ -198,5 +204,5 @@ struct fid_mr *rdm_op_region(const struct rdm_op *op, size_t part)
 {
 	if (op->pins[part].mr)
 		return op->pins[part].mr;
-	return op->vector.mr[part] ? op->vector.mr[part]->pin.mr : NULL;
+	return own_region(op, part) ? own_region(op, part)->pin.mr : NULL;
 }

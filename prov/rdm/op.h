@@ -24,6 +24,10 @@
 /* Its RMA goes through our buffers. */
 #define RDM_BY_COPY (UINT64_C(1) << 56)
 
+/* With failover: it depends on the backend's RMA, which a move cannot repeat.
+ */
+#define RDM_NATIVE (UINT64_C(1) << 55)
+
 #define RDM_TX_FLAGS                                     \
 	(FI_COMPLETION | FI_INJECT | FI_REMOTE_CQ_DATA | \
 	 FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_COMMIT_COMPLETE)
@@ -93,6 +97,11 @@ struct rdm_op {
 static inline struct rdm_op *rdm_op_of(struct resil_list *link)
 {
 	return resil_container(link, struct rdm_op, posted.link);
+}
+
+static inline struct rdm_op *rdm_op_in_conn(struct resil_list *entry)
+{
+	return resil_container(entry, struct rdm_op, in_conn);
 }
 
 static inline void rdm_op_free(struct rdm_domain *domain, struct rdm_op *op)
@@ -178,6 +187,7 @@ int rdm_op_keep_data(struct rdm_op *op);
 /* Registers what the program has not.  Returns resil_pin's errors, with nothing
  * pinned. */
 int rdm_op_pin(struct rdm_op *op, uint64_t access);
+void rdm_op_unpin(struct rdm_op *op);
 struct fid_mr *rdm_op_region(const struct rdm_op *op, size_t part);
 
 #endif

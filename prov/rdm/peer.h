@@ -23,6 +23,14 @@ struct rdm_peer {
 	uint32_t id;
 	/* As it has told us, or 0. */
 	uint32_t mtu;
+	/* What the next transmit to it is to return, once; or 0. */
+	int owed_error;
+	/* routes.c: that of the attempts at a first contact, and since when; or
+	 * 0. */
+	uint64_t route_since;
+	uint8_t route;
+	bool route_has_failed;
+	uint8_t attempts;
 	/* enum resil_peer_state */
 	uint8_t state;
 	/* The kind of call that the program has repeated since the last survey.

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Takes the backend's completions and events, and posts what had to wait. */
 #include "message.h"
+#include "move.h"
 
 #define BATCH 32
 /* A busy endpoint looks at the clock only this often. */
@@ -24,7 +25,8 @@ static RESIL_SLOW_PATH void put_off_receive(struct rdm_rail *rail,
 
 static RESIL_SLOW_PATH bool reposts_in_drain(const struct rdm_conn *conn)
 {
-	return conn && conn->state == RDM_LOST && !conn->is_deaf;
+	return conn && (conn->state == RDM_LOST || conn->is_detaching) &&
+	       !conn->is_deaf;
 }
 
 static inline void repost(struct rdm_rail *rail, struct rdm_work *work)
@@ -68,9 +70,15 @@ static RESIL_NOINLINE void take_other(struct rdm_conn *conn,
 	}
 	if (!conn->is_heard && !conn->is_deaf)
 		rdm_await_answer(conn);
-	if (conn->is_heard && entry->flags & FI_TAGGED)
+	if (!conn->is_heard)
+		return;
+	if (conn->ledger && entry->len >= sizeof(packet->header) &&
+	    !rdm_ledger_take(conn, &packet->header,
+			     rdm_is_counted(packet->header.type)))
+		return;
+	if (entry->flags & FI_TAGGED)
 		take_bare_message(conn, entry, packet);
-	else if (conn->is_heard)
+	else
 		rdm_take_packet(conn, packet, entry->len);
 }
 
@@ -82,14 +90,21 @@ static inline void take_received(struct rdm_rail *rail, struct rdm_work *work,
 
 	if (!conn && entry->len >= sizeof(packet->header))
 		conn = rdm_table_at(&rail->ep->conns,
-				    packet->header.conn_index);
-	if (RESIL_LIKELY(conn && conn->is_heard &&
-			 !(entry->flags & FI_TAGGED) &&
-			 resil_is_sound_eager(&packet->header, entry->len)))
-		rdm_take_eager(conn, &packet->header, packet->bytes);
-	else
+				    (uint32_t) packet->header.conn_index);
+	if (RESIL_UNLIKELY(!conn || !conn->is_heard ||
+			   entry->flags & FI_TAGGED ||
+			   !resil_is_sound_eager(&packet->header, entry->len)))
 		take_other(conn, packet, entry);
+	else if (!conn->ledger || rdm_ledger_take(conn, &packet->header, true))
+		rdm_take_eager(conn, &packet->header, packet->bytes);
 	repost(rail, work);
+}
+
+static inline void finish_short_send(struct rdm_ep *ep, struct rdm_op *op)
+{
+	ep->transmits_left++;
+	rdm_op_hide(op);
+	rdm_op_succeed(ep, ep->tx.cq, op);
 }
 
 static RESIL_NOINLINE void finish_work(struct rdm_work *work)
@@ -112,6 +127,22 @@ static RESIL_NOINLINE void finish_work(struct rdm_work *work)
 		rdm_note_move(work->conn->ep->domain);
 	rdm_work_free(work);
 	rdm_op_release(op);
+}
+
+void rdm_work_finish(struct rdm_work *work)
+{
+	struct rdm_conn *conn = work->conn;
+
+	if (work->kind == RDM_WORK_REPLAY) {
+		rdm_work_free(work);
+	} else if (work->kind == RDM_WORK_SHORT_SEND) {
+		finish_short_send(conn->ep, work->op);
+		rdm_work_free(work);
+		if (!conn->rail->port->needs_desc)
+			rdm_short_send_done(conn);
+	} else {
+		finish_work(work);
+	}
 }
 
 static RESIL_NOINLINE void
@@ -142,10 +173,11 @@ static inline void take_completion(struct rdm_rail *rail,
 		take_remote_write(rail, entry);
 	} else if (work->kind == RDM_WORK_RECEIVE) {
 		take_received(rail, work, entry);
+	} else if (work->conn->ledger) {
+		rdm_ledger_note_completion(work);
+		rdm_work_finish(work);
 	} else if (work->kind == RDM_WORK_SHORT_SEND) {
-		ep->transmits_left++;
-		rdm_op_hide(work->op);
-		rdm_op_succeed(ep, ep->tx.cq, work->op);
+		finish_short_send(ep, work->op);
 		resil_list_remove(&work->link);
 		if (!rail->port->needs_desc)
 			rdm_short_send_done(work->conn);
@@ -211,7 +243,7 @@ static void take_failed_receive(struct rdm_rail *rail, struct rdm_work *work,
 		rdm_take_fault(conn, "it is too long");
 	/* A failed attempt has its event, and the backoff needs that. */
 	else if (conn && conn->state == RDM_CONNECTED)
-		rdm_conn_lose(conn, reason_of(rail, error));
+		rdm_conn_fail(conn, reason_of(rail, error));
 }
 
 /* The operation keeps its work, and so fails only after the loss has had its
@@ -220,8 +252,12 @@ static void take_failed_work(struct rdm_rail *rail, struct rdm_work *work,
 			     const struct fi_cq_err_entry *error)
 {
 	struct rdm_op *op = work->op;
-	bool is_own = op->entry.flags & FI_RMA && !means_loss(rail, error);
+	bool is_own = work->kind != RDM_WORK_REPLAY &&
+		      op->entry.flags & FI_RMA && !means_loss(rail, error);
 
+	/* A packet that fails says nothing of its operation. */
+	is_own &= !work->conn->ledger || work->kind != RDM_WORK_SEND;
+	work->has_failed = true;
 	if (is_own && !op->err) {
 		op->err = error->err;
 		op->prov_errno = error->prov_errno;
@@ -229,8 +265,11 @@ static void take_failed_work(struct rdm_rail *rail, struct rdm_work *work,
 	if (is_own && !rail->port->is_hca && !(op->flags & RDM_SILENT)) {
 		rdm_work_free(work);
 		rdm_op_release(op);
+	} else if (is_own && work->conn->move && !rail->ep->is_closing) {
+		rdm_move_break(work->conn, RESIL_MOVE_OWN_ERROR,
+			       reason_of(rail, error));
 	} else {
-		rdm_conn_lose(work->conn, reason_of(rail, error));
+		rdm_conn_fail(work->conn, reason_of(rail, error));
 	}
 }
 
@@ -302,18 +341,35 @@ static void fill_shared(struct rdm_ep *ep)
 	}
 }
 
+/* An endpoint that is closed later may leave completions on an idle rail. */
+static void tend_rails(struct rdm_ep *ep, uint64_t now)
+{
+	struct rdm_rail *rail;
+
+	RDM_EACH_RAIL(ep, rail) {
+		if (rail->users || rail == ep->polled ||
+		    !(rail->port->is_hca || ep->has_fds))
+			continue;
+		(void) take_completions(rail);
+		(void) rdm_receives_fill(rail, NULL);
+	}
+	rdm_failover_tend(ep, now);
+}
+
 static RESIL_NOINLINE void look_around(struct rdm_ep *ep)
 {
 	uint64_t now = resil_coarse_now(),
 		 interval = ep->domain->shape.event_interval;
 
 	if (!ep->domain->thread || !rdm_is_own_thread(ep->domain))
-		ep->domain->status.head->called_at = now;
+		ep->domain->status.head->called_at = ep->progressed_at = now;
 	if (ep->connecting || now >= ep->events_due) {
 		ep->events_due =
 			now + (rdm_take_events(ep) ?
 				       RESIL_MIN(EVENT_BURST, interval) :
 				       interval);
+		if (ep->domain->shape.fails_over)
+			tend_rails(ep, now);
 		/* A loss must be known, and its last messages delivered. */
 		if (now >= ep->survey.due) {
 			rdm_attend_to_connections(ep);

@@ -368,23 +368,35 @@ static bool has_context(const struct resil_posted *posted, const void *context)
 		       ->entry.op_context == context;
 }
 
-/* One that a message has matched is not found, and completes as usual. */
-ssize_t rdm_cancel(fid_t fid, void *context)
+/* Tagged ones come first.  NULL if none passes the test. */
+static struct rdm_op *
+unpost_first(struct rdm_ep *ep,
+	     bool (*test)(const struct resil_posted *posted, const void *arg),
+	     const void *arg)
 {
-	struct rdm_ep *ep = rdm_ep_of(fid);
 	struct resil_posted *posted = NULL;
 	size_t kind = RESIL_COUNT(ep->matchers);
 	struct rdm_op *recv;
 
-	rdm_lock(ep->domain);
 	while (kind && !posted)
-		posted = resil_match_search(&ep->matchers[--kind], has_context,
-					    context);
-	if (posted) {
-		recv = resil_container(posted, struct rdm_op, posted);
-		rdm_unpost(&ep->matchers[kind], recv);
+		posted = resil_match_search(&ep->matchers[--kind], test, arg);
+	if (!posted)
+		return NULL;
+	recv = resil_container(posted, struct rdm_op, posted);
+	rdm_unpost(&ep->matchers[kind], recv);
+	return recv;
+}
+
+/* One that a message has matched is not found, and completes as usual. */
+ssize_t rdm_cancel(fid_t fid, void *context)
+{
+	struct rdm_ep *ep = rdm_ep_of(fid);
+	struct rdm_op *recv;
+
+	rdm_lock(ep->domain);
+	recv = unpost_first(ep, has_context, context);
+	if (recv)
 		withdraw(ep, recv, FI_ECANCELED);
-	}
 	rdm_unlock(ep->domain);
 	return 0;
 }
@@ -419,6 +431,23 @@ void rdm_fail_receives(struct rdm_ep *ep)
 		if (watch)
 			watch->fails_receives = false;
 	}
+}
+
+static bool has_no_source(const struct resil_posted *posted, const void *unused)
+{
+	return !posted->source;
+}
+
+void rdm_fail_wildcard(struct rdm_peer *peer, int prov_errno)
+{
+	struct rdm_ep *ep = peer->ep;
+	struct rdm_op *recv = unpost_first(ep, has_no_source, NULL);
+
+	if (!recv)
+		return;
+	recv->source = peer->address->shown;
+	recv->prov_errno = prov_errno;
+	withdraw(ep, recv, FI_ECONNRESET);
 }
 
 static void drop_receive(struct resil_posted *posted, void *ep)

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* RMA by the backend: the program's, and that of a rendezvous. */
-#include "conn.h"
+#include "ledger.h"
 #include "resil_limits.h"
 
 #define LOWER_FLAGS \
 	(FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_COMMIT_COMPLETE)
+
+/* With failover, a write's last bytes go in a packet, so that it lands once. */
+#define TAIL_SIZE 64
+/* Below this, the wait between the two parts costs more than copies. */
+#define SHORTEST_BULK ((size_t) 128 << 10)
 
 int rdm_fall_back_to_copies(struct rdm_op *op, int ret)
 {
@@ -15,7 +20,7 @@ int rdm_fall_back_to_copies(struct rdm_op *op, int ret)
 	if (ret != -RESIL_ERR_NO_ROOM && ret != -FI_ENOMEM && ret != -FI_EPERM)
 		return resil_msg_explain_pin(port->lower, op->total, ret);
 	if (!domain->plan.has_budget &&
-	    (resil_memlock_mode_in_force() != RESIL_MEMLOCK_FIT_IN ||
+	    (resil_settings()->memlock != RESIL_MEMLOCK_FIT_IN ||
 	     !port->needs_desc))
 		return resil_msg_explain_pin(port->lower, op->total, ret);
 	op->flags |= RDM_BY_COPY;
@@ -39,8 +44,11 @@ int rdm_prepare_rma(struct rdm_op *op, uint64_t access)
 	const struct rdm_domain *domain = op->conn->ep->domain;
 	int ret;
 
+	if (op->conn->ledger)
+		op->flags |= RDM_NATIVE;
 	/* Without the cache, a pin costs more than one copy. */
 	if (op->flags & FI_INJECT || !op->total ||
+	    (op->vector.has_device && rdm_conn_is_on_standby(op->conn)) ||
 	    (domain->plan.has_budget &&
 	     op->total <= domain->shape.buffer_size &&
 	     !op->vector.has_device)) {
@@ -193,10 +201,11 @@ static int post_pieces(struct rdm_op *op, bool writes)
 {
 	int ret;
 
-	if (fits_one_request(op))
+	if (fits_one_request(op) && !rdm_ledger_blocks(op->conn))
 		return post_vector(op, writes);
 	do {
-		ret = post_piece(op, writes);
+		ret = rdm_ledger_blocks(op->conn) ? -FI_EAGAIN :
+						    post_piece(op, writes);
 	} while (!ret && op->done < op->total);
 	return ret;
 }
@@ -209,6 +218,66 @@ int rdm_post_reads(struct rdm_op *op)
 int rdm_post_writes(struct rdm_op *op)
 {
 	return post_pieces(op, true);
+}
+
+int rdm_post_bulk(struct rdm_op *op)
+{
+	uint64_t flags = op->flags;
+	int ret = 0;
+
+	op->total -= TAIL_SIZE;
+	op->flags = (flags & ~FI_REMOTE_CQ_DATA) | FI_DELIVERY_COMPLETE;
+	if (op->done < op->total)
+		ret = post_pieces(op, true);
+	op->flags = flags;
+	op->total += TAIL_SIZE;
+	return ret;
+}
+
+int rdm_post_empty_write(struct rdm_op *op)
+{
+	struct rdm_work *work;
+
+	if (op->conn->ledger->replay)
+		return -FI_EAGAIN;
+	work = rdm_work_new(op, RDM_WORK_RMA);
+	if (!work)
+		return -FI_ENOMEM;
+	work->len = 0;
+	return rdm_work_posted(work,
+			       resil_post_empty_write(op->conn->lower, work));
+}
+
+/* Soft-RoCE can complete a read with no data, just before it breaks the
+ * connection. */
+static void confirm_read(struct rdm_op *op)
+{
+	rdm_reply(op, rdm_post_empty_write);
+}
+
+/* The peer's keys are those of its first rail. */
+static int start_with_failover(struct rdm_op *op, bool writes)
+{
+	struct rdm_conn *conn = op->conn;
+	int ret;
+
+	if (conn->peers_rail ||
+	    (writes ? op->total < SHORTEST_BULK || op->total > UINT32_MAX ||
+			      op->flags & FI_INJECT ||
+			      conn->rail->port->is_iwarp :
+		      conn->soft_ops && op->total < SHORTEST_BULK))
+		return rdm_soft_rma(op, writes);
+	ret = conn->soft_ops ? -FI_EAGAIN :
+			       rdm_prepare_rma(op, writes ? FI_WRITE : FI_READ);
+	if (ret)
+		return rdm_refuse(op, ret);
+	if (writes && op->flags & RDM_BY_COPY)
+		op->flags &= ~RDM_NATIVE;
+	if (writes)
+		return rdm_soft_rma(op, true);
+	if (conn->rail->port->is_soft)
+		op->then = confirm_read;
+	return rdm_transmit(op, rdm_post_reads);
 }
 
 static int take_ranges(struct rdm_op *op, const struct fi_msg_rma *msg,
@@ -260,8 +329,14 @@ static int start_rma(struct rdm_ep *ep, const struct fi_msg_rma *msg,
 		ret = take_ranges(op, msg, &is_soft);
 	if (!ret)
 		ret = rdm_track_inject(op);
+	/* An adapter has only half of the completion data that failover offers.
+	 */
+	is_soft |= !conn->ledger && ep->domain->shape.needs_failover &&
+		   flags & FI_REMOTE_CQ_DATA;
 	if (!ret && is_soft)
 		return rdm_soft_rma(op, writes);
+	if (!ret && conn->ledger)
+		return start_with_failover(op, writes);
 	/*
 	 * The adapter would overtake what the peer's processor has yet to do.
 	 */
@@ -315,7 +390,8 @@ static bool needs_no_work(const struct rdm_conn *conn, size_t len, uint64_t key)
 
 	return len && len <= conn->rail->lower_info->tx_attr->inject_size &&
 	       conn->untracked_left && !ep->cntrs[RDM_COUNT_WRITE] &&
-	       !conn->soft_ops &&
+	       !conn->soft_ops && !conn->ledger &&
+	       !ep->domain->shape.needs_failover &&
 	       !(conn->remote.has_soft_keys && rdm_is_soft_key(key));
 }
 

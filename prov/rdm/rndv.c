@@ -59,6 +59,8 @@ static int prepare_offer(struct rdm_op *op, struct resil_rndv *rndv)
 	if (conn->throttles_us &&
 	    op->total <= conn->ep->domain->shape.segment_limit)
 		return 0;
+	if (op->vector.has_device && rdm_conn_is_on_standby(conn))
+		return 0;
 	ret = rdm_op_pin(op, SOURCE_ACCESS);
 	if (ret)
 		return conn->remote.is_resil ?
@@ -161,7 +163,7 @@ const char *rdm_take_wr_data(struct rdm_conn *conn,
 static void send_rd_done(struct rdm_op *recv)
 {
 	if (!recv->conn->rail->port->is_hca || !recv->packet.rndv.count)
-		recv->flags |= RDM_SAFE;
+		recv->flags = (recv->flags | RDM_SAFE) & ~RDM_NATIVE;
 	recv->packet.header = rdm_header(recv->conn, RESIL_PKT_RD_DONE,
 					 recv->packet.header.msg_id);
 	rdm_reply(recv, rdm_post_control);
@@ -197,6 +199,13 @@ static void pull(struct rdm_op *recv)
 		rdm_reply(request, rdm_post_control);
 	}
 	rdm_op_release(recv);
+}
+
+void rdm_pull_again(struct rdm_op *recv)
+{
+	recv->packet.rndv.count = 0;
+	recv->then = send_rd_done;
+	pull(recv);
 }
 
 /* Also the answer to a read of unpinned memory, which may have been refused in

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* The program's sends: in one packet, in segments, or by rendezvous. */
+#include "ledger.h"
 #include "message.h"
 
 #define ACKED (FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE)
@@ -181,7 +182,15 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn,
 	work->op = op;
 	work->serial = ++conn->last_serial;
 	work->len = len;
+	work->buffer = NULL;
 	work->packet.header = *header;
+	if (conn->ledger) {
+		if (RESIL_UNLIKELY(rdm_ledger_is_full(conn))) {
+			rdm_slab_put(&domain->works, work);
+			return undo_short(conn, op, -FI_EAGAIN);
+		}
+		rdm_ledger_stamp(conn, &work->packet.header);
+	}
 	if (header->size)
 		memcpy(work->packet.bytes, buf, header->size);
 	if (conn->rail->port->needs_desc)
@@ -195,6 +204,11 @@ static RESIL_NOINLINE ssize_t send_short(struct rdm_conn *conn,
 	if (ret) {
 		rdm_slab_put(&domain->works, work);
 		return undo_short(conn, op, ret);
+	}
+	if (conn->ledger) {
+		rdm_ledger_keep(conn->ledger, work);
+		work->covers = conn->ledger->resume.sent;
+		work->has_failed = false;
 	}
 	resil_list_insert(&conn->works, &work->link);
 	rdm_peer_count_sent(conn->peer, header->size);
@@ -215,13 +229,45 @@ static inline ssize_t inject_packet(struct rdm_conn *conn,
 	return fi_inject(conn->lower, packet, sizeof(packet->header) + len, 0);
 }
 
+/* With a ledger, the packet is made where it will be kept. */
+static inline ssize_t inject_eager(struct rdm_conn *conn,
+				   enum resil_packet_op kind, const void *buf,
+				   size_t len, uint64_t flags, uint64_t data,
+				   uint64_t tag)
+{
+	struct rdm_slab *works = &conn->ep->domain->works;
+	struct resil_packet packet;
+	struct rdm_work *work;
+	ssize_t ret;
+
+	if (!conn->ledger) {
+		write_header(&packet.header, conn, kind, len, flags, data, tag);
+		return inject_packet(conn, &packet, buf, len);
+	}
+	work = rdm_slab_get(works);
+	if (RESIL_UNLIKELY(!work))
+		return -FI_ENOMEM;
+	work->kind = RDM_WORK_KEPT;
+	work->conn = conn;
+	work->buffer = NULL;
+	work->len = sizeof(packet.header) + len;
+	write_header(&work->packet.header, conn, kind, len, flags, data, tag);
+	rdm_ledger_stamp(conn, &work->packet.header);
+	ret = inject_packet(conn, &work->packet, buf, len);
+	if (RESIL_UNLIKELY(ret))
+		rdm_slab_put(works, work);
+	else
+		rdm_ledger_keep(conn->ledger, work);
+	return ret;
+}
+
 static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 			       const void *buf, size_t len, void *desc,
 			       uint64_t data, fi_addr_t peer, uint64_t tag,
 			       void *context, uint64_t flags)
 {
 	struct rdm_ep *ep = rdm_ep_of(ep_fid);
-	struct resil_packet packet;
+	struct resil_header header;
 	struct rdm_conn *conn;
 	struct rdm_op *op;
 	ssize_t ret;
@@ -239,16 +285,16 @@ static inline ssize_t send_one(struct fid_ep *ep_fid, enum resil_packet_op kind,
 		goto unlock;
 	}
 
-	write_header(&packet.header, conn, kind, len, flags, data, tag);
 	op = rdm_op_new(ep, flags, entry_flags[kind], ep->cntrs[RDM_COUNT_SEND],
 			context);
 	if (RESIL_UNLIKELY(!op)) {
 		ret = -FI_ENOMEM;
 	} else if (conn->sure_sends <= 0 || may_be_read(ep->domain) ||
 		   len >= conn->rail->inject_bound) {
-		ret = send_short(conn, op, &packet.header, buf);
-	} else if (RESIL_UNLIKELY(
-			   ret = inject_packet(conn, &packet, buf, len))) {
+		write_header(&header, conn, kind, len, flags, data, tag);
+		ret = send_short(conn, op, &header, buf);
+	} else if (RESIL_UNLIKELY(ret = inject_eager(conn, kind, buf, len,
+						     flags, data, tag))) {
 		ret = undo_short(conn, op, ret);
 	} else {
 		conn->sure_sends--;
@@ -266,7 +312,6 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
 			     fi_addr_t peer, uint64_t tag, uint64_t flags)
 {
 	struct rdm_ep *ep = rdm_ep_of(ep_fid);
-	struct resil_packet packet;
 	struct rdm_conn *conn;
 	ssize_t ret;
 
@@ -282,8 +327,7 @@ static inline ssize_t inject(struct fid_ep *ep_fid, enum resil_packet_op kind,
 			       flags | FI_INJECT | RDM_SILENT);
 		goto unlock;
 	}
-	write_header(&packet.header, conn, kind, len, flags, data, tag);
-	ret = inject_packet(conn, &packet, buf, len);
+	ret = inject_eager(conn, kind, buf, len, flags, data, tag);
 	if (RESIL_UNLIKELY(ret)) {
 		ret = rdm_refused_by_backend(conn, ret);
 		goto unlock;

@@ -3,8 +3,7 @@
  * settings. */
 #include "domain.h"
 
-#define LOWER_API  FI_VERSION(1, 15)
-#define BY_ADDRESS (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
+#define LOWER_API FI_VERSION(1, 15)
 
 /* A socket holds what has no receive yet, so a connection starts with few. */
 #define STREAM_RECEIVES	     2
@@ -30,7 +29,7 @@ static int lower_mr_mode(const struct fi_info *info, uint32_t version)
 		return FI_MR_BASIC;
 	/* The backend must name the program's regions as the program does. */
 	if (!is_rma_target(info->caps))
-		mode |= BY_ADDRESS;
+		mode |= RESIL_BY_ADDRESS;
 	return mode | FI_MR_LOCAL | (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
 }
 
@@ -86,9 +85,8 @@ static int ask_backend(const struct rdm_domain *domain, struct rdm_port *port,
 		hints->domain_attr->control_progress = RESIL_CONTROL_UNIFIED;
 	ret = locate(hints, info);
 	if (!ret)
-		ret = resil_msg_getinfo(port->backend, RESIL_OWNER_RDM, version,
-					NULL, NULL, 0, hints,
-					&port->lower_info);
+		ret = resil_backend_getinfo(port->backend, version, NULL, NULL,
+					    0, hints, &port->lower_info);
 	resil_freeinfo(hints);
 	if (ret) {
 		port->lower_info = NULL;
@@ -97,6 +95,9 @@ static int ask_backend(const struct rdm_domain *domain, struct rdm_port *port,
 	resil_freeinfo(port->lower_info->next);
 	port->lower_info->next = NULL;
 	port->lower_info->fabric_attr->api_version = version;
+	if (domain->shape.needs_failover)
+		port->lower_info->domain_attr->mr_mode |=
+			info->domain_attr->mr_mode & RESIL_BY_ADDRESS;
 	port->lower_info->tx_attr->size = sends;
 	port->lower_info->rx_attr->size = port->most_receives;
 	return 0;
@@ -177,11 +178,14 @@ void rdm_shape_domain(struct rdm_domain *domain, const char *backend,
 	struct rdm_shape *shape = &domain->shape;
 
 	shape->fails_over = resil_fails_over(backend);
+	shape->needs_failover =
+		shape->fails_over &&
+		resil_settings()->failover == RESIL_FAILOVER_YES;
 	shape->is_rma_target = is_rma_target(info->caps);
 	shape->reads_desc = info->caps & FI_HMEM ||
 			    info->domain_attr->mr_mode & FI_MR_LOCAL ||
 			    info->mode & FI_LOCAL_MR;
-	shape->has_thread =
+	shape->has_auto_progress =
 		info->domain_attr->data_progress == FI_PROGRESS_AUTO ||
 		resil_rxm_flag("DATA_AUTO_PROGRESS", false);
 	shape->event_interval =

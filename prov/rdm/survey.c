@@ -95,6 +95,11 @@ static struct rdm_peer *peer_of(struct resil_list *link)
 	return resil_container(link, struct rdm_peer, link);
 }
 
+static bool has_link(const struct rdm_conn *conn)
+{
+	return conn && conn->state >= RDM_CONNECTED;
+}
+
 static enum resil_reach find_reach(struct rdm_ep *ep, uint64_t since)
 {
 	enum resil_reach reach = RESIL_REACH_UNKNOWN;
@@ -102,7 +107,6 @@ static enum resil_reach find_reach(struct rdm_ep *ep, uint64_t since)
 	struct resil_list *entry;
 	struct resil_link link;
 	struct rdm_conn *conn;
-	RESIL_TEXT(path, 1);
 
 	RESIL_LIST_FOREACH(&ep->peers, entry) {
 		peer = peer_of(entry);
@@ -111,8 +115,8 @@ static enum resil_reach find_reach(struct rdm_ep *ep, uint64_t since)
 			continue;
 		link = (struct resil_link){peer->watch &&
 					   peer->watch->silent_since};
-		if (conn && conn->state == RDM_CONNECTED)
-			resil_msg_link(conn->lower, &link, &path);
+		if (has_link(conn))
+			rdm_conn_link(conn, &link);
 		if (link.heard_at > since)
 			return RESIL_REACH_OTHERS;
 		if (link.is_unanswered && !silent)
@@ -193,14 +197,14 @@ static void look_at_link(struct rdm_conn *conn, struct rdm_look *look)
 {
 	struct resil_status_peer *status = conn->peer->status;
 	struct rdm_watch *watch = conn->peer->watch;
-	RESIL_TEXT(path, sizeof(status->path));
+
 	struct resil_link link;
 
-	resil_msg_link(conn->lower, &link, &path);
-	rdm_health_look(conn, &link, look->now);
+	rdm_conn_link(conn, &link);
+	if (conn->state == RDM_CONNECTED)
+		rdm_health_look(conn, &link, look->now);
 	status->retransmits = link.retransmits;
-	if (path.len)
-		memcpy(status->path, path.buf, path.len + 1);
+
 	status->is_silent = link.is_unanswered && watch && watch->silent_since;
 	if (link.is_unanswered)
 		watch = rdm_watch_get(conn->peer);
@@ -269,8 +273,7 @@ static void visit(struct rdm_peer *peer, size_t place, struct rdm_look *look)
 	bool is_wanted;
 
 	note_other_waits(peer, conn, look);
-	if (conn && conn->state == RDM_CONNECTED &&
-	    (conn->health || needs_look(peer, place)))
+	if (has_link(conn) && (conn->health || needs_look(peer, place)))
 		look_at_link(conn, look);
 	watch = peer->watch;
 	if (!watch)

@@ -6,7 +6,7 @@
  */
 #include <errno.h>
 
-#include "conn.h"
+#include "ledger.h"
 
 #define UNTRACKED_INJECTS 63
 #define MOST_TRACKERS	  1024
@@ -22,18 +22,36 @@ struct rdm_work *rdm_work_new(struct rdm_op *op, enum rdm_work_kind kind)
 	work->op = op;
 	work->buffer = NULL;
 	work->serial = ++op->conn->last_serial;
+	work->has_failed = false;
 	op->conn->sure_sends = op->conn->quiet_sends = 0;
 	resil_list_insert(&op->conn->works, &work->link);
 	return work;
 }
 
+int rdm_conn_posted(struct rdm_conn *conn, ssize_t ret)
+{
+	if (!ret || !conn->ledger || !rdm_is_loss((int) -ret))
+		return (int) ret;
+	rdm_conn_fail(conn, NULL);
+	return -FI_EAGAIN;
+}
+
 int rdm_work_posted(struct rdm_work *work, ssize_t ret)
 {
-	if (ret)
+	struct rdm_conn *conn = work->conn;
+
+	if (ret) {
 		rdm_work_free(work);
-	else
-		work->op->holds++;
-	return (int) ret;
+		return rdm_conn_posted(conn, ret);
+	}
+	work->op->holds++;
+	if (!conn->ledger)
+		return 0;
+	if (work->kind == RDM_WORK_SEND &&
+	    rdm_is_counted(work->op->packet.header.type))
+		rdm_ledger_keep(conn->ledger, work);
+	work->covers = conn->ledger->resume.sent;
+	return 0;
 }
 
 bool rdm_is_loss(int err)
@@ -49,7 +67,8 @@ static bool can_gather(const struct rdm_op *op)
 {
 	const struct rdm_port *port = op->conn->rail->port;
 
-	return !port->needs_desc && port->lower_info->tx_attr->iov_limit > 1 &&
+	return !port->needs_desc && !op->conn->ledger &&
+	       port->lower_info->tx_attr->iov_limit > 1 &&
 	       op->vector.count == 1 && !op->vector.has_device &&
 	       !(op->flags & (FI_INJECT | RDM_BY_COPY));
 }
@@ -58,6 +77,8 @@ static int fill_packet(struct rdm_op *op, struct resil_packet *packet,
 		       size_t len)
 {
 	packet->header = op->packet.header;
+	if (op->conn->ledger)
+		rdm_ledger_stamp(op->conn, &packet->header);
 	if (op->payload_len)
 		memcpy(packet->bytes, op->payload, op->payload_len);
 	return len ? rdm_vector_read(op->conn->ep->domain, &op->vector,
@@ -68,7 +89,7 @@ static int fill_packet(struct rdm_op *op, struct resil_packet *packet,
 		     0;
 }
 
-int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
+static int post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 {
 	struct rdm_work *work = rdm_work_new(op, RDM_WORK_SEND);
 	const struct rdm_rail *rail = op->conn->rail;
@@ -81,6 +102,7 @@ int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 	if (!work)
 		return -FI_ENOMEM;
 	work->len = iov->iov_len;
+	work->lower_flags = flags;
 	iov->iov_base = &work->packet;
 	if (op->payload_len + len < rail->short_bound) {
 		flags |= rail->port->needs_desc ? FI_INJECT : 0;
@@ -101,6 +123,14 @@ int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
 	if (!ret)
 		op->done += len;
 	return ret;
+}
+
+int rdm_post_packet(struct rdm_op *op, size_t len, uint64_t flags)
+{
+	if (rdm_ledger_blocks(op->conn) &&
+	    rdm_is_counted(op->packet.header.type))
+		return -FI_EAGAIN;
+	return post_packet(op, len, flags);
 }
 
 int rdm_post_control(struct rdm_op *op)
@@ -147,9 +177,11 @@ static void owe(struct rdm_op *op)
 /* The peer may have had a part of it, so the connection cannot go on. */
 static void give_up(struct rdm_conn *conn, int ret)
 {
-	rdm_conn_lose(conn, ret == -FI_ENOMEM ? RDM_NO_MEMORY :
-			    rdm_is_loss(-ret) ? NULL :
-						fi_strerror(-ret));
+	if (rdm_is_loss(-ret))
+		rdm_conn_fail(conn, NULL);
+	else
+		rdm_conn_lose(conn, ret == -FI_ENOMEM ? RDM_NO_MEMORY :
+							fi_strerror(-ret));
 }
 
 int rdm_refused_by_backend(struct rdm_conn *conn, ssize_t ret)
@@ -157,7 +189,7 @@ int rdm_refused_by_backend(struct rdm_conn *conn, ssize_t ret)
 	struct rdm_ep *ep = conn->ep;
 
 	if (rdm_is_loss((int) -ret)) {
-		rdm_conn_lose(conn, NULL);
+		rdm_conn_fail(conn, NULL);
 		ret = -FI_EAGAIN;
 	}
 	if (ret == -FI_EAGAIN) {
@@ -414,6 +446,8 @@ static int post_all(struct rdm_conn *conn)
 	if (conn->state != RDM_CONNECTED)
 		return 0;
 	ret = worse(ret, post_credits(conn));
+	if (conn->ledger && conn->state == RDM_CONNECTED)
+		ret = worse(ret, rdm_ledger_post(conn));
 	/*
 	 * They take turns, so that a stream of either cannot hold up the other.
 	 */

@@ -72,7 +72,7 @@ int rdm_waiter_try(struct rdm_waiter *waiter)
 	return ret;
 }
 
-static bool can_sleep(const struct rdm_waiter *waiter)
+bool rdm_waiter_can_sleep(const struct rdm_waiter *waiter)
 {
 	size_t i;
 
@@ -136,7 +136,7 @@ int rdm_waiter_sleep(struct rdm_waiter *waiter, uint64_t end,
 	struct pollfd on_stack[FDS_ON_STACK], *fds = on_stack;
 	int ret = 0;
 
-	if (!can_sleep(waiter)) {
+	if (!rdm_waiter_can_sleep(waiter)) {
 		rdm_progress_each(waiter);
 		if (!is_done(arg))
 			nap(waiter);

@@ -47,6 +47,8 @@ void rdm_waiter_detach(struct rdm_waiter *waiter, struct rdm_ep *ep);
 /* The endpoint has been enabled, and so has its descriptors. */
 int rdm_waiter_watch(struct rdm_waiter *waiter, struct rdm_ep *ep);
 
+/* Whether all its endpoints have descriptors. */
+bool rdm_waiter_can_sleep(const struct rdm_waiter *waiter);
 void rdm_waiter_ring(struct rdm_waiter *waiter);
 /* Needs no lock: any thread may call fi_cq_signal, whatever the threading
  * level. */
@@ -69,9 +71,13 @@ struct rdm_waiter *rdm_waiter_of(struct fid *fid);
 
 /* thread.c */
 int rdm_thread_start(struct rdm_domain *domain);
+/* In a forked child that carries on: starts it anew. */
+void rdm_thread_adopt(struct rdm_domain *domain);
+/* Ends the thread, unless the lock cannot be had by "end".  Takes the lock. */
+void rdm_thread_end(struct rdm_domain *domain, uint64_t end);
 void rdm_thread_stop(struct rdm_domain *domain);
 bool rdm_is_own_thread(const struct rdm_domain *domain);
-/* NULL with manual progress. */
+/* NULL without one. */
 struct rdm_waiter *rdm_thread_waiter(struct rdm_domain *domain);
 
 #endif

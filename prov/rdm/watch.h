@@ -81,7 +81,8 @@ bool rdm_program_is_near(const struct rdm_domain *domain, uint64_t time);
 
 /* loss.c */
 /* The connection is about to be closed.  Sets its prov_errno. */
-void rdm_loss_note(struct rdm_conn *conn, bool has_pending);
+void rdm_loss_note(struct rdm_conn *conn, const struct resil_msg_loss *loss,
+		   bool has_pending);
 /* One that was never up has ended. */
 void rdm_loss_note_attempt(struct rdm_conn *conn);
 /* The final error of our own attempts. */

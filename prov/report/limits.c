@@ -155,8 +155,7 @@ void resil_memlock_explain_low(struct resil_finding *finding, uint64_t least)
 	resil_text_add(&finding->text, ", or ");
 	resil_text_bytes(&finding->text, least);
 	resil_text_add(&finding->text,
-		       " to run slower with FI_RESIL_MEMLOCK=fit%s",
-		       resil_settings()->failover ? " and no failover" : "");
+		       " to run slower with FI_RESIL_MEMLOCK=fit");
 	resil_memlock_explain(finding);
 }
 

@@ -19,7 +19,8 @@ struct rxm_request {
 	uint8_t op_version;
 	uint16_t listen_port;
 	uint8_t credits;
-	uint8_t padding;
+	/* Padding to rxm. */
+	uint8_t attempt;
 	uint32_t eager_limit;
 	uint32_t rx_size;
 	uint64_t conn_id;
@@ -36,6 +37,8 @@ struct rxm_reply {
 #define HAS_HELLO      2
 #define ANSWERS_PROBES 4
 #define IS_CONTACT     8
+#define FAILS_OVER     16
+#define NEEDS_FAILOVER 32
 
 struct greeting {
 	/*
@@ -52,22 +55,19 @@ _Static_assert(sizeof(struct rxm_request) + sizeof(struct greeting) +
 			       sizeof(struct resil_hello) <=
 		       RESIL_CM_SIZE_MAX,
 	       "a request fits");
+_Static_assert(sizeof(struct resil_rail_data) <= 55,
+	       "verbs takes no more on InfiniBand");
 
 size_t resil_cm_pack(const struct resil_cm_info *info, bool is_request,
 		     size_t room, unsigned char data[RESIL_CM_SIZE_MAX])
 {
 	uint64_t conn_id = (uint64_t) info->pid << 32 | info->index;
 	uint8_t credits = info->has_credits ? CREDITS_ON : CREDITS_OFF;
-	struct rxm_request request = {RESIL_CM_VERSION,
-				      OWN_BYTE_ORDER,
-				      RESIL_CTRL_VERSION,
-				      RESIL_CM_OP_VERSION,
-				      info->listen_port,
-				      credits,
-				      0,
-				      info->eager_limit,
-				      info->rx_size,
-				      conn_id};
+	struct rxm_request request = {RESIL_CM_VERSION,	  OWN_BYTE_ORDER,
+				      RESIL_CTRL_VERSION, RESIL_CM_OP_VERSION,
+				      info->listen_port,  credits,
+				      info->attempt,	  info->eager_limit,
+				      info->rx_size,	  conn_id};
 	struct rxm_reply reply = {conn_id, info->rx_size, credits};
 	struct greeting greeting = {.instance = info->instance};
 	size_t len = is_request ? sizeof(request) : sizeof(reply);
@@ -78,6 +78,8 @@ size_t resil_cm_pack(const struct resil_cm_info *info, bool is_request,
 	greeting.flags = (info->has_soft_keys ? HAS_SOFT_KEYS : 0) |
 			 (info->answers_probes ? ANSWERS_PROBES : 0) |
 			 (info->is_contact ? IS_CONTACT : 0) |
+			 (info->fails_over ? FAILS_OVER : 0) |
+			 (info->needs_failover ? NEEDS_FAILOVER : 0) |
 			 (has_hello ? HAS_HELLO : 0);
 	memcpy(data + len, &greeting, sizeof(greeting));
 	len += sizeof(greeting);
@@ -100,6 +102,8 @@ static void unpack_greeting(const unsigned char *data, size_t len,
 	info->instance = greeting.instance;
 	info->answers_probes = greeting.flags & ANSWERS_PROBES;
 	info->is_contact = greeting.flags & IS_CONTACT;
+	info->fails_over = greeting.flags & FAILS_OVER;
+	info->needs_failover = greeting.flags & NEEDS_FAILOVER;
 	if (greeting.flags & HAS_HELLO &&
 	    len >= sizeof(greeting) + sizeof(struct resil_hello))
 		info->hello = data + sizeof(greeting);
@@ -143,6 +147,7 @@ const char *resil_cm_unpack(const void *data, size_t len, bool is_request,
 	info->has_credits = reply.credits != CREDITS_OFF;
 	info->listen_port = request.listen_port;
 	info->eager_limit = request.eager_limit;
+	info->attempt = request.attempt;
 	unpack_greeting((const unsigned char *) data + rxm_len, len - rxm_len,
 			info);
 	return is_request ? request_fault(&request) : NULL;
@@ -152,4 +157,14 @@ bool resil_cm_is_mismatch(const void *data, size_t len)
 {
 	return len >= sizeof(RESIL_CM_MISMATCH) &&
 	       !memcmp(data, RESIL_CM_MISMATCH, strlen(RESIL_CM_MISMATCH));
+}
+
+bool resil_rail_data_read(const void *data, size_t len,
+			  struct resil_rail_data *rail)
+{
+	if (len < sizeof(*rail))
+		return false;
+	memcpy(rail, data, sizeof(*rail));
+	return !memcmp(rail->magic, RESIL_RAIL_MAGIC, sizeof(rail->magic)) &&
+	       rail->purpose <= RESIL_RAIL_ANSWER;
 }

@@ -111,6 +111,9 @@ const char *resil_packet_fault(const struct resil_packet *packet, size_t len)
 	case RESIL_PKT_PROBE:
 	case RESIL_PKT_PROBE_RESP:
 	case RESIL_PKT_LOAD:
+	case RESIL_PKT_RAILS:
+	case RESIL_PKT_COUNT:
+	case RESIL_PKT_TRIAL:
 		return NULL;
 	default:
 		return "it is of no known type";

@@ -13,6 +13,7 @@
  * ring of stacks then meets the same changes in the machine's speed.
  */
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 
 #include "node.h"
@@ -152,6 +153,14 @@ static void measure(struct node *a, struct node *b)
 	printf("pinned,KiB %ld\n", usage_now().pinned);
 }
 
+/* Once a process has a second thread, each of glibc's system calls costs more.
+ */
+static void *stay(void *unused)
+{
+	pause();
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	struct node a = {.threading = FI_THREAD_DOMAIN,
@@ -166,6 +175,8 @@ int main(int argc, char **argv)
 	a.native = !strcmp(argv[1], "native");
 	a.caps = a.type == FI_EP_RDM ? FI_TAGGED : FI_MSG;
 
+	if (getenv("IDLE_THREAD"))
+		OK(pthread_create(&(pthread_t){0}, NULL, stay, NULL));
 	takes_turns = argc == 2 && fcntl(NEXT_STACK, F_GETFD) >= 0;
 	await_turn();
 	began = seconds();

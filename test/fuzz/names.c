@@ -24,22 +24,22 @@ static bool are_same(const struct resil_path_name *a,
 	return true;
 }
 
-/* A round tries each way once, and a way joins two ends that can meet. */
+/* A round tries each route once, and a route joins two ends that can meet. */
 static void check_course(const struct resil_path_name *peers)
 {
 	const struct resil_path_end *from, *to;
 	struct resil_course course = {0};
-	int way, tries = 0;
+	int route, tries = 0;
 
 	resil_course_plan(&course, &own, peers);
-	while ((way = resil_course_next(&course, ~0U, 0, 0)) >= 0) {
-		from = &own.ends[course.ways[way].own];
-		to = &peers->ends[course.ways[way].peers];
+	while ((route = resil_course_next(&course, ~0U, 0, 0)) >= 0) {
+		from = &own.ends[course.routes[route].own];
+		to = &peers->ends[course.routes[route].peers];
 		assert(from->ip.family == to->ip.family);
 		assert(from->kind == to->kind || to->kind == RESIL_PATH_EITHER);
 		tries++;
 	}
-	assert(tries == course.count && tries <= RESIL_MAX_WAYS);
+	assert(tries == course.count && tries <= RESIL_MAX_ROUTES);
 }
 
 static void check_path_name(struct resil_span input)

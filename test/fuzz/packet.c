@@ -58,6 +58,9 @@ static void use(const struct resil_packet *packet)
 	case RESIL_PKT_HELLO:
 		read_all(packet->bytes, sizeof(packet->hello));
 		break;
+	case RESIL_PKT_LOAD_RESP:
+		read_all(packet->bytes, sizeof(packet->load));
+		break;
 	case RESIL_PKT_TRACE:
 		read_all(packet->bytes, sizeof(packet->trace));
 		break;
@@ -68,6 +71,7 @@ static void use(const struct resil_packet *packet)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+	struct resil_rail_data rail;
 	struct resil_cm_info info;
 	void *copy;
 
@@ -76,6 +80,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	copy = copy_of(data, size);
 	(void) resil_cm_unpack(copy, size, true, &info);
 	(void) resil_cm_unpack(copy, size, false, &info);
+	(void) resil_cm_is_mismatch(copy, size);
+	if (resil_rail_data_read(copy, size, &rail))
+		assert(rail.purpose <= RESIL_RAIL_ANSWER);
 	*(uint8_t *) copy ^= RESIL_CTRL_VERSION;
 	if (!resil_packet_fault(copy, size))
 		use(copy);

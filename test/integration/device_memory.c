@@ -1,50 +1,19 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* resil passes pointers to device memory on without following them. */
-#include <sys/mman.h>
-
-#include "../stand-ins/device_memory.h"
+#include "device.h"
 #include "pair.h"
 
 TEST_FILE(.on = "tcp")
 
 static void use_device(void)
 {
-	int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
-
 	setenv("FI_PROVIDER", "resil;devmem", 1);
-	setenv("FI_PROVIDER_PATH",
-	       format("%s:%s", getenv("FI_PROVIDER_PATH"), STAND_INS), 1);
-	MUST(mmap(DEVICE_BASE, 2 * DEVICE_SIZE, PROT_READ | PROT_WRITE, flags,
-		  -1, 0) == DEVICE_BASE);
-	OK(mprotect(DEVICE_BASE, DEVICE_SIZE, PROT_NONE));
-}
-
-static struct fid_mr *register_device(struct node *node)
-{
-	struct device_dmabuf dmabuf = {-1, 0, DEVICE_SIZE, DEVICE_BASE};
-	struct iovec iov = {DEVICE_BASE, DEVICE_SIZE};
-	struct {
-		struct fi_mr_attr attr;
-		uint64_t newer_fields[8];
-	} roomy = {{&iov, 1,
-		    FI_SEND | FI_RECV | FI_READ | FI_WRITE | FI_REMOTE_READ |
-			    FI_REMOTE_WRITE,
-		    .requested_key = 999}};
-	uint64_t flags = 0;
-	struct fid_mr *mr;
-
-	roomy.attr.iface = FI_HMEM_CUDA;
-	if (node->type == FI_EP_MSG) {
-		roomy.attr.mr_iov = (struct iovec *) &dmabuf;
-		flags = DEVICE_MR_DMABUF;
-	}
-	OK(fi_mr_regattr(node->domain, &roomy.attr, flags, &mr));
-	return mr;
+	device_map();
 }
 
 static void receive_on_device(struct side *side)
 {
-	struct fid_mr *mr = register_device(&side->node);
+	struct fid_mr *mr = device_register(&side->node);
 
 	OK(fi_recv(side->node.ep, DEVICE_BASE, MIB, fi_mr_desc(mr),
 		   FI_ADDR_UNSPEC, NULL));
@@ -74,7 +43,7 @@ TEST(device_memory_is_never_touched, .variants = 2)
 		   &side);
 	MUST(node->info->caps & FI_HMEM);
 	MUST_CONTAIN(node->info->fabric_attr->prov_name, "resil;devmem;");
-	mr = register_device(node);
+	mr = device_register(node);
 	desc = fi_mr_desc(mr);
 	fill(device_bytes(DEVICE_BASE), MIB, 1);
 
@@ -95,7 +64,7 @@ static const size_t sizes[] = {1, 64, 193, 16384, 16385, 100000};
 static void echo_from_device(struct side *side)
 {
 	struct node *node = &side->node;
-	struct fid_mr *mr = register_device(node);
+	struct fid_mr *mr = device_register(node);
 	uint64_t *word = device_bytes(DEVICE_BASE + MIB);
 	int i;
 
@@ -136,7 +105,7 @@ TEST(short_messages_and_atomics_reach_device_memory)
 		receive_pattern(node, sizes[i], (uint64_t) i);
 	}
 
-	mr = register_device(node);
+	mr = device_register(node);
 	word[0] = 2;
 	OK(SETTLED(node,
 		   fi_fetch_atomic(node->ep, DEVICE_BASE, 1, fi_mr_desc(mr),

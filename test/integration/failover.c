@@ -9,22 +9,7 @@
 
 static const char *const faults[] = {"down 0", "drop 0", "drop-one-way 0"};
 
-static void setup(void)
-{
-	capture_messages();
-	setenv("FI_RESIL_EVENTS", format("%s/events.%%p", scratch_folder()), 1);
-}
-
-TEST_FILE(.needs = "rails", .timeout = 240, .setup = setup)
-
-static int events(const char *cause)
-{
-	const char *path = format("%s/events.%d", scratch_folder(), getpid());
-
-	return access(path, F_OK) ?
-		       0 :
-		       occurrences(read_file(path), format("\"%s\"", cause));
-}
+TEST_FILE(.needs = "rails", .timeout = 240, .setup = rails_record_events)
 
 static void shorten_timeout(void)
 {
@@ -50,20 +35,21 @@ TEST(stream_moves_and_returns, .variants = COUNT(faults), .tags = "moves")
 	await_traffic_on(&stream, 0);
 	fault(&stream, faults[_i]);
 	await_traffic_on(&stream, 1);
-	MUST(events("path-moved") && !events("path-restored"));
+	MUST(rails_events("path-moved") && !rails_events("path-restored"));
 	MUST_CONTAIN(messages(), format("has moved from %s on ", backend()));
 
 	fault(&stream, "mend 0");
 	await_traffic_on(&stream, 0);
 	MUST_BE(node_counters(&stream.side.node).moves,
-		events("path-moved") + events("path-restored"));
-	MUST(events("path-restored"));
+		rails_events("path-moved") + rails_events("path-restored"));
+	MUST(rails_events("path-restored"));
 	rails_finish(&stream);
 	MUST(!strstr(messages(), "resil: error"));
 }
 
 /*
- * Legs end at every kind of moment, and each shares a queue with earlier ones.
+ * Endpoints end at every kind of moment, and each shares a queue with earlier
+ * ones.
  */
 TEST(stream_survives_many_resets, .on = "tcp", .tags = "moves")
 {
@@ -165,7 +151,7 @@ TEST(fault_before_first_contact, .variants = 2, .tags = "moves")
 	finish_with_one_who_was_told(&stream);
 }
 
-/* The offer has arrived, and the far side's RDM has yet to accept it. */
+/* The far side has yet to make its first call. */
 TEST(fault_during_set_up, .variants = 2, .tags = "moves")
 {
 	struct stream stream;
@@ -275,7 +261,7 @@ TEST(busy_peer_is_not_taken_for_dead, .variants = 4)
 
 	await_traffic_on(&stream, has_fault);
 	rails_finish(&stream);
-	MUST(!strstr(messages(), has_fault ? "resil: error" : "resil:"));
+	MUST_LACK(messages(), has_fault ? "resil: error" : "resil:");
 }
 
 static void take_two_and_tell(struct side *side)
@@ -337,8 +323,9 @@ TEST(all_fails_when_no_path_is_left, .variants = 3)
 	struct side side;
 	struct node *node = &side.node;
 	struct fi_cq_err_entry entry;
-	int contexts[3] = {0}, i;
+	int contexts[3] = {0}, posted = 1, i;
 	double cut_at;
+	ssize_t ret;
 
 	start_with_short_timeout(&side);
 	OK(SETTLED(node, fi_send(node->ep, node->buf, MIB, node->desc,
@@ -352,14 +339,21 @@ TEST(all_fails_when_no_path_is_left, .variants = 3)
 		fault(NULL, _i ? "drop 1 0" : "down 1 0");
 	}
 	cut_at = seconds();
-	OK(SETTLED(node,
-		   fi_read(node->ep, node->buf, 100, node->desc, side.peer,
-			   side.rma_address, side.rma_key, &contexts[1])));
-	OK(SETTLED(node,
-		   fi_write(node->ep, node->buf, 100, node->desc, side.peer,
-			    side.rma_address, side.rma_key, &contexts[2])));
+	/* Once the move has begun, the call itself gets the error. */
+	ret = SETTLED(node,
+		      fi_read(node->ep, node->buf, 100, node->desc, side.peer,
+			      side.rma_address, side.rma_key, &contexts[1]));
+	if (!ret) {
+		posted++;
+		ret = SETTLED(node,
+			      fi_write(node->ep, node->buf, 100, node->desc,
+				       side.peer, side.rma_address,
+				       side.rma_key, &contexts[2]));
+		posted += !ret;
+	}
+	MUST(!ret || ret == -FI_ECONNRESET);
 
-	for (i = 0; i < COUNT(contexts); i++) {
+	for (i = 0; i < posted; i++) {
 		entry = await_completion(node);
 		MUST_BE(entry.err, FI_ECONNRESET);
 		MUST_BE(++*(int *) entry.op_context, 1);
@@ -455,7 +449,9 @@ static struct usage least_of(struct usage (*measure)(struct stream *stream),
 
 static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 {
-	static const char *const kinds[] = {"down", "drop", "drop-one-way"};
+	static const char *const kinds[] = {
+		"down",	   "drop",    "drop-one-way",	 "narrow",
+		"lose=40", "lose=10", "throttle=10mbit", "reset"};
 	static const char *const rails[] = {"0", "0", "1", "1", "0 1"};
 	uint64_t received;
 
@@ -463,7 +459,7 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 		fault(stream,
 		      format("%s %s", kinds[next_random(random) % COUNT(kinds)],
 			     rails[next_random(random) % COUNT(rails)]));
-		stream_for(stream, next_random(random) % 3000 / 1000.0);
+		stream_for(stream, next_random(random) % 5000 / 1000.0);
 		fault(stream, "mend 0 1");
 		for (received = stream->received + 50;
 		     stream->received < received;)
@@ -475,9 +471,12 @@ static void cut_and_mend(struct stream *stream, uint64_t *random, long rounds)
 			OK(fflush(stdout));
 		}
 	}
+	/* A rail that has relapsed often has minutes to wait. */
+	fault(stream, "down 1");
 	await_traffic_on(stream, 0);
-	/* A leg whose other end went in a cut is kept for 10 s. */
-	stream_for(stream, 11);
+	fault(stream, "mend 1");
+	/* A trial lasts for 3 s, and Soft-RoCE's old endpoint for 4 s more. */
+	stream_for(stream, 8);
 }
 
 /* TEST_ROUNDS sets the number of cuts, and TEST_SEED their kinds and times. */
@@ -488,6 +487,8 @@ TEST(stream_survives_random_cuts, .tags = "long")
 	struct usage near, far;
 	struct stream stream;
 
+	/* Its entries grow with the longest message that a buffer has held. */
+	setenv("FI_MR_CACHE_MAX_COUNT", "0", 1);
 	rails_start(&stream);
 	await_traffic_on(&stream, 0);
 	/* Each path has its queue once it has been used. */

@@ -36,6 +36,7 @@ await_traffic_on() {
 
 start() {
 	"$TEST_FAULT" mend 0 1
+	[ -z "${first_fault:-}" ] || "$TEST_FAULT" "$first_fault" 0
 	sleep 1.1
 	ranks "$@" >out 2>&1 &
 	job=$!
@@ -65,6 +66,25 @@ survives_faults() {
 	finish
 	contains out 'warning \[path-moved\]'
 	contains out 'warning \[path-restored\]'
+}
+
+# leaves_a_narrow_rail FLAVOUR first|later
+leaves_a_narrow_rail() {
+	first_fault=$([ "$2" = later ] || echo narrow) start "$1" "$near" "$far"
+	if [ "$2" = later ]; then
+		await_traffic_on 0
+		"$TEST_FAULT" narrow 0
+	fi
+	await_traffic_on 1
+	finish
+	contains out 'warning \[path-moved\]'
+}
+
+moves_within_8_mib() {
+	local limit="prlimit --memlock=$((8 << 20)) setpriv --bounding-set=-ipc_lock"
+	near="$limit $near" far="$limit $far" survives_faults "$1"
+	contains out 'warning \[memlock-fit\]'
+	contains out 'has moved from verbs on r.0:1 to verbs on r.1:1'
 }
 
 packets_of() {
@@ -111,6 +131,12 @@ check "Open MPI gives right answers up to 8 MiB" all_sizes_are_right openmpi
 check_with "$RESIL_CACHE/mpich" "MPICH gives right answers up to 8 MiB" all_sizes_are_right mpich
 check "Open MPI survives a link going down, and silent loss" survives_faults openmpi
 check_with "$RESIL_CACHE/mpich" "MPICH survives a link going down, and silent loss" survives_faults mpich
+check "Open MPI leaves a rail with an MTU fault from the start" leaves_a_narrow_rail openmpi first
+check_with "$RESIL_CACHE/mpich" "MPICH leaves a rail with an MTU fault in mid-run" \
+	leaves_a_narrow_rail mpich later
+only_on verbs-rails check "Open MPI fails over within 8 MiB of locked memory" moves_within_8_mib openmpi
+only_on verbs-rails check_with "$RESIL_CACHE/mpich" "MPICH fails over within 8 MiB of locked memory" \
+	moves_within_8_mib mpich
 only_on tcp-rails check "Open MPI: a rank without failover stops the job" \
 	one_rank_without_failover openmpi
 only_on tcp-rails check_with "$RESIL_CACHE/mpich" "MPICH: a rank without failover stops the job" \

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "resil_resume.h"
+#include "resil_wire.h"
 #include "stream.h"
 
 TEST_FILE(.tags = "threads")
@@ -160,6 +160,48 @@ TEST(peer_without_failover_is_a_clear_error, .variants = 3)
 	pair_finish(&side);
 }
 
+static void with_auto(void)
+{
+	setenv("FI_RESIL_FAILOVER", "auto", 1);
+	use_resil();
+}
+
+/* A peer with failover, with none, or without resil; either end may call. */
+TEST(auto_serves_every_peer, .variants = 6)
+{
+	void (*const peers[])(void) = {with_failover, use_resil, use_plain};
+	struct stream stream;
+
+	skip_unless(_i % 3 != 2 || !on_scif(), "plain libfabric has no scif");
+	capture_messages();
+	pair_start(&(struct pair){stream_model(),
+				  _i < 3 ? with_auto : peers[_i % 3],
+				  _i < 3 ? peers[_i] : with_auto,
+				  stream_until_told},
+		   &stream.side);
+	stream_start(&stream);
+	while (stream.received < 300)
+		stream_step(&stream);
+	finish_stream(&stream);
+}
+
+TEST(name_that_does_not_fit_says_what_to_set)
+{
+	struct node node = {FI_EP_RDM};
+	char name[32];
+	size_t len = 0;
+
+	capture_messages();
+	with_failover();
+	node_open(&node);
+	MUST_BE(fi_getname(&node.ep->fid, name, &len), -FI_ETOOSMALL);
+	ck_assert_str_eq(messages(), "");
+	len = sizeof(name);
+	MUST_BE(fi_getname(&node.ep->fid, name, &len), -FI_ETOOSMALL);
+	MUST_CONTAIN(messages(), "FI_RESIL_FAILOVER=auto");
+	node_close(&node);
+}
+
 TEST(connected_endpoint_says_that_it_has_one_path)
 {
 	struct node node = {FI_EP_MSG};
@@ -171,28 +213,25 @@ TEST(connected_endpoint_says_that_it_has_one_path)
 	node_close(&node);
 }
 
-/* A plain connected endpoint, which knows the protocol but not the token. */
+/* A plain connected endpoint, which knows the protocol but not the instances.
+ */
 static void pose_as_the_peer(struct peer test, int unused)
 {
 	struct node node = {.client = true, .port = (uint16_t) hear(test)};
-	struct resil_greeting *greetings;
+	struct resil_rail_data request = {.purpose = RESIL_RAIL_RESUME,
+					  .epoch = 1000};
 	struct cm_event event;
 
+	memcpy(request.magic, RESIL_RAIL_MAGIC, sizeof(request.magic));
 	use_plain();
 	node_open(&node);
-	greetings = (struct resil_greeting *) node.buf;
-	greetings[0] =
-		(struct resil_greeting){RESIL_GREET_RESUME, .epoch = 1000};
-	OK(fi_recv(node.ep, &greetings[1], sizeof(*greetings), node.desc, 0,
-		   NULL));
-	OK(fi_connect(node.ep, node.info->dest_addr, "resilfo\1", 8));
-	await_event(&node, &event, FI_CONNECTED);
-	OK(fi_send(node.ep, greetings, sizeof(*greetings), node.desc, 0, NULL));
-	await_successes(&node, 2);
-	tell(test, greetings[1].kind);
+	OK(fi_connect(node.ep, node.info->dest_addr, &request,
+		      sizeof(request)));
+	await_event(&node, &event, 0);
+	tell(test, (uint64_t) event.error.err);
 }
 
-TEST(only_the_token_resumes_a_connection)
+TEST(stranger_cannot_resume_a_connection)
 {
 	struct peer stranger = peer_start(pose_as_the_peer, 0);
 	struct stream stream;
@@ -201,31 +240,37 @@ TEST(only_the_token_resumes_a_connection)
 	tell(stranger, stream.side.node.port);
 	while (!has_spoken(stranger))
 		stream_step(&stream);
-	MUST_BE(hear(stranger), RESIL_GREET_UNKNOWN);
+	MUST_BE(hear(stranger), FI_ECONNREFUSED);
 	peer_join(stranger);
 	MUST_BE(node_counters(&stream.side.node).moves, 0);
 	finish_stream(&stream);
 }
 
-TEST(wrong_key_fails_and_is_not_posted_for_ever, .variants = 2)
+static void receive_one(struct side *side)
 {
+	receive_pattern(&side->node, 100, 1);
+}
+
+/* A write or a read, short or long. */
+TEST(wrong_key_fails_alone, .variants = 4)
+{
+	size_t len = _i & 2 ? MIB : 8;
 	struct side side;
 	struct node *node = &side.node;
 
-	capture_messages();
 	pair_start(&(struct pair){{FI_EP_RDM},
 				  with_failover,
 				  with_failover,
-				  do_nothing},
+				  receive_one},
 		   &side);
-	OK(SETTLED(node,
-		   _i ? fi_read(node->ep, node->buf, 8, node->desc, side.peer,
-				side.rma_address, ~side.rma_key, node) :
-			fi_write(node->ep, node->buf, 8, node->desc, side.peer,
-				 side.rma_address, ~side.rma_key, node)));
-	MUST(await_completion(node).err);
-	MUST_CONTAIN(messages(), on_verbs() ? "refused a read or write" :
-					      "wrong key or address");
+	OK(SETTLED(node, _i & 1 ? fi_read(node->ep, node->buf, len, node->desc,
+					  side.peer, side.rma_address,
+					  ~side.rma_key, node) :
+				  fi_write(node->ep, node->buf, len, node->desc,
+					   side.peer, side.rma_address,
+					   ~side.rma_key, node)));
+	MUST_BE(await_completion(node).err, FI_EACCES);
+	send_pattern(node, side.peer, 100, 1);
 	pair_finish(&side);
 }
 
@@ -256,7 +301,8 @@ static void receive_two(struct side *side)
 	pair_meet(side);
 }
 
-TEST(transmit_is_complete_only_when_the_peer_has_counted_it)
+/* An adapter acknowledges for its process. */
+TEST(transmit_is_complete_only_when_the_peer_has_counted_it, .on = "tcp")
 {
 	struct fi_cq_err_entry entry;
 	struct side side;
@@ -315,6 +361,8 @@ TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 	send_pattern(node, side.peer, 100, 0);
 	/* Until then it would take some of the flood, and post anew. */
 	progress_until_told(node, side.other);
+	OK(kill(side.other.pid, SIGSTOP));
+	nap(0.2);
 	for (end = seconds() + 2; seconds() < end && sent < FLOOD;) {
 		fill(node->buf, 16000, (uint64_t) sent);
 		if (!fi_send(node->ep, node->buf, 16000, node->desc, side.peer,
@@ -324,11 +372,51 @@ TEST(copies_for_a_peer_that_takes_nothing_are_bounded)
 		}
 		MUST(!poll_completion(node, &entry));
 	}
-	/* No more than the peer has receives for. */
 	ck_assert_int_le(sent, 128);
+
+	OK(kill(side.other.pid, SIGCONT));
 
 	tell(side.other, 0);
 	for (; sent < FLOOD; sent++)
 		send_pattern(node, side.peer, 16000, (uint64_t) sent);
 	pair_finish(&side);
+}
+
+static void go_on_after(struct peer test, int pid)
+{
+	nap(2);
+	OK(kill(pid, SIGCONT));
+}
+
+#define UNREAD 120
+
+static void take_unread(struct side *side)
+{
+	receive_pattern(&side->node, 100, 0);
+	tell(side->other, 0);
+	for (int i = 0; i < UNREAD; i++)
+		receive_pattern(&side->node, 16000, (uint64_t) i);
+	_exit(0);
+}
+
+/* Its counts would reset a socket that was closed with data in it. */
+TEST(close_waits_for_a_receiver_that_is_suspended, .on = "tcp")
+{
+	struct side side;
+	struct peer batch_system;
+
+	pair_start(&(struct pair){{FI_EP_RDM},
+				  with_failover,
+				  with_failover,
+				  take_unread},
+		   &side);
+	send_pattern(&side.node, side.peer, 100, 0);
+	progress_until_told(&side.node, side.other);
+	OK(kill(side.other.pid, SIGSTOP));
+	batch_system = peer_start(go_on_after, side.other.pid);
+	for (int i = 0; i < UNREAD; i++)
+		send_pattern(&side.node, side.peer, 16000, (uint64_t) i);
+	node_close(&side.node);
+	peer_join(side.other);
+	peer_join(batch_system);
 }

@@ -157,9 +157,25 @@ TEST(narrow_path_is_named, .variants = 4)
 	await_loss(&side, format("packets of %d bytes reach its host, but ours "
 				 "of 9000 do not; the MTU is 9000 here%s;",
 				 _i & 1 ? 1500 : 4200,
-				 is_rdm ? " and 9000 there" : ""));
+				 is_rdm ? " and 9000 there at its start" : ""));
 	ck_assert_double_lt(seconds() - cut_at, TIMEOUT + 1.5);
 	MUST_CONTAIN(messages(), "fix: give both nodes and the switch ports");
+}
+
+/* As fi_pingpong waits: its send has completed, and its receive names nobody.
+ */
+TEST(narrow_path_to_the_only_peer_fails_a_wildcard)
+{
+	struct side side;
+
+	use_mtu(9000);
+	greet(&side, FI_EP_RDM, stand_still);
+	drop_packets("meta length gt 1500");
+	post_send(&side, 15000);
+	await_successes(&side.node, 1);
+	OK(fi_recv(side.node.ep, side.node.buf, 1, side.node.desc,
+		   FI_ADDR_UNSPEC, &side));
+	await_loss(&side, "but ours of 9000 do not");
 }
 
 /*

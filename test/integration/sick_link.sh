@@ -12,17 +12,6 @@ start_traffic() {
 	eventually has_ranks "$2"
 }
 
-# lose_packets NODE PERCENT: of those that go to it, each by itself.
-lose_packets() {
-	local node
-	for node in "${nodes[@]}"; do
-		on "$node" ip link set f0 gso_max_segs 1
-	done
-	on "$1" nft "add table inet loss
-		add chain inet loss in { type filter hook input priority 0; };
-		add rule inet loss in iifname f0 numgen random mod 100 lt $2 drop"
-}
-
 # await_warning CAUSE NODE
 await_warning() {
 	local began=$SECONDS
@@ -93,7 +82,7 @@ own_slow_link_is_named() {
 lossy_link_is_named() {
 	start_cluster 2
 	start_traffic "$1" 2 all "$3"
-	lose_packets n2 "$2"
+	lose_packets n2 f0 "$2"
 	await_warning link-lossy n1
 	on n2 nft flush table inet loss
 	finish_after_warning link-lossy
@@ -174,14 +163,21 @@ check_under openmpi "a node's own slow link is told from a peer's" own_slow_link
 check_under mpich "a link that loses 15% of small messages gives one warning" lossy_link_is_named 15 100
 check_under mpich "an MTU fault in mid-run ends the job" narrow_link_ends_the_job late
 check_under openmpi "an MTU fault is named if the kernel gives up first" local_drop_is_named
-check_under openmpi "no warning for a slow receiver" stays_quiet 2 2 lazy 16000
-check_under openmpi "no warning for 32 ranks" stays_quiet 4 32 all 200000
-check_under openmpi "no warning for an all-to-all that fills the links" stays_quiet 4 12 all 1000000 share_links
-check_under openmpi "no warning for short bursts that fill the links" stays_quiet 4 12 bursts 100000 share_links 10m
-check_under openmpi "no warning for many senders to one node" stays_quiet 8 8 gather 4000000 share_links
-check_under openmpi "no warning for 1% loss" stays_quiet 2 2 all 1000000 lose_packets n2 1
-check_under openmpi "no warning for 1% loss of small messages" stays_quiet 2 2 all 100 lose_packets n2 1
-check_under openmpi "no warning for a suspension" stays_quiet 3 3 all 4000000 suspend_often 0
-check_under openmpi "no warning for one stopped rank" stays_quiet 3 3 all 4000000 suspend_often 2
+
+# check_quiet SCENE ARGUMENT...: a move would bring a warning too.
+check_quiet() {
+	check_under openmpi "no warning for $1" stays_quiet "${@:2}"
+	FI_RESIL_FAILOVER=auto FI_RESIL_HCA=f0,f1 check_under openmpi "no move for $1" stays_quiet "${@:2}"
+}
+
+check_quiet "a slow receiver" 2 2 lazy 16000
+check_quiet "32 ranks" 4 32 all 200000
+check_quiet "an all-to-all that fills the links" 4 12 all 1000000 share_links
+check_quiet "short bursts that fill the links" 4 12 bursts 100000 share_links 10m
+check_quiet "many senders to one node" 8 8 gather 4000000 share_links
+check_quiet "1% loss" 2 2 all 1000000 lose_packets n2 f0 1
+check_quiet "1% loss of small messages" 2 2 all 100 lose_packets n2 f0 1
+check_quiet "a suspension" 3 3 all 4000000 suspend_often 0
+check_quiet "one stopped rank" 3 3 all 4000000 suspend_often 2
 check_under openmpi "no warning for a short outage" stays_quiet 2 2 all 1000000 short_outage
 done_testing

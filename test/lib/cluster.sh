@@ -101,6 +101,17 @@ narrow_link() {
 	done
 }
 
+# The third argument is the percentage of what goes to the node.
+lose_packets() {
+	local node
+	for node in "${nodes[@]}"; do
+		on "$node" ip link set "$2" gso_max_segs 1
+	done
+	on "$1" nft "add table inet loss
+		add chain inet loss in { type filter hook input priority 0; };
+		add rule inet loss in iifname $2 numgen random mod 100 lt $3 drop"
+}
+
 # On the node itself.
 firewall_link() {
 	on "$1" nft "add table inet wall

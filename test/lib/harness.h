@@ -42,6 +42,14 @@
 			ck_abort_msg("no \"%s\" in \"%s\"", part_, text_); \
 	} while (0)
 
+#define MUST_LACK(text, part)                                     \
+	do {                                                      \
+		const char *found_ = strstr((text), (part));      \
+                                                                  \
+		if (found_)                                       \
+			ck_abort_msg("unwanted: %.400s", found_); \
+	} while (0)
+
 /* TEST_BACKEND: tcp by default. */
 const char *backend(void);
 

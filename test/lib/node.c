@@ -99,7 +99,9 @@ struct fi_info *node_hints(const struct node *node)
 	hints->ep_attr->type = node->type;
 	hints->caps = node->caps ? node->caps : FI_MSG | FI_RMA;
 	hints->mode = FI_RX_CQ_DATA;
-	hints->addr_format = on_scif() ? FI_SOCKADDR_IN6 : FI_SOCKADDR_IN;
+	hints->addr_format = on_scif() || strchr(test_address(), ':') ?
+				     FI_SOCKADDR_IN6 :
+				     FI_SOCKADDR_IN;
 	hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR |
 				      FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 	if (node->like_mpi)

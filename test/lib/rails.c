@@ -10,9 +10,42 @@ enum order {
 	TELL_USAGE,
 };
 
+rlim_t rails_memlock;
+const char *rails_first_fault;
+
 static struct peer stager;
 static struct node far_model;
 static void (*far_body)(struct side *side);
+
+void rails_record_events(void)
+{
+	capture_messages();
+	setenv("FI_RESIL_EVENTS", format("%s/events.%%p", scratch_folder()), 1);
+}
+
+int rails_events(const char *cause)
+{
+	const char *path = format("%s/events.%d", scratch_folder(), getpid());
+
+	return access(path, F_OK) ?
+		       0 :
+		       occurrences(read_file(path), format("\"%s\"", cause));
+}
+
+/* Such a read races with the write, as it does in the programs that poll. */
+__attribute__((no_sanitize("thread"))) static unsigned char
+byte_at(const volatile unsigned char *byte)
+{
+	return *byte;
+}
+
+unsigned char rails_peek(struct node *node, size_t offset)
+{
+	unsigned char byte = byte_at(node->buf + offset);
+
+	progress(node);
+	return byte;
+}
 
 /* A process of its own, since one with registered memory is slow to fork. */
 static void stage_faults(struct peer test, int unused)
@@ -47,6 +80,8 @@ static void open_side(struct side *side, const char *address, const char *ports)
 		ck_abort_msg("run this under with-rails");
 	setenv("FI_PROVIDER", provider, 1);
 	setenv("FI_RESIL_HCA", ports, 0);
+	if (rails_memlock)
+		become_user(rails_memlock, rails_memlock);
 	side->node.address = address;
 	node_open(&side->node);
 
@@ -75,6 +110,8 @@ void rails_pair(struct side *side, struct node model,
 {
 	stager = peer_start(stage_faults, 0);
 	fault(NULL, "mend 0 1");
+	if (rails_first_fault)
+		fault(NULL, rails_first_fault);
 	/* A carrier takes up to a second to show. */
 	nap(1.1);
 	far_model = model;

@@ -7,6 +7,17 @@
 
 #include "stream.h"
 
+/* Set these before a start: a limit for both sides, and a fault that is there
+ * first. */
+extern rlim_t rails_memlock;
+extern const char *rails_first_fault;
+
+/* A test's set-up; and the count of this process's events of that cause. */
+void rails_record_events(void);
+int rails_events(const char *cause);
+/* Makes progress, and reads a byte of the buffer that a peer may write. */
+unsigned char rails_peek(struct node *node, size_t offset);
+
 /* The near side is in *side.  They exchange their whole names, as MPI does. */
 void rails_pair(struct side *side, struct node model,
 		void (*far)(struct side *side));

@@ -3,7 +3,7 @@
 #include "stream.h"
 
 #define SLOT_SIZE ((size_t) 300000)
-/* Longer than one of failover's pieces. */
+
 #define RMA_SIZE (5 * MIB)
 #define COUNTER	 0
 #define TARGET	 64

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * Usage: traffic all|bursts|gather|lazy BYTES
+ * Usage: traffic all|bursts|gather|lazy BYTES [ROUNDS]
  *
  * Sends messages of that size in rounds, until the file "go" exists: between
  * all ranks, with "bursts" after a second of computing, or to rank 1 alone.  A
  * lazy rank 1 computes before each round, in which it gets many.  Each rank
- * makes the file "pid.RANK" after a first, small exchange.
+ * makes the file "pid.RANK" after a first, small exchange.  With ROUNDS, it
+ * ends after that many.
  */
+#include <limits.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -84,7 +86,9 @@ int main(int argc, char **argv)
 {
 	/* Around the 40 ms by which tcp delays an ACK, and far beyond. */
 	static const useconds_t pauses[] = {30000, 45000, 100000, 1500000};
-	int bytes = argc == 3 ? (int) strtol(argv[2], NULL, 10) : 0;
+	int bytes = argc >= 3 ? (int) strtol(argv[2], NULL, 10) : 0;
+	unsigned long rounds =
+		argc > 3 ? strtoul(argv[3], NULL, 10) : ULONG_MAX;
 	int is_lazy = bytes && !strcmp(argv[1], "lazy");
 	int has_bursts = bytes && !strcmp(argv[1], "bursts");
 	char *buffer;
@@ -97,7 +101,7 @@ int main(int argc, char **argv)
 		return 1;
 	exchange(buffer, 1, 1, 1);
 	leave_pid();
-	for (unsigned int round = 0; !may_go(); round++) {
+	for (unsigned long round = 0; round < rounds && !may_go(); round++) {
 		if (is_lazy && rank == 1)
 			usleep(pauses[round % 4]);
 		if (has_bursts)

@@ -29,8 +29,16 @@ static struct fi_info *for_tcp(const struct fi_info *info)
 
 	free(copy->fabric_attr->prov_name);
 	copy->fabric_attr->prov_name = strdup(lower_name());
+	copy->fabric_attr->prov_version = 0;
 	change_caps(copy, 0, stand_in.extra_caps);
 	return copy;
+}
+
+/* Under another name, it stands in only on the first of two rails. */
+static bool has_hardware(const struct fi_info *info)
+{
+	return !getenv("TEST_STAND_IN_NAME") ||
+	       strchr(info->domain_attr->name, '0');
 }
 
 static int open_endpoint(struct fid_domain *domain, struct fi_info *info,
@@ -40,7 +48,7 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info,
 	int ret = tcp_domain_ops.endpoint(domain, tcp_info, ep, context);
 
 	resil_freeinfo(tcp_info);
-	if (!ret)
+	if (!ret && has_hardware(info))
 		stand_in.endpoint_opened(*ep);
 	return ret;
 }
@@ -62,7 +70,8 @@ static int open_domain(struct fid_fabric *fabric, struct fi_info *info,
 	domain_ops = tcp_domain_ops;
 	domain_ops.endpoint = open_endpoint;
 	(*domain)->ops = &domain_ops;
-	stand_in.domain_opened(*domain);
+	if (has_hardware(info))
+		stand_in.domain_opened(*domain);
 	return 0;
 }
 
@@ -153,6 +162,11 @@ struct fi_provider *fi_prov_ini(void)
 	};
 
 	provider.name = stand_in.name;
+	/* Of two with one name, libfabric keeps the higher version. */
+	if (getenv("TEST_STAND_IN_NAME") && stand_in.extra_caps & FI_HMEM) {
+		provider.name = getenv("TEST_STAND_IN_NAME");
+		provider.version = UINT32_MAX;
+	}
 	provider.fi_version = fi_version();
 	return &provider;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Names with several paths, the ways between two of them, and the choice of
+/* Names with several paths, the routes between two of them, and the choice of
  * one. */
 #include <errno.h>
 #include <netinet/in.h>
@@ -79,7 +79,7 @@ TEST(plain_address_is_a_name_of_either_kind)
 }
 
 static const struct {
-	const char *own, *peers, *ways;
+	const char *own, *peers, *routes;
 } plans[] = {
 	{THREE_PATHS, "v10.0.0.2 v10.1.0.2 t10.2.0.2", "00 11 22 "},
 	/* The peer was dealt the other port first. */
@@ -92,26 +92,26 @@ static const struct {
 	{"t10.0.0.1/24", "tfd00::1", ""},
 };
 
-TEST(ways_join_ends_of_one_kind_and_subnet, .variants = COUNT(plans))
+TEST(routes_join_ends_of_one_kind_and_subnet, .variants = COUNT(plans))
 {
 	struct resil_course course = planned(plans[_i].own, plans[_i].peers);
-	RESIL_TEXT(ways, 64);
+	RESIL_TEXT(routes, 64);
 	int i;
 
 	for (i = 0; i < course.count; i++)
-		resil_text_add(&ways, "%u%u ", course.ways[i].own,
-			       course.ways[i].peers);
-	ck_assert_str_eq(ways.buf, plans[_i].ways);
+		resil_text_add(&routes, "%u%u ", course.routes[i].own,
+			       course.routes[i].peers);
+	ck_assert_str_eq(routes.buf, plans[_i].routes);
 }
 
-static struct resil_course three_ways(void)
+static struct resil_course three_routes(void)
 {
 	return planned(plans[0].own, plans[0].peers);
 }
 
-TEST(way_that_failed_is_tried_last)
+TEST(route_that_failed_is_tried_last)
 {
-	struct resil_course course = three_ways();
+	struct resil_course course = three_routes();
 
 	resil_course_failed(&course, 0, false);
 	MUST_BE(resil_course_next(&course, ALL_UP & ~2U, 1, 0), 2);
@@ -123,20 +123,20 @@ TEST(way_that_failed_is_tried_last)
 	MUST_BE(resil_course_next(&course, ALL_UP, RESIL_SEC, 0), 1);
 }
 
-TEST(peer_is_gone_only_if_every_way_refuses, .variants = 2)
+TEST(peer_is_gone_only_if_every_route_refuses, .variants = 2)
 {
-	struct resil_course course = three_ways();
-	int way;
+	struct resil_course course = three_routes();
+	int route;
 
-	for (way = 0; way < 3; way++) {
-		MUST_BE(resil_course_next(&course, ALL_UP, 1, 0), way);
-		resil_course_failed(&course, way, _i || way);
+	for (route = 0; route < 3; route++) {
+		MUST_BE(resil_course_next(&course, ALL_UP, 1, 0), route);
+		resil_course_failed(&course, route, _i || route);
 	}
 	MUST_BE(resil_course_next(&course, ALL_UP, 1, 0),
 		_i ? RESIL_COURSE_GONE : RESIL_COURSE_ROUND_OVER);
 }
 
-/* Fails over to the second way, and returns the seconds until it is back. */
+/* Fails over to the second route, and returns the seconds until it is back. */
 static int relapse(struct resil_course *course, uint64_t *now, int failed_trial)
 {
 	int waited = 0;
@@ -155,23 +155,25 @@ static int relapse(struct resil_course *course, uint64_t *now, int failed_trial)
 	return waited;
 }
 
-TEST(way_that_keeps_failing_must_stay_healthy_for_longer)
+TEST(route_that_keeps_failing_must_stay_healthy_for_longer)
 {
-	struct resil_course course = three_ways();
+	struct resil_course course = three_routes();
 	uint64_t now = RESIL_SEC;
 
 	MUST_BE(relapse(&course, &now, 0), 4);
 	MUST_BE(relapse(&course, &now, 0), 8);
 	MUST_BE(relapse(&course, &now, 0), 16);
 	MUST_BE(relapse(&course, &now, 0), 32);
-	MUST_BE(relapse(&course, &now, 0), 32);
+	MUST_BE(relapse(&course, &now, 0), 64);
+	MUST_BE(relapse(&course, &now, 0), 128);
+	MUST_BE(relapse(&course, &now, 0), 128);
 	now += 60 * RESIL_SEC;
 	MUST_BE(relapse(&course, &now, 3), 8);
 }
 
-TEST(legs_that_carry_nothing_do_not_put_off_the_deadline, .variants = 2)
+TEST(routes_that_carry_nothing_do_not_put_off_the_deadline, .variants = 2)
 {
-	struct resil_course course = three_ways();
+	struct resil_course course = three_routes();
 	uint64_t now = RESIL_SEC;
 
 	for (; now < 14 * RESIL_SEC; now += 2 * RESIL_SEC) {
@@ -180,4 +182,34 @@ TEST(legs_that_carry_nothing_do_not_put_off_the_deadline, .variants = 2)
 	}
 	MUST_BE(resil_course_expired(&course, 10 * RESIL_SEC, now), !_i);
 	MUST(!resil_course_expired(&course, RESIL_NEVER, now));
+}
+
+TEST(barred_route_is_not_taken_until_it_passes_a_trial)
+{
+	struct resil_course course =
+		planned("t10.0.0.1/24 t10.1.0.1/24", "t10.0.0.2 t10.1.0.2");
+
+	resil_course_attached(&course, 0, 0, false, 1);
+	MUST(resil_course_bar(&course));
+	resil_course_attached(&course, 1, 1, false, 1);
+	MUST_BE(resil_course_other(&course, ALL_UP, 0), RESIL_COURSE_WAIT);
+	(void) resil_course_tried(&course, 0, true, 1);
+	MUST_BE(resil_course_other(&course, ALL_UP, 0), 0);
+
+	MUST(resil_course_bar(&course));
+	resil_course_attached(&course, 0, 0, true, 1);
+	MUST(!resil_course_bar(&course));
+}
+
+TEST(each_route_gets_a_turn_however_late_it_is)
+{
+	struct resil_course course = three_routes();
+	uint64_t now = 100 * RESIL_SEC;
+
+	resil_course_attached(&course, 0, 0, false, 1);
+	resil_course_lost(&course, true, 1, now);
+	do {
+		MUST(!resil_course_expired(&course, RESIL_SEC, now));
+	} while (resil_course_next(&course, ALL_UP, now, 0) >= 0);
+	MUST(resil_course_expired(&course, RESIL_SEC, now));
 }

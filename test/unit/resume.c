@@ -1,64 +1,68 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
- * The resume protocol in a simulator.  Two ends send, write and read over legs
- * that deliver in order, until they are cut, each way by itself.
+ * The resume protocol in a simulator.  Two ends send over endpoints that
+ * deliver in order, but late, until they are cut, each direction by itself.
+ * Requests and answers get lost, and overtake each other.
  */
 #include "harness.h"
 #include "resil_resume.h"
 
-#define ITEMS	  24
-#define MOST_LEGS 256
-#define PIPE_SIZE 256
-
-struct op {
-	struct resil_item item;
-	int id;
-	bool is_finished;
-	/* How often the peer's memory has had it, or its application. */
-	int effects;
-};
+#define MESSAGES       40
+#define MOST_ENDPOINTS 1024
+#define PIPE_SIZE      256
+#define FAULTY_STEPS   1500
+#define MOST_STEPS     200000
+/* In steps: the longest delay of a healthy network, and an end's patience. */
+#define DELAY	 20
+#define PATIENCE 400
 
 struct packet {
 	enum {
-		GREETING,
-		FRAME,
-		RMA,
-		RMA_DONE
+		REQUEST,
+		ANSWER,
+		READY,
+		COUNT_ALONE,
+		MESSAGE
 	} type;
-	uint32_t frame;
-	struct op *op;
-	struct resil_greeting greeting;
+	uint32_t epoch, count;
+	int id;
+	long due;
 };
 
-/* A leg's packets towards one end. */
 struct pipe {
 	struct packet packets[PIPE_SIZE];
 	int head, tail;
-	/* Packets from here on are lost; or -1. */
-	int cut_at;
-	bool is_closed;
+	bool is_cut;
 };
 
-struct leg {
+struct endpoint {
 	struct pipe to[2];
 };
 
 struct end {
 	struct resil_resume resume;
 	int number;
-	struct leg *leg;
-	struct op ops[ITEMS];
-	int added;
-	/* The latest of the peer's messages, and writes, that has had its
-	 * effect. */
-	int last_message, last_write;
+	/* NULL while it is detached. */
+	struct endpoint *endpoint;
+	/* Its counts start here, so that they wrap round. */
+	uint32_t base;
+	int delivered;
+	long heard_at;
 };
 
 static struct {
 	struct end ends[2];
-	struct leg legs[MOST_LEGS];
-	int leg_count;
+	struct endpoint endpoints[MOST_ENDPOINTS];
+	int endpoint_count;
+	long now;
+	/* In percent, of each packet; and what a retransmission costs at most.
+	 */
+	uint32_t loss, stall;
+	/* As on an adapter, whose completion shows that a packet has arrived.
+	 */
+	bool confirms_on_arrival;
 	uint64_t random;
+	unsigned long resumes, stale, repeats;
 } world;
 
 static uint32_t roll(uint32_t sides)
@@ -66,394 +70,251 @@ static uint32_t roll(uint32_t sides)
 	return next_random(&world.random) % sides;
 }
 
-static struct op *op_of(struct resil_item *item)
+static struct end *peer_of(const struct end *end)
 {
-	return resil_container(item, struct op, item);
+	return &world.ends[!end->number];
 }
 
-static void finish(struct resil_ledger *ledger, struct resil_item *item)
+/* A stream sends a lost packet again, and all behind it wait. */
+static void put(struct end *from, struct packet packet)
 {
-	MUST(!op_of(item)->is_finished && op_of(item)->effects);
-	op_of(item)->is_finished = true;
+	struct pipe *pipe = &from->endpoint->to[!from->number];
+
+	packet.epoch = from->resume.epoch;
+	packet.count = from->resume.told = from->resume.received;
+	packet.due = world.now + roll(DELAY);
+	while (roll(100) < world.loss)
+		packet.due += roll(world.stall);
+	if (pipe->tail == PIPE_SIZE)
+		pipe->is_cut = true;
+	if (!pipe->is_cut)
+		pipe->packets[pipe->tail++] = packet;
 }
 
-static void put(struct end *from, struct leg *leg, struct packet packet)
+static void confirm(struct end *end, uint32_t count)
 {
-	struct pipe *pipe = &leg->to[!from->number];
+	int32_t news = resil_resume_news(&end->resume, count);
 
-	MUST(pipe->tail < PIPE_SIZE);
-	pipe->packets[pipe->tail++] = packet;
+	MUST(news >= 0);
+	end->resume.confirmed += (uint32_t) news;
+	MUST((int) (end->resume.confirmed - end->base) <=
+	     peer_of(end)->delivered);
 }
 
-static void greet(struct end *from, struct leg *leg,
-		  struct resil_greeting greeting)
+static void take_data(struct end *end, const struct packet *packet)
 {
-	resil_greeting_to_wire(&greeting);
-	put(from, leg, (struct packet){GREETING, .greeting = greeting});
+	struct end *peer = peer_of(end);
+
+	MUST_BE(packet->epoch, end->resume.epoch);
+	confirm(end, packet->count);
+	if (packet->type != MESSAGE)
+		return;
+	MUST_BE(packet->id, end->delivered++);
+	end->resume.received++;
+	if (world.confirms_on_arrival && peer->endpoint == end->endpoint)
+		confirm(peer, end->resume.received);
+}
+
+static const struct packet *next_due(struct pipe *pipe)
+{
+	if (pipe->head == pipe->tail ||
+	    pipe->packets[pipe->head].due > world.now)
+		return NULL;
+	return &pipe->packets[pipe->head++];
 }
 
 static void detach(struct end *end)
 {
-	if (end->leg)
-		end->leg->to[end->number].is_closed = true;
-	end->leg = NULL;
+	struct pipe *pipe =
+		end->endpoint ? &end->endpoint->to[end->number] : NULL;
+	const struct packet *packet;
+
+	while (pipe && (packet = next_due(pipe))) {
+		if (packet->type >= COUNT_ALONE)
+			take_data(end, packet);
+	}
+	if (pipe) {
+		pipe->head = pipe->tail;
+		pipe->is_cut = true;
+	}
+	end->endpoint = NULL;
 	resil_resume_detach(&end->resume);
 }
 
-static void dial(struct end *end)
+static void ask(struct end *end)
 {
-	struct resil_greeting offer;
-	struct leg *leg = &world.legs[world.leg_count++];
-	int i;
-
-	MUST(world.leg_count <= MOST_LEGS);
+	MUST(world.endpoint_count < MOST_ENDPOINTS);
 	detach(end);
-	for (i = 0; i < 2; i++) {
-		leg->to[i].head = leg->to[i].tail = 0;
-		leg->to[i].cut_at = -1;
-		leg->to[i].is_closed = false;
+	end->endpoint = &world.endpoints[world.endpoint_count++];
+	for (int i = 0; i < 2; i++) {
+		end->endpoint->to[i].head = end->endpoint->to[i].tail = 0;
+		end->endpoint->to[i].is_cut = false;
 	}
-	end->leg = leg;
-	resil_resume_offer(&end->resume, &offer);
-	greet(end, leg, offer);
+	end->heard_at = world.now;
+	resil_resume_ask(&end->resume, !roll(4));
+	put(end, (struct packet){REQUEST});
 }
 
-static void take_offer(struct end *end, struct leg *leg,
-		       const struct resil_greeting *offer)
+static void rewind_to(struct end *end, uint32_t count)
 {
-	struct resil_greeting answer;
-
-	if (!end->resume.is_caller && !end->resume.is_known)
-		resil_resume_be_called(&end->resume, offer);
-	MUST(!memcmp(offer->shown, end->resume.own_token, RESIL_TOKEN_SIZE));
-	if (resil_resume_yields(&end->resume, offer, &answer)) {
-		detach(end);
-		end->leg = leg;
-		MUST(resil_resume_take(&end->resume, offer, &answer));
-	}
-	greet(end, leg, answer);
+	confirm(end, count);
+	world.repeats += end->resume.sent - count;
+	MUST(resil_resume_rewind(&end->resume, count));
 }
 
-static void take_greeting(struct end *end, struct leg *leg,
-			  struct resil_greeting greeting)
+static void take_request(struct end *end, struct endpoint *endpoint,
+			 const struct packet *request)
 {
-	enum resil_answer answer;
-
-	MUST(resil_greeting_from_wire(&greeting, sizeof(greeting)));
-	if (leg != end->leg) {
-		take_offer(end, leg, &greeting);
+	if (!resil_resume_yields(&end->resume, request->epoch, !end->number)) {
+		world.stale++;
 		return;
 	}
-	answer = resil_resume_answered(&end->resume, &greeting);
-	if (answer == RESIL_ANSWER_STALE)
-		detach(end);
-	else
-		MUST_BE(answer, RESIL_ANSWER_WELCOME);
+	detach(end);
+	resil_resume_answer(&end->resume, request->epoch);
+	rewind_to(end, request->count);
+	end->endpoint = endpoint;
+	end->heard_at = world.now;
+	put(end, (struct packet){ANSWER});
 }
 
-/* It is the peer's next message, and all the writes before it have landed. */
-static void take_message(struct end *end, struct op *op)
+static void take(struct end *end, const struct packet *packet)
 {
-	const struct op *other = world.ends[!end->number].ops;
-	int id;
-
-	MUST(op->id > end->last_message);
-	for (id = 0; id < op->id; id++)
-		MUST(other[id].effects ||
-		     other[id].item.kind == RESIL_ITEM_READ);
-	MUST_BE(++op->effects, 1);
-	end->last_message = op->id;
-}
-
-static void take_packet(struct end *end, struct leg *leg, struct packet *packet)
-{
-	struct resil_ledger *ledger = &end->resume.ledger;
-
-	if (packet->type == GREETING) {
-		take_greeting(end, leg, packet->greeting);
+	end->heard_at = world.now;
+	if (packet->type >= COUNT_ALONE) {
+		take_data(end, packet);
 		return;
 	}
-	MUST(leg == end->leg && end->resume.phase == RESIL_ATTACHED);
-	if (packet->type == FRAME) {
-		MUST(resil_ledger_arrived(ledger, packet->frame));
-		if (packet->op)
-			take_message(end, packet->op);
-	} else if (packet->type == RMA) {
-		/* The application may have reused the memory by then. */
-		if (packet->op->item.kind == RESIL_ITEM_WRITE) {
-			MUST(packet->op->id > end->last_message);
-			end->last_write = packet->op->id;
-		}
-		packet->op->effects++;
-		put(end, leg, (struct packet){RMA_DONE, .op = packet->op});
-	} else {
-		resil_ledger_remove(ledger, &packet->op->item);
-		finish(ledger, &packet->op->item);
+	if (packet->type == ANSWER) {
+		rewind_to(end, packet->count);
+		put(end, (struct packet){READY});
+		world.resumes++;
 	}
+	resil_resume_attach(&end->resume);
 }
 
-static bool deliver(struct end *end, struct leg *leg)
+static void receive(struct end *end)
 {
-	struct pipe *pipe = &leg->to[end->number];
+	const struct packet *packet;
+	struct pipe *pipe;
 
-	if (pipe->is_closed || pipe->head == pipe->tail ||
-	    pipe->head == pipe->cut_at)
-		return false;
-	take_packet(end, leg, &pipe->packets[pipe->head++]);
-	return true;
+	/* A request may arrive long after its sender has given it up. */
+	for (int i = 0; i < world.endpoint_count; i++) {
+		pipe = &world.endpoints[i].to[end->number];
+		if (!pipe->head && pipe->tail &&
+		    pipe->packets->type == REQUEST && (packet = next_due(pipe)))
+			take_request(end, &world.endpoints[i], packet);
+	}
+	if (end->endpoint &&
+	    (packet = next_due(&end->endpoint->to[end->number])))
+		take(end, packet);
 }
 
-static bool post(struct end *end)
+static void send_next(struct end *end)
 {
-	struct resil_ledger *ledger = &end->resume.ledger;
-	struct resil_item *item = ledger->unposted;
+	int id = (int) (end->resume.sent - end->base);
 
-	if (end->resume.phase != RESIL_ATTACHED || !item)
-		return false;
-	put(end, end->leg,
-	    (struct packet){item->kind == RESIL_ITEM_MESSAGE ? FRAME : RMA,
-			    resil_frame_pack(RESIL_FRAME_DATA, ledger->posted,
-					     ledger->received),
-			    op_of(item)});
-	resil_ledger_note_posted(ledger);
-	return true;
-}
-
-static void tell_count(struct end *end)
-{
-	if (end->resume.phase == RESIL_ATTACHED)
-		put(end, end->leg,
-		    (struct packet){
-			    FRAME,
-			    resil_frame_pack(RESIL_FRAME_COUNT, 1,
-					     end->resume.ledger.received)});
-}
-
-static void add(struct end *end)
-{
-	static const enum resil_item_kind kinds[] = {
-		RESIL_ITEM_MESSAGE, RESIL_ITEM_MESSAGE, RESIL_ITEM_WRITE,
-		RESIL_ITEM_READ};
-	struct op *op = &end->ops[end->added];
-
-	if (end->added == ITEMS)
+	if (end->resume.phase != RESIL_ATTACHED)
 		return;
-	op->id = end->added++;
-	op->item.kind = kinds[roll(COUNT(kinds))];
-	resil_ledger_add(&end->resume.ledger, &op->item);
-}
-
-/* Some of what is under way still arrives, perhaps much later. */
-static void cut(struct leg *leg, int towards)
-{
-	struct pipe *pipe = &leg->to[towards];
-
-	if (pipe->cut_at < 0)
-		pipe->cut_at =
-			pipe->head + (int) roll(pipe->tail - pipe->head + 1);
-}
-
-static void cut_every_leg(int how)
-{
-	int i;
-
-	for (i = 0; i < world.leg_count; i++) {
-		if (how & 1)
-			cut(&world.legs[i], 0);
-		if (how & 2)
-			cut(&world.legs[i], 1);
+	if (id < MESSAGES) {
+		end->resume.sent++;
+		put(end, (struct packet){MESSAGE, .id = id});
+	} else if (end->resume.told != end->resume.received) {
+		put(end, (struct packet){COUNT_ALONE});
 	}
 }
 
-static bool may_dial(const struct end *end)
+static bool is_done(const struct end *end)
 {
-	return end->resume.is_caller || end->resume.is_known;
+	return end->resume.confirmed - end->base == MESSAGES;
 }
 
-static bool is_dead(const struct leg *leg)
-{
-	return !leg || leg->to[0].cut_at >= 0 || leg->to[1].cut_at >= 0 ||
-	       leg->to[0].is_closed || leg->to[1].is_closed;
-}
-
-/* An end notices a dead leg at some time, and may also leave one that works. */
-static void step(void)
+static void step(bool is_faulty)
 {
 	struct end *end = &world.ends[roll(2)];
-	uint32_t choice = roll(100);
-	int i;
+	bool is_waiting = !is_done(end) || end->resume.phase != RESIL_ATTACHED;
 
-	if (choice < 20)
-		add(end);
-	else if (choice < 45)
-		(void) post(end);
-	else if (choice < 49)
-		tell_count(end);
-	else if (choice < 55 && may_dial(end) &&
-		 (is_dead(end->leg) || !roll(20)))
-		dial(end);
-
-	for (i = world.leg_count; choice >= 55 && i--;) {
-		if (roll(4) && deliver(end, &world.legs[i]))
-			break;
-	}
+	world.now++;
+	if (is_faulty && !roll(60) && end->endpoint)
+		end->endpoint->to[roll(2)].is_cut = true;
+	/* An end may also take a route that is only slow for dead. */
+	if ((is_faulty && !roll(50)) ||
+	    (is_waiting &&
+	     world.now - end->heard_at > PATIENCE + roll(PATIENCE)))
+		ask(end);
+	else if (roll(4))
+		receive(end);
+	else
+		send_next(end);
 }
 
-static bool settle_once(struct end *end)
+static void run(uint64_t seed)
 {
-	bool moved = end->added < ITEMS;
-	int i;
-
-	add(end);
-	for (i = 0; i < world.leg_count; i++)
-		moved |= deliver(end, &world.legs[i]);
-	return post(end) || moved;
-}
-
-/* With no more cuts, a few legs are enough, even if both ends dial at once. */
-static void settle(void)
-{
-	struct end *ends = world.ends;
-	bool moved;
-	int round, i;
-
-	for (round = 0; round < 5; round++) {
-		for (i = 0; i < 2; i++) {
-			if (may_dial(&ends[i]) && is_dead(ends[i].leg))
-				dial(&ends[i]);
-			tell_count(&ends[i]);
-		}
-		do {
-			moved = settle_once(&ends[0]);
-		} while (settle_once(&ends[1]) || moved);
-	}
-}
-
-static void begin(uint64_t seed)
-{
-	uint8_t tokens[2 * RESIL_TOKEN_SIZE];
-	int i;
+	uint32_t bases[2];
 
 	world.random = seed;
-	world.leg_count = 0;
-	for (i = 0; i < 2; i++)
-		world.ends[i] = (struct end){{.ledger.finish = finish},
+	world.now = 0;
+	world.endpoint_count = 1;
+	world.endpoints[0] = (struct endpoint){0};
+	world.loss = roll(3) * 20;
+	world.stall = 1 + roll(PATIENCE);
+	world.confirms_on_arrival = roll(2);
+	bases[0] = -roll(MESSAGES);
+	bases[1] = -roll(MESSAGES);
+	for (int i = 0; i < 2; i++)
+		world.ends[i] = (struct end){{bases[i], bases[i], bases[!i],
+					      bases[!i], UINT32_MAX - 3},
 					     i,
-					     .last_message = -1,
-					     .last_write = -1};
-	for (i = 0; i < COUNT(tokens); i++)
-		tokens[i] = (uint8_t) roll(256);
-	resil_resume_call(&world.ends[0].resume, tokens);
-}
+					     world.endpoints,
+					     bases[i]};
 
-static void must_be_all_there(void)
-{
-	const struct end *end;
-	int id, last_write;
-
-	for (end = world.ends; end < world.ends + 2; end++) {
-		MUST(!end->resume.ledger.items);
-		for (id = 0, last_write = -1; id < ITEMS; id++) {
-			MUST(end->ops[id].is_finished);
-			if (end->ops[id].item.kind == RESIL_ITEM_WRITE)
-				last_write = id;
-		}
-		MUST_BE(world.ends[!end->number].last_write, last_write);
+	while (world.now < FAULTY_STEPS)
+		step(true);
+	world.loss = 0;
+	while (!is_done(&world.ends[0]) || !is_done(&world.ends[1])) {
+		MUST(world.now < MOST_STEPS);
+		step(false);
 	}
+	MUST(world.ends[0].delivered == MESSAGES &&
+	     world.ends[1].delivered == MESSAGES);
 }
 
-#define STEPS 300
-
-/* One way or both; and once more soon after, in the middle of the recovery. */
-TEST(cut_at_every_step_loses_and_repeats_nothing, .variants = 4)
+/* TEST_SEED picks other runs. */
+TEST(every_packet_arrives_once_and_in_order)
 {
-	int at, how, again, i;
+	uint64_t first = (uint64_t) number_from("TEST_SEED", 1) << 32;
 
-	for (at = 0; at < STEPS; at++) {
-		for (how = 1; how <= 3; how++) {
-			for (again = at; again < at + 60; again += 6) {
-				begin((uint64_t) _i);
-				for (i = 0; i < STEPS + 60; i++) {
-					if (i == at || i == again)
-						cut_every_leg(how);
-					step();
-				}
-				settle();
-				must_be_all_there();
-			}
-		}
-	}
+	for (uint64_t seed = first; seed < first + 1000; seed++)
+		run(seed);
+	MUST(world.resumes > 1000 && world.stale > 1000 &&
+	     world.repeats > 1000);
 }
 
-TEST(cuts_at_random_lose_and_repeat_nothing)
+TEST(count_of_packets_never_sent_is_impossible)
 {
-	int seed, i;
+	struct resil_resume resume = {.sent = 2, .confirmed = UINT32_MAX};
 
-	for (seed = 0; seed < 5000; seed++) {
-		begin((uint64_t) seed);
-		for (i = 0; i < 3 * STEPS; i++) {
-			if (!roll(40))
-				cut_every_leg(1 + (int) roll(3));
-			step();
-		}
-		settle();
-		must_be_all_there();
-	}
+	MUST_BE(resil_resume_news(&resume, 2), 3);
+	MUST_BE(resil_resume_news(&resume, 3), -1);
+	MUST_BE(resil_resume_news(&resume, UINT32_MAX - 1), 0);
 }
 
-static struct end *connected(void)
+TEST(count_below_what_was_confirmed_cannot_be_resumed_from)
 {
-	begin(1);
-	settle();
-	return world.ends;
+	struct resil_resume resume = {.sent = 9, .confirmed = 5};
+
+	resil_resume_detach(&resume);
+	resil_resume_ask(&resume, false);
+	MUST(!resil_resume_rewind(&resume, 4));
 }
 
-TEST(answer_without_our_token_is_a_strangers)
+TEST(planned_move_outranks_the_request_that_it_provokes)
 {
-	struct end *end = connected();
-	struct resil_greeting greeting;
+	struct resil_resume planner = {0}, other = {0};
 
-	detach(end);
-	resil_resume_offer(&end->resume, &greeting);
-	greeting.kind = RESIL_GREET_WELCOME;
-	MUST_BE(resil_resume_answered(&end->resume, &greeting),
-		RESIL_ANSWER_STRANGER);
-	MUST(!memcmp(greeting.given, (char[RESIL_TOKEN_SIZE]){0},
-		     RESIL_TOKEN_SIZE));
-}
-
-TEST(impossible_counts_and_frames_are_refused)
-{
-	struct resil_ledger *ledger = &connected()->resume.ledger;
-	uint64_t received = ledger->received;
-
-	MUST(!resil_ledger_confirm(ledger, ledger->posted + 1));
-	MUST(!resil_ledger_confirm(ledger, ledger->confirmed - 1));
-	MUST(!resil_ledger_arrived(
-		ledger, resil_frame_pack(RESIL_FRAME_DATA, received + 1,
-					 ledger->confirmed)));
-	MUST(!resil_ledger_arrived(ledger,
-				   resil_frame_pack(RESIL_FRAME_DATA, received,
-						    ledger->posted + 1)));
-	MUST_BE(ledger->received, received);
-}
-
-TEST(counts_outgrow_the_frames_bits)
-{
-	struct resil_ledger out = {.finish = finish}, in = {0};
-	struct op op;
-	int i;
-
-	for (i = 0; i < 200000; i++) {
-		op = (struct op){.effects = 1};
-		resil_ledger_add(&out, &op.item);
-		MUST(resil_ledger_arrived(
-			&in,
-			resil_frame_pack(RESIL_FRAME_DATA, out.posted, 0)));
-		resil_ledger_note_posted(&out);
-		MUST(resil_ledger_arrived(
-			&out,
-			resil_frame_pack(RESIL_FRAME_COUNT, 1, in.received)));
-		MUST(op.is_finished);
-	}
+	resil_resume_detach(&planner);
+	resil_resume_detach(&other);
+	resil_resume_ask(&planner, true);
+	resil_resume_ask(&other, false);
+	MUST(!resil_resume_yields(&planner, other.epoch, true));
+	MUST(resil_resume_yields(&other, planner.epoch, false));
 }

@@ -17,7 +17,7 @@ struct forecast {
 
 static bool memlock_allows(const char *device, struct resil_finding *finding)
 {
-	enum resil_memlock_mode mode = resil_memlock_mode_in_force();
+	enum resil_memlock_mode mode = resil_settings()->memlock;
 	enum resil_memlock_plan plan;
 	struct resil_pin_shape shape;
 	struct resil_budget budget;

@@ -118,7 +118,7 @@ static uint64_t asked_at(const struct resil_tcp_sample *sample,
 {
 	uint64_t idle = idle_time(look->timeout);
 
-	if (sample->has_queued || sample->quiet < idle)
+	if (sample->link.has_queued || sample->quiet < idle)
 		return look->now;
 	return RESIL_MAX(look->now - RESIL_MIN(sample->quiet - idle, look->now),
 			 look->previous);
@@ -175,7 +175,7 @@ static bool ask(struct resil_wire *wire, const struct resil_tcp_sample *sample,
 {
 	wire->watch->probe_was_lost |= wire->watch->probe != NULL;
 	drop_probe(wire->watch);
-	if (!sample->has_queued) {
+	if (!sample->link.has_queued) {
 		send_keepalive(wire->sock, idle_time(timeout));
 		return !resil_sock_unread(wire->sock);
 	}
@@ -190,8 +190,8 @@ static const char *judge(struct resil_wire *wire,
 	struct resil_sock_watch *watch = wire->watch;
 	/* A firewall may drop our probes, and one window probe may get lost. */
 	bool is_doubted = watch->probe_has_worked ||
-			  (sample->is_asking &&
-			   (!sample->has_queued || sample->link.tries >= 2));
+			  (sample->is_asking && (!sample->link.has_queued ||
+						 sample->link.tries >= 2));
 
 	switch (resil_silence_step(&watch->host, look->timeout, look->now,
 				   &look->due)) {
@@ -210,7 +210,7 @@ static const char *judge(struct resil_wire *wire,
 	default:
 		break;
 	}
-	if (!sample->has_queued || !is_blocked(watch, sample, look))
+	if (!sample->link.has_queued || !is_blocked(watch, sample, look))
 		return NULL;
 	return watch->probe_has_worked ?
 		       "its host answers, but acknowledges nothing on this "
@@ -223,7 +223,7 @@ static const char *watch_host(struct resil_wire *wire,
 			      const struct resil_addr *peer,
 			      struct resil_look *look)
 {
-	bool is_closed = sample->has_queued && !sample->is_asking;
+	bool is_closed = sample->link.has_queued && !sample->is_asking;
 	bool is_new = !wire->watch;
 
 	if (!sample->established ||

@@ -58,6 +58,7 @@ static struct resil_link link_of(const struct tcp_info *info)
 				  info->tcpi_total_retrans),
 		.segments = info->tcpi_data_segs_out,
 		.tries = info->tcpi_retransmits + info->tcpi_probes,
+		.has_queued = info->tcpi_unacked || info->tcpi_notsent_bytes,
 		.awaits_ack = awaits_ack(info),
 		.acked = info->tcpi_bytes_acked,
 		.backlog = backlog(info),
@@ -82,7 +83,7 @@ struct resil_tcp_sample resil_tcp_sample(int sock)
 	return (struct resil_tcp_sample){
 		.link = link_of(&info),
 		.established = info.tcpi_state == RESIL_TCP_ESTABLISHED,
-		.has_queued = info.tcpi_unacked || info.tcpi_notsent_bytes,
+
 		.is_asking = info.tcpi_unacked || info.tcpi_probes,
 		.quiet = RESIL_MIN(info.tcpi_last_ack_recv,
 				   info.tcpi_last_data_recv) *

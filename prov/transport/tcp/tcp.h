@@ -17,8 +17,6 @@ struct resil_tcp_sample {
 	/* But for is_unanswered and heard_at. */
 	struct resil_link link;
 	bool established;
-	/* There is data that the peer's host does not have yet. */
-	bool has_queued;
 	/* A segment or a keepalive waits for its acknowledgement. */
 	bool is_asking;
 	/* Since anything was heard, and since an acknowledgement was. */
@@ -35,9 +33,7 @@ bool resil_tcp_mtu_step(struct resil_wire *wire,
 			const struct resil_tcp_sample *sample,
 			const struct resil_addr *peer, struct resil_look *look);
 
-/* probe.c: asks the host of "dest" from the address of "sock". */
-enum resil_pulse resil_tcp_probe(struct resil_probe **probe, int sock,
-				 const struct resil_addr *dest);
+/* probe.c */
 void resil_tcp_probe_free(struct resil_probe *probe);
 
 /* liveness.c */
