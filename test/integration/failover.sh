@@ -110,7 +110,7 @@ joins_over_tcp() {
 }
 
 with_hopeless_memlock() {
-	joins_over_tcp "$1" "prlimit --memlock=65536 setpriv --bounding-set=-ipc_lock"
+	joins_over_tcp "$1" "prlimit --memlock=8192 setpriv --bounding-set=-ipc_lock"
 }
 
 one_rank_without_failover() {
