@@ -9,6 +9,8 @@
 #include "rails.h"
 
 #define ROUNDS 5
+/* Past the stream's 5 MiB read, which holds Soft-RoCE up for seconds. */
+#define SETTLING_STEPS 90
 
 static const char *const faults[] = {"down 0", "drop 0"};
 
@@ -18,6 +20,8 @@ static void measure(struct peer parent, int kind)
 	struct stream stream;
 
 	rails_start(&stream);
+	while (stream.rma_steps < SETTLING_STEPS)
+		stream_step(&stream);
 	await_traffic_on(&stream, 0);
 	stream.pause = 0;
 	fault(&stream, faults[kind]);
