@@ -31,6 +31,8 @@ struct resil_path_sample {
 	bool has_backlog;
 	/* Packets wait in a queue on the way, which explains their loss. */
 	bool is_queued;
+	/* So does a queue that is too short to show a slow link. */
+	bool is_crowded;
 	/* The backend's estimate in bytes a second, or 0 if it has none. */
 	uint64_t rate;
 	struct resil_traffic port;

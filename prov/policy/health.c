@@ -105,7 +105,7 @@ static bool note_loss(struct resil_loss_evidence *loss,
 {
 	/* It falls when a retransmission turns out to have been needless. */
 	int32_t lost = (int32_t) (sample->lost - last->lost);
-	bool is_new = lost > 0 && !sample->is_queued;
+	bool is_new = lost > 0 && !sample->is_queued && !sample->is_crowded;
 
 	if (!loss->events && !is_new)
 		return false;

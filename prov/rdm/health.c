@@ -19,6 +19,12 @@ void rdm_health_forget(struct rdm_conn *conn)
 	conn->health = NULL;
 }
 
+void rdm_health_acquit(struct rdm_conn *conn)
+{
+	if (conn->health)
+		resil_health_acquit(&conn->health->judge, UINT64_MAX, 0);
+}
+
 bool rdm_is_same_host(const struct resil_addr *a, const struct resil_addr *b)
 {
 	struct resil_addr hosts[] = {*a, *b};
@@ -63,10 +69,13 @@ static void judge(struct rdm_conn *conn, const struct resil_link *link,
 	}
 
 	verdict = resil_health_step(&health->judge, &sample, meter->rate);
-	if (!resil_health_is_suspect(&health->judge))
+	if (resil_health_is_suspect(&health->judge)) {
+		health->was_suspect = true;
+		if (!meter->has_warned[verdict])
+			meter->compare_until = now + COMPARE_TIME;
+	} else {
 		health->question = (struct rdm_load_question){0};
-	else if (!meter->has_warned[verdict])
-		meter->compare_until = now + COMPARE_TIME;
+	}
 	if (verdict != RESIL_PATH_SOUND)
 		act(conn, verdict, now);
 }

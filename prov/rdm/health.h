@@ -28,11 +28,15 @@ struct rdm_sickness {
  */
 void rdm_health_look(struct rdm_conn *conn, const struct resil_link *link,
 		     uint64_t now);
+/* Its route has passed a trial, so congestion was the cause. */
+void rdm_health_acquit(struct rdm_conn *conn);
 /* Its lower endpoint is about to be closed. */
 void rdm_health_forget(struct rdm_conn *conn);
 void rdm_meter_free(struct rdm_port *port);
 /* Of all connections on the port so far, read anew; 0 if not known. */
 uint32_t rdm_meter_retries(struct rdm_rail *rail);
+/* In bytes a second. */
+bool rdm_rate_is_slow(const struct rdm_port *port, uint64_t rate);
 /* Whether the port of that answer has too much traffic to be called slow. */
 bool rdm_load_is_high(const struct rdm_port *own,
 		      const struct resil_load *load);

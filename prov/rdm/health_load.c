@@ -31,9 +31,14 @@ static uint64_t traffic_of(const struct resil_load *load)
 	return most == UINT64_MAX ? 0 : most;
 }
 
+bool rdm_rate_is_slow(const struct rdm_port *port, uint64_t rate)
+{
+	return rate < resil_slow_rate(rate_of(port));
+}
+
 bool rdm_load_is_high(const struct rdm_port *own, const struct resil_load *load)
 {
-	return traffic_of(load) >= resil_slow_rate(rate_of(own));
+	return !rdm_rate_is_slow(own, traffic_of(load));
 }
 
 bool rdm_load_explains_loss(const struct rdm_port *own,

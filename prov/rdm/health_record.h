@@ -54,6 +54,8 @@ struct rdm_health {
 	/* At its first look. */
 	uint64_t first_acked;
 	uint32_t first_packets;
+	/* At any look; it may since have had nothing to send. */
+	bool was_suspect;
 	/* When a socket's data was last seen to wait in the network, or 0. */
 	uint64_t held_at;
 	/* The socket's, at the last look. */

@@ -11,6 +11,8 @@
 #define LEAST_BACKLOG 32768
 #define LEAST_HELD    8192
 #define HELD_TIME     (1200 * RESIL_MSEC)
+/* Loss alone adds less to the round trip. */
+#define CROWDED_DELAY (3 * RESIL_MSEC)
 
 static bool is_queued(const struct resil_link *link)
 {
@@ -61,5 +63,7 @@ void rdm_socket_sample(struct rdm_conn *conn, const struct resil_link *link,
 	sample->has_backlog =
 		was_busy && link->backlog >= (was_held ? 1 : LEAST_BACKLOG);
 	sample->is_queued = is_queued(link);
+	sample->is_crowded = link->backlog >= LEAST_HELD &&
+			     link->rtt - link->least_rtt >= CROWDED_DELAY;
 	sample->rate = was_held ? 0 : link->delivery_rate;
 }

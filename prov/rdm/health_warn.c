@@ -98,7 +98,7 @@ static struct comparison compare(const struct rdm_conn *sick, bool is_lossy)
 		    rdm_is_same_host(&conn->address->addr,
 				     &sick->address->addr))
 			continue;
-		if (resil_health_is_suspect(&conn->health->judge)) {
+		if (conn->health->was_suspect) {
 			result.affected++;
 		} else if (is_sound(conn->health, is_lossy)) {
 			result.sound++;

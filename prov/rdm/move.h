@@ -47,6 +47,9 @@ struct rdm_search {
 	bool wants_out;
 	unsigned int rejected;
 	struct rdm_reason sickness;
+	/* That route has passed, and the one in use gets a trial too. */
+	bool has_choice;
+	int choice;
 	/* After a search in vain. */
 	uint64_t pause, next_at;
 };

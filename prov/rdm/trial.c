@@ -11,6 +11,8 @@
 #define PACKETS 16
 /* From the connect on; the peer takes a moment to measure its port. */
 #define TRIAL_TIME (3 * RESIL_SEC)
+/* For the route in use.  One that loses packets often takes longer. */
+#define RETRIAL_TIME (700 * RESIL_MSEC)
 /* In percent.  One burst that is dropped counts as many packets. */
 #define MOST_LOSS   5
 #define MOST_TRIALS 8
@@ -106,7 +108,9 @@ void rdm_trials_step(struct rdm_conn *conn)
 	if (conn->ep->failover.own_trials >=
 	    (move->search.wants_out ? MOST_TRIALS : MOST_RETURN_TRIALS))
 		return;
-	if (move->search.wants_out) {
+	if (move->search.wants_out && move->search.has_choice) {
+		route = move->course.current;
+	} else if (move->search.wants_out) {
 		route = resil_course_other(&move->course, up,
 					   move->search.rejected);
 		if (route < 0)
@@ -156,6 +160,7 @@ bool rdm_move_off(struct rdm_conn *conn, const struct rdm_sickness *sickness)
 
 	rdm_trials_stop(move);
 	move->search.wants_out = true;
+	move->search.has_choice = false;
 	move->search.rejected = 0;
 	reason = &move->search.sickness;
 	*reason = (struct rdm_reason){kinds[sickness->kind]};
@@ -167,6 +172,42 @@ bool rdm_move_off(struct rdm_conn *conn, const struct rdm_sickness *sickness)
 	return move->search.pause < HOPELESS_PAUSE;
 }
 
+/*
+ * Senders that have overflowed a queue hold back for a while, and leave the
+ * port idle.  Such a route passes a trial, and a sick one does not.
+ */
+static bool needs_retrial(const struct rdm_move *move)
+{
+	return move->search.wants_out &&
+	       move->search.sickness.kind != RESIL_MOVE_BLACK_HOLE &&
+	       move->course.current < move->course.count;
+}
+
+static bool is_retrial(const struct rdm_trial *trial)
+{
+	return trial->move && trial->move->search.wants_out &&
+	       trial->move->search.has_choice;
+}
+
+static void leave_for(struct rdm_move *move, int route,
+		      struct rdm_reason reason)
+{
+	if (move->conn->state != RDM_CONNECTED)
+		return;
+	move->search.pause = move->search.next_at = 0;
+	rdm_move_to(move->conn, route, &reason);
+}
+
+static void judge_retrial(struct rdm_move *move, bool has_passed)
+{
+	if (!has_passed) {
+		leave_for(move, move->search.choice, move->search.sickness);
+		return;
+	}
+	move->search.wants_out = false;
+	rdm_health_acquit(move->conn);
+}
+
 static void judge(const struct rdm_trial *trial)
 {
 	struct rdm_move *move = trial->move;
@@ -175,6 +216,10 @@ static void judge(const struct rdm_trial *trial)
 	bool is_better;
 
 	search->trial = NULL;
+	if (is_retrial(trial)) {
+		judge_retrial(move, trial->has_passed);
+		return;
+	}
 	if (search->wants_out) {
 		reason = search->sickness;
 		is_better = trial->has_passed && !trial->finds_congestion;
@@ -185,10 +230,12 @@ static void judge(const struct rdm_trial *trial)
 					       trial->has_passed,
 					       rdm_move_clock(move->conn));
 	}
-	if (!is_better || move->conn->state != RDM_CONNECTED)
-		return;
-	search->pause = search->next_at = 0;
-	rdm_move_to(move->conn, trial->route, &reason);
+	if (is_better && needs_retrial(move)) {
+		search->has_choice = true;
+		search->choice = trial->route;
+	} else if (is_better) {
+		leave_for(move, trial->route, reason);
+	}
 }
 
 void rdm_trial_end(struct rdm_conn *conn)
@@ -214,7 +261,8 @@ static void steer(struct rdm_trial *trial)
 
 	if (conn->state >= RDM_LOST)
 		return;
-	if (rdm_move_clock(conn) - trial->began > TRIAL_TIME ||
+	if (rdm_move_clock(conn) - trial->began >
+		    (is_retrial(trial) ? RETRIAL_TIME : TRIAL_TIME) ||
 	    (conn->state == RDM_CONNECTING &&
 	     rdm_resume_is_late(conn, trial->began, &is_held))) {
 		rdm_conn_break(conn, NULL);
@@ -355,7 +403,11 @@ static void take_result(struct rdm_conn *conn, struct outcome peers)
 		RESIL_MAX(trial->outcome.loss, peers.loss) <= MOST_LOSS &&
 		resil_course_is_faster(
 			RESIL_MIN(trial->outcome.rate, peers.rate), slow_rate);
-	if (trial->has_passed && search->wants_out &&
+	if (is_retrial(trial) && search->sickness.kind == RESIL_MOVE_SLOW)
+		trial->has_passed &= !rdm_rate_is_slow(
+			conn->rail->port,
+			RESIL_MIN(trial->outcome.rate, peers.rate));
+	if (trial->has_passed && search->wants_out && !is_retrial(trial) &&
 	    search->sickness.kind != RESIL_MOVE_BLACK_HOLE)
 		ask_for_load(conn);
 	else

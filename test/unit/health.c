@@ -15,7 +15,7 @@ struct path {
 	unsigned int busy, loss;
 	/* The packets that one loss takes with it. */
 	unsigned int burst;
-	bool is_dead, is_queued, has_no_counters;
+	bool is_dead, is_queued, is_crowded, has_no_counters;
 };
 
 struct run {
@@ -79,6 +79,7 @@ static void look(struct run *run, const struct path *path)
 	sample->has_moved = bytes;
 	sample->rate = path->rate;
 	sample->is_queued = path->is_queued;
+	sample->is_crowded = path->is_crowded;
 	sample->port.at = path->has_no_counters ? 0 : sample->now;
 	sample->port.sent += bytes;
 	sample->port.received += path->others * run->period / RESIL_SEC;
@@ -144,6 +145,8 @@ TEST(sound_or_congested_path_is_not, .variants = 2)
 		/* One drop takes a whole GSO packet. */
 		{200 * MBIT, .busy = 30, .loss = 1, .burst = 45},
 		{10 * MBIT, .busy = 10},
+		/* The overflow of a short queue, between lulls. */
+		{100 * MBIT, .busy = 30, .loss = 40, .is_crowded = true},
 		{10 * MBIT, 200 * MBIT, .busy = 100},
 		{10 * MBIT, 200 * MBIT, .busy = 100, .loss = 40},
 		{10 * MBIT, .busy = 100, .loss = 40, .has_no_counters = true},
