@@ -38,6 +38,7 @@ libpolicy_la_SOURCES = \
 	include/resil_silence.h \
 	include/resil_stall.h \
 	include/resil_status.h \
+	include/resil_steering.h \
 	include/resil_text.h \
 	include/resil_wire.h \
 	prov/host/cards.c \
@@ -78,6 +79,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/site_file.c \
 	prov/policy/span.c \
 	prov/policy/stall.c \
+	prov/policy/steering.c \
 	prov/policy/text.c \
 	prov/policy/values.c \
 	prov/report/events.c \
@@ -107,6 +109,7 @@ libresil_la_SOURCES = \
 	include/resil_rdm.h \
 	include/resil_roce.h \
 	include/resil_tap.h \
+	include/resil_use.h \
 	include/resil_wait.h \
 	include/resil_wrapper.h \
 	include/resil_xfer.h \
@@ -114,6 +117,7 @@ libresil_la_SOURCES = \
 	prov/front/fabric.c \
 	prov/front/front.h \
 	prov/front/getinfo.c \
+	prov/front/hook.c \
 	prov/front/native_ep.c \
 	prov/front/pinned.c \
 	prov/front/ports.c \
@@ -176,6 +180,7 @@ libresil_la_SOURCES = \
 	prov/ofi/linked.c \
 	prov/ofi/log.c \
 	prov/ofi/mr.c \
+	prov/ofi/nic.c \
 	prov/ofi/params.c \
 	prov/ofi/provider_path.h \
 	prov/ofi/tap.c \
@@ -252,6 +257,7 @@ libresil_la_SOURCES = \
 	prov/rdm/watch.h \
 	prov/rdm/waiter.c \
 	prov/rdm/waiter.h \
+	prov/report/use.c \
 	prov/transport/backend.c \
 	prov/transport/fork.c \
 	prov/transport/gni/gni_cache.c \
@@ -310,7 +316,7 @@ libresil_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
 # libfabric loads every "*-fi.so" in its folder.  Each finds the library beside
 # itself in the build tree, or one level up wherever an install is moved to.
 moduledir = $(libdir)/libfabric
-module_LTLIBRARIES = libresil-fi.la libofi_resil-fi.la
+module_LTLIBRARIES = libresil-fi.la libofi_resil-fi.la libofi_hook_resil-fi.la
 # The library is named behind libtool's back, which would put its absolute path
 # first, and so tie a copy of an install to the original.
 MODULE_LDFLAGS = -module -avoid-version -Wl,-rpath,'$$ORIGIN:$$ORIGIN/..' \
@@ -321,6 +327,9 @@ libresil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
 libofi_resil_fi_la_SOURCES = prov/front/module.c
 libofi_resil_fi_la_DEPENDENCIES = libresil.la
 libofi_resil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
+libofi_hook_resil_fi_la_SOURCES = prov/front/hook_module.c
+libofi_hook_resil_fi_la_DEPENDENCIES = libresil.la
+libofi_hook_resil_fi_la_LDFLAGS = $(MODULE_LDFLAGS)
 
 # libtool's archives hold absolute paths, which a move would make wrong.
 # Without them it cannot uninstall, so that is done here.

@@ -45,6 +45,7 @@ rm -r %{buildroot}%{_datadir}/modulefiles
 %{_bindir}/fi_resil_health
 %{_libdir}/libresil.so.0*
 %dir %{_libdir}/libfabric
+%{_libdir}/libfabric/libofi_hook_resil-fi.so
 %{_libdir}/libfabric/libofi_resil-fi.so
 %{_libdir}/libfabric/libresil-fi.so
 %{_datadir}/bash-completion/completions/fi_resil

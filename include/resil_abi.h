@@ -123,6 +123,12 @@ int resil_getinfo(uint32_t version, const char *node, const char *service,
 struct fi_info *resil_dupinfo(const struct fi_info *info);
 void resil_freeinfo(struct fi_info *info);
 
+/* fi_fabric on resil's own behalf, which its hook must leave alone. */
+int resil_open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+		      void *context);
+/* Whether this thread is in that call. */
+bool resil_is_opening_fabric(void);
+
 /* From now on, rxm's settings are read as rxm reads them: from libfabric.conf
  * too. */
 void resil_read_rxm_params(void);

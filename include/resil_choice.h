@@ -7,6 +7,7 @@
 
 #define RESIL_CORE_NAME	 "resil"
 #define RESIL_FRONT_NAME "ofi_resil"
+#define RESIL_HOOK_NAME	 "ofi_hook_resil"
 #define RESIL_RXM_NAME	 "ofi_rxm"
 
 #define RESIL_MAX_BACKENDS 8
@@ -36,6 +37,11 @@ struct resil_stack_name resil_stack_name_parse(struct resil_span name);
 
 /* Whether either names resil.  Both may be NULL. */
 bool resil_is_named(const char *provider_filter, const char *hint);
+
+/* The list may be NULL.  Letter case does not matter. */
+size_t resil_list_count(const char *list, char separator, const char *name);
+/* Whether that value of FI_HOOK, which may be NULL, names resil's hook. */
+bool resil_is_hooked(const char *hooks);
 
 /* The backends to try; "defaults" stands in where only "resil" is named. */
 void resil_choose_backends(const char *provider_filter, const char *hint,

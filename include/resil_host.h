@@ -67,6 +67,7 @@ void resil_rxm_settings_from(const char *(*lookup)(const char *name));
 
 /* 0 if no launcher says. */
 uint64_t resil_job_size(void);
+unsigned int resil_local_rank(void);
 /* From the size of the job. */
 uint64_t resil_expected_connections(void);
 

@@ -39,6 +39,9 @@ void resil_info_allow_everything(struct fi_info *hints, uint32_t version);
 int resil_info_set_source(struct fi_info *info,
 			  const struct resil_addr *source);
 int resil_info_set_dest(struct fi_info *info, const struct resil_addr *dest);
+/* Gives its nic, or a new one, the port's present state, speed and MTU. */
+int resil_info_describe_port(struct fi_info *info,
+			     const struct resil_port *port);
 /* Replaces prov_name; name may be NULL. */
 int resil_info_rename(struct fi_info *info, const char *name);
 /*
@@ -63,5 +66,14 @@ int resil_handle_close(struct resil_handle *handle,
 
 /* What a wrapper wraps; any other object, or NULL, itself. */
 struct fid *resil_lower_fid(struct fid *fid);
+
+/* For an object's attributes, whose wait_set means nothing for other kinds. */
+static inline struct fid_wait *resil_lower_wait_set(enum fi_wait_obj wait_obj,
+						    struct fid_wait *wait_set)
+{
+	if (wait_obj != FI_WAIT_SET)
+		return wait_set;
+	return (struct fid_wait *) resil_lower_fid((struct fid *) wait_set);
+}
 
 #endif

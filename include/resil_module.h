@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Between the two loadable modules and the library. */
+/* Between the loadable modules and the library. */
 #ifndef RESIL_MODULE_H
 #define RESIL_MODULE_H
 
@@ -10,6 +10,7 @@
 enum resil_module {
 	RESIL_MODULE_CORE,
 	RESIL_MODULE_FRONT,
+	RESIL_MODULE_HOOK,
 	RESIL_MODULE_COUNT,
 };
 

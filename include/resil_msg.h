@@ -10,9 +10,10 @@
 #include "resil_backend.h"
 #include "resil_wait.h"
 
-/* The entry points of the two modules.  "version" is the module's own. */
+/* The entry points of the modules.  "version" is the module's own. */
 struct fi_provider *resil_link_provider(const char *version);
 struct fi_provider *resil_front_provider(const char *version);
+struct fi_provider *resil_hook_provider(const char *version);
 
 /*
  * Who holds a fabric's endpoints.  For the program, fi_connect retries.  An RDM
@@ -29,6 +30,14 @@ enum resil_owner {
 int resil_msg_fabric(const char *backend, const char *name,
 		     enum resil_owner owner, const struct fi_fabric_attr *attr,
 		     struct fid_fabric **fabric, void *context);
+/* For the program, over a fabric that is open already, which it takes over. */
+int resil_msg_fabric_over(const char *backend, struct fid_fabric *lower,
+			  struct fid_fabric **fabric);
+/* These two are for such a one while it has no objects. */
+/* Frees it, and leaves the lower one open. */
+void resil_msg_fabric_abandon(struct fid_fabric *fabric);
+void resil_msg_fabric_give_to_rxm(struct fid_fabric *fabric);
+
 /* How verbs names memory.  With FI_RESIL_FAILOVER=yes, tcp does so too. */
 #define RESIL_BY_ADDRESS (FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY)
 

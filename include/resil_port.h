@@ -70,6 +70,8 @@ struct resil_port {
 	enum resil_port_state state;
 	/* In Mb/s; 0 if unknown. */
 	unsigned long rate;
+	/* Of its interface; 0 if unknown. */
+	uint32_t mtu;
 	cpu_set_t local_cpus;
 	bool loopback;
 	/* A bridge, a tunnel or the like, with no adapter beneath. */
@@ -120,6 +122,10 @@ enum resil_cause resil_port_problem(const struct resil_port *port,
 /* The same for all HCAs together: nothing, if one of their ports works. */
 enum resil_cause resil_hca_problem(const struct resil_inventory *inventory,
 				   bool needs_ip, struct resil_text *text);
+
+#define RESIL_MOST_PATH_MTU 4096
+/* RoCE's path MTU on an interface with that MTU; 0 if none fits. */
+uint32_t resil_roce_payload(uint32_t mtu);
 
 /* "mlx5_0:1", or an interface's name. */
 void resil_text_port(struct resil_text *text, const struct resil_port *port);

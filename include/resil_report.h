@@ -72,5 +72,6 @@ enum resil_counter {
 };
 
 void resil_count(enum resil_counter counter);
+uint64_t resil_counted(enum resil_counter counter);
 
 #endif

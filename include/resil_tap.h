@@ -7,6 +7,7 @@
 #ifndef RESIL_TAP_H
 #define RESIL_TAP_H
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "resil_abi.h"
@@ -48,11 +49,20 @@ int resil_no_such_call(void);
 struct resil_tap {
 	RESIL_TABLE(fi_ops) ops;
 	struct fi_ops *lower;
+	atomic_uint reopenings;
 };
 
 void resil_tap_install(struct resil_tap *tap, struct fid *fid);
 /* For objects that need no more than to be bound to the msg layer's objects. */
 int resil_tap_or_close(struct fid *fid);
+
+/*
+ * psm2 and psm3 give the same fabric or domain to each who opens one.  This
+ * counts such an opening, if the object's tap has that "close" already.
+ */
+bool resil_tap_reopen(struct fid *fid, int (*close)(struct fid *fid));
+/* Takes one back, and closes for it; false if there was none. */
+bool resil_tap_close_shared(struct fid *fid, int *ret);
 
 /* The tap's own entries, for those who put theirs in front. */
 int resil_tap_close(struct fid *fid);

@@ -102,22 +102,16 @@ static int native_av_open(struct fid_domain *domain, struct fi_av_attr *attr,
 	return ret ? ret : resil_tap_or_close(&(*av)->fid);
 }
 
-static struct fid_wait *lower_wait_set(enum fi_wait_obj wait_obj,
-				       struct fid_wait *wait_set)
-{
-	if (wait_obj != FI_WAIT_SET)
-		return wait_set;
-	return (struct fid_wait *) resil_lower_fid((struct fid *) wait_set);
-}
-
 static int native_cq_open(struct fid_domain *domain, struct fi_cq_attr *attr,
 			  struct fid_cq **cq, void *context)
 {
 	struct fid_wait *own = attr->wait_set;
 	int ret;
 
-	attr->wait_set = lower_wait_set(attr->wait_obj, own);
+	attr->wait_set = resil_lower_wait_set(attr->wait_obj, own);
+	resil_front_is_below = true;
 	ret = domain_of(domain)->lower_ops->cq_open(domain, attr, cq, context);
+	resil_front_is_below = false;
 	attr->wait_set = own;
 	return ret;
 }
@@ -127,15 +121,19 @@ static int native_cntr_open(struct fid_domain *domain,
 			    void *context)
 {
 	struct fi_cntr_attr lower_attr;
+	int ret;
 
 	if (attr) {
 		lower_attr = *attr;
 		lower_attr.wait_set =
-			lower_wait_set(attr->wait_obj, attr->wait_set);
+			resil_lower_wait_set(attr->wait_obj, attr->wait_set);
 		attr = &lower_attr;
 	}
-	return domain_of(domain)->lower_ops->cntr_open(domain, attr, cntr,
-						       context);
+	resil_front_is_below = true;
+	ret = domain_of(domain)->lower_ops->cntr_open(domain, attr, cntr,
+						      context);
+	resil_front_is_below = false;
+	return ret;
 }
 
 static int gni_mr_reg(struct fid *fid, const void *buf, size_t len,
@@ -170,8 +168,11 @@ static int domain_close(struct fid *fid)
 	struct resil_pin_plan plan = domain->plan;
 	atomic_int *fabric_users = domain->fabric_users;
 	struct resil_status *status = domain->status;
-	int ret = resil_handle_close(&domain->handle, resil_tap_close);
+	int ret;
 
+	if (resil_tap_close_shared(fid, &ret))
+		return ret;
+	ret = resil_handle_close(&domain->handle, resil_tap_close);
 	if (ret)
 		return ret;
 	close_status(status);
@@ -188,11 +189,10 @@ static void take_over_ops(struct front_domain *domain,
 	domain->ops.known.endpoint = front_endpoint;
 	domain->ops.known.endpoint2 = front_endpoint2;
 	domain->ops.known.scalable_ep = front_scalable_ep;
-	if (domain->stack.kind == RESIL_STACK_BACKEND) {
+	domain->ops.known.cq_open = native_cq_open;
+	domain->ops.known.cntr_open = native_cntr_open;
+	if (domain->stack.kind == RESIL_STACK_BACKEND)
 		domain->ops.known.av_open = native_av_open;
-		domain->ops.known.cq_open = native_cq_open;
-		domain->ops.known.cntr_open = native_cntr_open;
-	}
 	domain_fid->ops = &domain->ops.known;
 
 	if (!resil_transport_of(domain->stack.backend)->uses_kdreg)
@@ -208,9 +208,12 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 			     const struct resil_pin_plan *plan,
 			     atomic_int *users, struct fid_domain *domain_fid)
 {
-	struct front_domain *domain = calloc(1, sizeof(*domain));
 	struct fid *fid = &domain_fid->fid;
+	struct front_domain *domain;
 
+	if (resil_tap_reopen(fid, domain_close))
+		return 0;
+	domain = calloc(1, sizeof(*domain));
 	if (!domain ||
 	    (stack->kind != RESIL_STACK_RDM &&
 	     (!(domain->status = calloc(1, sizeof(*domain->status))) ||
@@ -226,6 +229,8 @@ int resil_front_adopt_domain(const struct resil_stack *stack,
 	domain->plan = *plan;
 	domain->fabric_users = users;
 	++*users;
+	if (stack->kind != RESIL_STACK_RDM)
+		resil_use_note(RESIL_USE_MESSAGES);
 	if (stack->kind != RESIL_STACK_RDM && resil_lower_fid(fid) == fid)
 		take_over_ops(domain, domain_fid);
 	resil_tap_install(&domain->tap, fid);

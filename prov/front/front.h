@@ -13,6 +13,7 @@
 #include "resil_rdm.h"
 #include "resil_report.h"
 #include "resil_tap.h"
+#include "resil_use.h"
 
 #define RESIL_STACK_NAME_SIZE (RESIL_NAME_SIZE + 48)
 
@@ -28,6 +29,8 @@ enum resil_stack_kind {
 struct resil_stack {
 	char backend[RESIL_NAME_SIZE];
 	enum resil_stack_kind kind;
+	/* The program has its entry from a plain provider. */
+	bool is_hooked;
 };
 
 /* The name that the provider just below the front is asked for by. */
@@ -45,6 +48,8 @@ const char *resil_rxm_reason(const struct fi_info *info);
 /* fi_fabric sees no fi_info, so it goes by whether the process has been offered
  * such an entry. */
 void resil_rxm_note_offer(void);
+/* lnx has opened a fabric, and will open domains of its links. */
+void resil_rxm_note_lnx(void);
 bool resil_rxm_was_offered(void);
 int resil_rxm_fabric(const char *backend, struct fi_fabric_attr attr,
 		     struct fid_fabric **fabric, void *context);
@@ -55,6 +60,21 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 			struct fi_info **info);
 int resil_front_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 		       void *context);
+
+/* Set during calls that come back through a fabric's tap, which lets them by.
+ */
+extern _Thread_local bool resil_front_is_below;
+
+/*
+ * fabric.c, for the hook: each taps the fabric in place, and on failure leaves
+ * it as it was.
+ */
+/* The msg layer's. */
+int resil_front_hook_wrapper(const char *backend, struct fid_fabric *fabric);
+/* The backend's own, which has no connected endpoints to look after. */
+int resil_front_hook_bare(const char *backend, struct fid_fabric *fabric);
+/* rxm's.  It has turned out to hold "core", from resil_front_hook_wrapper. */
+int resil_front_hook_rxm(struct fid_fabric *fabric, struct fid_fabric *core);
 
 /* Each takes over an object that was just opened, and closes it on failure. */
 /* The domain counts in *users for as long as it is open. */

@@ -221,8 +221,12 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 		return -FI_EINVAL;
 	resil_read_rxm_params();
 	resil_allowed_backends(hint, &backends);
-	if (!backends.count)
+	if (!backends.count) {
+		resil_use_note_hint(hint ? hint : "");
 		return -FI_ENODATA;
+	}
+	resil_use_note(RESIL_USE_ASKED);
+	resil_use_check_lists();
 
 	ret = resil_inventory_read(&inventory);
 	if (ret) {

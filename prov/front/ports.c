@@ -360,12 +360,13 @@ static void pin_refuses(const struct ports *ports, const struct query *query,
 	pin_error(ports, RESIL_PIN_CONFLICT, what.buf, why_not);
 }
 
-static void choose(const struct ports *ports, const struct query *query,
-		   struct resil_rail *rails, size_t count,
-		   struct fi_info **list, struct resil_finding *why_not)
+static int choose(const struct ports *ports, const struct query *query,
+		  struct resil_rail *rails, size_t count, struct fi_info **list,
+		  struct resil_finding *why_not)
 {
 	struct resil_rail_wishes wishes;
 	size_t i, best = 0;
+	int ret = 0;
 
 	resil_rail_wishes_read(&wishes);
 	wishes.pin = &ports->pin;
@@ -386,11 +387,15 @@ static void choose(const struct ports *ports, const struct query *query,
 		((struct fi_info *) rails[i].item)->next = *list;
 		*list = rails[i].item;
 		best = i;
+		/* A stranger has only a name. */
+		if (!ret && (rails[i].address || rails[i].port->number))
+			ret = resil_info_describe_port(*list, rails[i].port);
 	}
 	if (*list)
 		warn_of_arp(ports, &rails[best]);
 	else
 		pin_refuses(ports, query, &rails[0], why_not);
+	return ret;
 }
 
 static int arrange(const struct ports *ports, const struct query *query,
@@ -400,6 +405,7 @@ static int arrange(const struct ports *ports, const struct query *query,
 	struct fi_info *all = *list, *info;
 	struct resil_rail *rails;
 	size_t count = 1;
+	int ret = 0;
 
 	for (info = all; info; info = info->next)
 		count++;
@@ -415,10 +421,14 @@ static int arrange(const struct ports *ports, const struct query *query,
 
 	count = make_rails(ports, query, all, rails, &strangers);
 	if (count)
-		choose(ports, query, rails, count, list, why_not);
+		ret = choose(ports, query, rails, count, list, why_not);
 	free(rails);
 	free(strangers.ports);
-	return *list ? 0 : -FI_ENODATA;
+	if (ret) {
+		resil_freeinfo(*list);
+		*list = NULL;
+	}
+	return ret || *list ? ret : -FI_ENODATA;
 }
 
 int resil_list_ports(const struct query *query, const struct ports *ports,
@@ -444,4 +454,55 @@ int resil_list_ports(const struct query *query, const struct ports *ports,
 			resil_freeinfo(*list);
 	}
 	return ret ? ret : arrange(ports, query, list, why_not);
+}
+
+static bool pin_admits(const struct ports *ports, const struct query *query,
+		       struct resil_finding *why_not)
+{
+	struct resil_rail rail = {.item = (void *) query->hints};
+	struct resil_inventory strangers = {.ports = &(struct resil_port){0}};
+
+	if (!resil_ports_check_pin(ports, why_not))
+		return false;
+	/* Whether it works is for the backend to say. */
+	(void) locate(ports, query, &strangers, &rail);
+	if (!rail.port ||
+	    resil_hca_pin_rank(&ports->pin, rail.port, rail.address) >= 0)
+		return true;
+	pin_refuses(ports, query, &rail, why_not);
+	resil_text_add(&why_not->fix,
+		       "the hook cannot choose for the program: give it an "
+		       "allowed domain or address%s, or change FI_RESIL_HCA",
+		       ports->hcas ? ", as by FI_VERBS_IFACE" :
+		       resil_transport_of(ports->backend)->uses_interfaces ?
+				     ", as by FI_TCP_IFACE" :
+				     "");
+	return false;
+}
+
+int resil_ports_admit(const char *backend, const struct fi_info *info)
+{
+	struct query query = {fi_version(), .hints = info};
+	struct resil_inventory inventory;
+	struct ports ports;
+	RESIL_FINDING(why_not);
+	int ret;
+
+	if (!resil_settings()->hca.count || !info->domain_attr ||
+	    !info->domain_attr->name || !info->ep_attr)
+		return 0;
+	ret = resil_inventory_read(&inventory);
+	if (ret) {
+		resil_report(RESIL_BACKEND_UNUSABLE,
+			     "cannot list the host's ports: %s",
+			     fi_strerror(-ret));
+		return ret;
+	}
+	resil_ports_init(&ports, &query, backend, &inventory);
+	if (!pin_admits(&ports, &query, &why_not)) {
+		resil_report_finding(&why_not);
+		ret = -FI_ENODEV;
+	}
+	resil_inventory_free(&inventory);
+	return ret;
 }

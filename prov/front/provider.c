@@ -10,6 +10,8 @@ void resil_stack_inner_name(const struct resil_stack *stack,
 {
 	if (stack->kind == RESIL_STACK_BACKEND)
 		resil_text_add(name, "%s", stack->backend);
+	else if (stack->is_hooked)
+		resil_text_add(name, "%s;" RESIL_RXM_NAME, stack->backend);
 	else
 		resil_msg_rxm_name(stack->backend,
 				   stack->kind == RESIL_STACK_RDM ?
@@ -39,6 +41,7 @@ RESIL_EXPORT struct fi_provider *resil_front_provider(const char *version)
 	if (refusal)
 		return refusal;
 
+	resil_use_note(RESIL_USE_LOADED);
 	if (resil_is_named(getenv("FI_PROVIDER"), NULL))
 		resil_preflight_ask_for_paging();
 	provider.fi_version = fi_version();

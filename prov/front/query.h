@@ -43,6 +43,8 @@ bool resil_ports_check_pin(const struct ports *ports,
 /* Lists the stacks on the ports that are to be offered, best first. */
 int resil_list_ports(const struct query *query, const struct ports *ports,
 		     struct fi_info **list, struct resil_finding *why_not);
+/* For an entry that has not come from here.  0, or it has been reported. */
+int resil_ports_admit(const char *backend, const struct fi_info *info);
 
 /*
  * False unless the entry, which may be NULL, has one host's IP as its source.

@@ -6,7 +6,7 @@
 /* Before this release, rxm's FI_CLAIM takes only a message's first segment. */
 #define CLAIMS_SEGMENTS FI_VERSION(2, 1)
 
-static atomic_bool was_offered;
+static atomic_bool was_offered, has_lnx;
 
 const char *resil_rxm_reason(const struct fi_info *info)
 {
@@ -16,6 +16,9 @@ const char *resil_rxm_reason(const struct fi_info *info)
 		return NULL;
 	if (info->caps & FI_COLLECTIVE)
 		return "the program asks for FI_COLLECTIVE";
+	/* MPICH asks for every capability that it sees, and uses few. */
+	if (info->caps & FI_PEER && has_lnx)
+		return "lnx shares its queues with it";
 	/* Hints with every mode only say that anything will do. */
 	if (info->mode & RESIL_BUFFERED_RECV && !(info->mode & 1))
 		return "the program asks for FI_BUFFERED_RECV";
@@ -27,6 +30,11 @@ const char *resil_rxm_reason(const struct fi_info *info)
 void resil_rxm_note_offer(void)
 {
 	was_offered = true;
+}
+
+void resil_rxm_note_lnx(void)
+{
+	has_lnx = true;
 }
 
 bool resil_rxm_was_offered(void)
@@ -43,7 +51,7 @@ int resil_rxm_fabric(const char *backend, struct fi_fabric_attr attr,
 	attr.prov_name = name.buf;
 	attr.prov_version = 0;
 	attr.fabric = NULL;
-	return fi_fabric(&attr, fabric, context);
+	return resil_open_fabric(&attr, fabric, context);
 }
 
 void resil_rxm_warn(const struct fi_info *info)

@@ -2,6 +2,36 @@
 /* What a backend offers, itself and as RDM, with the names that resil gives. */
 #include "query.h"
 
+/* Our atomics are packets, which their target takes in turn. */
+#define ATOMIC_ORDER                                                       \
+	(FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | \
+	 FI_ORDER_ATOMIC_WAW)
+/* So these, which span atomics and the backend's RMA, cannot hold. */
+#define MIXED_ORDER                                                  \
+	(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW | \
+	 FI_ORDER_SAR | FI_ORDER_SAW)
+
+/* The one of them that rxm would refuse over most backends. */
+static uint64_t extra_order_of(const struct fi_info *hints)
+{
+	return hints ? FI_ORDER_ATOMIC_WAR &
+			       ((hints->tx_attr ? hints->tx_attr->msg_order :
+						  0) |
+				(hints->rx_attr ? hints->rx_attr->msg_order :
+						  0)) :
+		       0;
+}
+
+static void change_order(struct fi_info *info, uint64_t add, uint64_t drop)
+{
+	if (info->tx_attr)
+		info->tx_attr->msg_order =
+			(info->tx_attr->msg_order | add) & ~drop;
+	if (info->rx_attr)
+		info->rx_attr->msg_order =
+			(info->rx_attr->msg_order | add) & ~drop;
+}
+
 /* Which attributes programs get differs between releases, and rxm's answer is
  * what they expect. */
 static int ask_rxm(const struct query *query, const struct resil_stack *stack,
@@ -19,6 +49,8 @@ static int ask_rxm(const struct query *query, const struct resil_stack *stack,
 		resil_info_allow_everything(hints, query->version);
 	if (stack->kind == RESIL_STACK_RDM || !query->hints)
 		hints->mode &= ~RESIL_BUFFERED_RECV;
+	if (stack->kind == RESIL_STACK_RDM && query->hints)
+		change_order(hints, 0, FI_ORDER_ATOMIC_WAR);
 	ret = resil_getinfo(query->version, query->node, query->service,
 			    query->flags | RESIL_GETINFO_INTERNAL, hints, list);
 	resil_freeinfo(hints);
@@ -62,43 +94,92 @@ static void drop_collectives(struct fi_info *info)
 	info->rx_attr->caps &= ~(uint64_t) FI_COLLECTIVE;
 }
 
-/*
- * MPICH first asks with no hints and API version 0, and then for just the
- * capabilities that it saw.  Without this one its receives name no source, and
- * so cannot be failed.  Any other program would have its src_addr heeded
- * unasked.
- */
-static void offer_directed_receives(const struct query *query,
-				    struct fi_info *info)
+/* MPICH first asks so, and then for just the capabilities that it saw. */
+static bool is_mpichs_survey(const struct query *query)
 {
-	if (query->hints || query->version ||
-	    resil_settings()->on_loss == RESIL_ON_LOSS_WAIT)
+	return !query->hints && !query->version;
+}
+
+/*
+ * Without this, MPICH's receives name no source, and so cannot be failed.  Any
+ * other program would have its src_addr heeded unasked.
+ */
+static void offer_directed_receives(struct fi_info *info)
+{
+	if (resil_settings()->on_loss == RESIL_ON_LOSS_WAIT)
 		return;
 	info->caps |= FI_DIRECTED_RECV;
 	info->rx_attr->caps |= FI_DIRECTED_RECV;
 }
 
+/*
+ * For the name without ofi_rxm, MPICH has no preset and goes by the entry.  It
+ * copies FI_MR_BASIC into its hints, and then takes that for no mode at all.
+ */
+static void suit_mpich(struct fi_info *info)
+{
+	if (info->domain_attr->mr_mode == FI_MR_BASIC)
+		info->domain_attr->mr_mode = RESIL_BY_ADDRESS;
+	info->caps |= FI_ATOMIC;
+	info->tx_attr->caps |= FI_ATOMIC;
+	info->rx_attr->caps |= FI_ATOMIC;
+	change_order(info, ATOMIC_ORDER, MIXED_ORDER);
+}
+
+/* Which names an RDM entry of ours is listed under. */
+enum names {
+	SHORT_NAME = 1,
+	RXM_NAME = 2,
+};
+
 /* libfabric adds the front's own name to each entry. */
-static int present(const struct resil_stack *stack, bool names_rxm,
-		   struct fi_info *info)
+static int append(struct fi_info *info, const char *backend, bool names_rxm,
+		  struct fi_info ***tail)
 {
 	RESIL_TEXT(name, RESIL_STACK_NAME_SIZE);
 
-	if (stack->kind == RESIL_STACK_RDM)
+	if (!info)
+		return -FI_ENOMEM;
+	**tail = info;
+	*tail = &info->next;
+	resil_text_add(&name, RESIL_CORE_NAME ";%s%s", backend,
+		       names_rxm ? ";" RESIL_RXM_NAME : "");
+	return resil_info_rename(info, name.buf);
+}
+
+/*
+ * Open MPI's BTL refuses a name with ofi_rxm in it, so that one comes second.
+ * It is there for those who look for it, and for entries that are rxm's.
+ */
+static int present(const struct query *query, const struct resil_stack *stack,
+		   enum names names, struct fi_info *info,
+		   struct fi_info ***tail)
+{
+	int ret;
+
+	if (stack->kind == RESIL_STACK_RDM) {
 		drop_collectives(info);
+		change_order(info, extra_order_of(query->hints), 0);
+		if (is_mpichs_survey(query))
+			offer_directed_receives(info);
+	}
 	if (stack->kind != RESIL_STACK_BACKEND && resil_rxm_reason(info)) {
 		resil_rxm_note_offer();
-		names_rxm = true;
+		names = RXM_NAME;
 	}
-	resil_text_add(&name, RESIL_CORE_NAME ";%s%s", stack->backend,
-		       names_rxm ? ";" RESIL_RXM_NAME : "");
 	resil_info_show_handles(info);
-	return resil_info_rename(info, name.buf);
+	ret = append(info, stack->backend, names == RXM_NAME, tail);
+	if (!ret && names == (SHORT_NAME | RXM_NAME))
+		ret = append(resil_dupinfo(info), stack->backend, true, tail);
+	if (stack->kind == RESIL_STACK_RDM && names != RXM_NAME &&
+	    is_mpichs_survey(query))
+		suit_mpich(info);
+	return ret;
 }
 
 /* Appends the stack's entries at *tail.  Having none is no error. */
 static int list_stack(const struct query *query,
-		      const struct resil_stack *stack, bool names_rxm,
+		      const struct resil_stack *stack, enum names names,
 		      struct fi_info ***tail)
 {
 	struct fi_info *list = NULL, *info;
@@ -124,28 +205,19 @@ static int list_stack(const struct query *query,
 			resil_freeinfo(info);
 			continue;
 		}
-		if (stack->kind == RESIL_STACK_RDM)
-			offer_directed_receives(query, info);
-		ret = present(stack, names_rxm, info);
-		**tail = info;
-		*tail = &info->next;
+		ret = present(query, stack, names, info, tail);
 	}
 	return ret;
 }
 
-/* Whether one in the list is the backend's whole name, without ofi_rxm. */
-static bool has_short_name(const char *names, const char *backend)
+/* Open MPI 4 crashes in one-sided calls if its BTL takes the entry. */
+static enum names names_for(struct resil_stack_name hinted)
 {
-	struct resil_span rest = resil_span_of(names ? names : ""), part;
-	struct resil_stack_name name;
-
-	while (resil_span_next(&rest, ',', &part)) {
-		name = resil_stack_name_parse(part);
-		if (name.front && !name.rxm &&
-		    resil_span_is(name.backend, backend))
-			return true;
-	}
-	return false;
+	if (hinted.rxm)
+		return RXM_NAME;
+	if (hinted.front && hinted.backend.len)
+		return SHORT_NAME;
+	return resil_is_old_open_mpi() ? RXM_NAME : SHORT_NAME | RXM_NAME;
 }
 
 int resil_list_stacks(const struct query *query, const char *backend,
@@ -157,8 +229,8 @@ int resil_list_stacks(const struct query *query, const char *backend,
 	const char *name = hints && hints->fabric_attr ?
 				   hints->fabric_attr->prov_name :
 				   NULL;
-	bool hints_rxm =
-		resil_stack_name_parse(resil_span_of(name ? name : "")).rxm;
+	struct resil_stack_name hinted =
+		resil_stack_name_parse(resil_span_of(name ? name : ""));
 	bool builds_rdm = resil_builds_rdm(backend);
 	struct resil_stack stack = {0};
 	struct fi_info **tail = list;
@@ -166,18 +238,13 @@ int resil_list_stacks(const struct query *query, const char *backend,
 
 	*list = NULL;
 	memcpy(stack.backend, backend, strlen(backend));
-	if (!hints_rxm && !(builds_rdm && type == FI_EP_RDM))
-		ret = list_stack(query, &stack, false, &tail);
+	if (!hinted.rxm && !(builds_rdm && type == FI_EP_RDM))
+		ret = list_stack(query, &stack, SHORT_NAME, &tail);
 
 	stack.kind =
 		resil_rxm_reason(hints) ? RESIL_STACK_RXM : RESIL_STACK_RDM;
 	if (!ret && builds_rdm && (type == FI_EP_UNSPEC || type == FI_EP_RDM))
-		ret = list_stack(query, &stack,
-				 hints_rxm ||
-					 !(has_short_name(name, backend) ||
-					   has_short_name(getenv("FI_PROVIDER"),
-							  backend)),
-				 &tail);
+		ret = list_stack(query, &stack, names_for(hinted), &tail);
 
 	if (ret) {
 		resil_freeinfo(*list);

@@ -135,6 +135,19 @@ static int scan_interfaces(struct resil_scan *scan)
 	return 0;
 }
 
+static void read_mtus(const struct resil_scan *scan)
+{
+	struct resil_port *port = scan->inventory->ports;
+	struct resil_path folder;
+
+	for (size_t i = 0; i < scan->inventory->count; i++, port++) {
+		folder = resil_path_in(scan->view->root, "sys/class/net/%s",
+				       port->interface);
+		port->mtu = (uint32_t) resil_attribute_number(folder.text,
+							      "mtu", 0);
+	}
+}
+
 int resil_inventory_read_view(struct resil_inventory *inventory,
 			      const struct resil_host_view *view)
 {
@@ -147,6 +160,8 @@ int resil_inventory_read_view(struct resil_inventory *inventory,
 		ret = scan_interfaces(&scan);
 	if (ret)
 		resil_inventory_free(inventory);
+	else
+		read_mtus(&scan);
 	return ret;
 }
 

@@ -69,17 +69,23 @@ void resil_job_identify(struct resil_job *job)
 	(void) gethostname(job->host, sizeof(job->host) - 1);
 }
 
+unsigned int resil_local_rank(void)
+{
+	const char *text = first_set(local_rank_names, own_variable, NULL);
+	unsigned int rank = 0;
+
+	if (text)
+		(void) resil_span_number(resil_span_of(text), UINT16_MAX,
+					 &rank);
+	return rank;
+}
+
 void resil_rail_wishes_read(struct resil_rail_wishes *wishes)
 {
-	const char *local_rank =
-		first_set(local_rank_names, own_variable, NULL);
-
 	*wishes = (struct resil_rail_wishes){
 		.policy = (enum resil_hca_policy) resil_settings()->hca_policy,
 		.has_route = resil_has_gateway,
+		.local_rank = resil_local_rank(),
 	};
-	if (local_rank)
-		(void) resil_span_number(resil_span_of(local_rank), UINT16_MAX,
-					 &wishes->local_rank);
 	(void) sched_getaffinity(0, sizeof(wishes->cpus), &wishes->cpus);
 }

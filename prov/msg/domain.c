@@ -50,8 +50,7 @@ static int domain_cntr_open(struct fid_domain *domain,
 		return fi_cntr_open(lower_of(domain), attr, cntr, context);
 
 	lower_attr = *attr;
-	lower_attr.wait_set = (struct fid_wait *) resil_lower_fid(
-		(struct fid *) attr->wait_set);
+	lower_attr.wait_set = resil_lower_wait_set(FI_WAIT_SET, attr->wait_set);
 	return fi_cntr_open(lower_of(domain), &lower_attr, cntr, context);
 }
 

@@ -48,28 +48,58 @@ static struct fi_ops_fabric fabric_ops = {
 	.domain2 = resil_domain_open,
 };
 
+static void set_owner(struct resil_fabric *fabric, enum resil_owner owner)
+{
+	fabric->owner = owner;
+	fabric->under_rdm = owner != RESIL_OWNER_PROGRAM;
+}
+
+static struct resil_fabric *fabric_new(const char *backend, const char *name)
+{
+	struct resil_fabric *fabric = calloc(1, sizeof(*fabric));
+
+	if (!fabric || pthread_mutex_init(&fabric->lock, NULL)) {
+		free(fabric);
+		return NULL;
+	}
+	fabric->name = strdup(name);
+	if (!fabric->name) {
+		fabric_free(fabric);
+		return NULL;
+	}
+	fabric->transport = resil_transport_of(backend);
+	(void) snprintf(fabric->backend, sizeof(fabric->backend), "%s",
+			backend);
+	return fabric;
+}
+
+static struct fid_fabric *finish(struct resil_fabric *fabric, char *name,
+				 uint32_t api_version, void *context)
+{
+	if (fabric->transport->uses_kdreg)
+		resil_gni_fabric_opened(
+			(struct resil_gni_fabrics){&fabric->lower,
+						   &fabric->retired},
+			name);
+	resil_fid_init(&fabric->fabric.fid, FI_CLASS_FABRIC, &fabric_fi_ops,
+		       context);
+	fabric->fabric.ops = &fabric_ops;
+	fabric->fabric.api_version = api_version;
+	return &fabric->fabric;
+}
+
 int resil_msg_fabric(const char *backend, const char *name,
 		     enum resil_owner owner, const struct fi_fabric_attr *attr,
 		     struct fid_fabric **fabric_fid, void *context)
 {
-	struct resil_fabric *fabric = calloc(1, sizeof(*fabric));
+	struct resil_fabric *fabric = fabric_new(backend, name);
 	int ret;
 
 	if (!fabric)
 		return -FI_ENOMEM;
-	ret = -pthread_mutex_init(&fabric->lock, NULL);
-	if (ret) {
-		free(fabric);
-		return ret;
-	}
-
-	fabric->transport = resil_transport_of(backend);
-	fabric->name = strdup(name);
-	if (!fabric->name)
-		ret = -FI_ENOMEM;
-	else if (fabric->transport->fabric)
-		ret = fabric->transport->fabric(backend,
-						owner != RESIL_OWNER_PROGRAM,
+	set_owner(fabric, owner);
+	if (fabric->transport->fabric)
+		ret = fabric->transport->fabric(backend, fabric->under_rdm,
 						attr, &fabric->lower, context);
 	else
 		ret = resil_backend_fabric(backend, attr, &fabric->lower,
@@ -78,20 +108,34 @@ int resil_msg_fabric(const char *backend, const char *name,
 		fabric_free(fabric);
 		return ret;
 	}
-
-	(void) snprintf(fabric->backend, sizeof(fabric->backend), "%s",
-			backend);
-	if (fabric->transport->uses_kdreg)
-		resil_gni_fabric_opened(
-			(struct resil_gni_fabrics){&fabric->lower,
-						   &fabric->retired},
-			attr->name);
-	fabric->owner = owner;
-	fabric->under_rdm = owner != RESIL_OWNER_PROGRAM;
-	resil_fid_init(&fabric->fabric.fid, FI_CLASS_FABRIC, &fabric_fi_ops,
-		       context);
-	fabric->fabric.ops = &fabric_ops;
-	fabric->fabric.api_version = attr->api_version;
-	*fabric_fid = &fabric->fabric;
+	*fabric_fid = finish(fabric, attr->name, attr->api_version, context);
 	return 0;
+}
+
+int resil_msg_fabric_over(const char *backend, struct fid_fabric *lower,
+			  struct fid_fabric **fabric_fid)
+{
+	struct resil_fabric *fabric = fabric_new(backend, backend);
+
+	if (!fabric)
+		return -FI_ENOMEM;
+	fabric->lower = lower;
+	/* Only gni needs its fabric's name, which is the same. */
+	*fabric_fid = finish(fabric, fabric->backend, lower->api_version,
+			     lower->fid.context);
+	return 0;
+}
+
+void resil_msg_fabric_abandon(struct fid_fabric *fabric_fid)
+{
+	struct resil_fabric *fabric = resil_fabric_of(fabric_fid);
+
+	if (fabric->retired)
+		(void) fi_close(&fabric->lower->fid);
+	fabric_free(fabric);
+}
+
+void resil_msg_fabric_give_to_rxm(struct fid_fabric *fabric)
+{
+	set_owner(resil_fabric_of(fabric), RESIL_OWNER_RXM);
 }

@@ -50,6 +50,24 @@ void resil_freeinfo(struct fi_info *info)
 	current.freeinfo(info);
 }
 
+static _Thread_local unsigned int fabrics_opening;
+
+int resil_open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+		      void *context)
+{
+	int ret;
+
+	fabrics_opening++;
+	ret = fi_fabric(attr, fabric, context);
+	fabrics_opening--;
+	return ret;
+}
+
+bool resil_is_opening_fabric(void)
+{
+	return fabrics_opening;
+}
+
 size_t resil_cq_entry_size(enum fi_cq_format format)
 {
 	switch (format) {

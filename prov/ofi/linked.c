@@ -20,7 +20,7 @@
 #include "provider_path.h"
 
 #define PATH_VARIABLE "FI_PROVIDER_PATH"
-/* The end of both modules' names, and the whole of libfabric's. */
+/* The end of the modules' names, and the whole of libfabric's. */
 #define MODULE_SUFFIX "resil-fi.so"
 #define LIBFABRIC     "libfabric.so.1"
 

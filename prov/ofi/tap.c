@@ -20,6 +20,30 @@ int resil_tap_close(struct fid *fid)
 	return ret;
 }
 
+bool resil_tap_reopen(struct fid *fid, int (*close)(struct fid *fid))
+{
+	if (fid->ops->close != close)
+		return false;
+	((struct resil_tap *) resil_tap_of(fid))->reopenings++;
+	return true;
+}
+
+bool resil_tap_close_shared(struct fid *fid, int *ret)
+{
+	struct resil_tap *tap = resil_tap_of(fid);
+	unsigned int count = tap->reopenings;
+
+	do {
+		if (!count)
+			return false;
+	} while (!atomic_compare_exchange_weak(&tap->reopenings, &count,
+					       count - 1));
+	*ret = tap->lower->close(fid);
+	if (*ret)
+		tap->reopenings++;
+	return true;
+}
+
 int resil_tap_bind(struct fid *fid, struct fid *bfid, uint64_t flags)
 {
 	struct resil_tap *tap = resil_tap_of(fid);

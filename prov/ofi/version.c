@@ -50,6 +50,7 @@ struct fi_provider *resil_module_refusal(enum resil_module module,
 	static struct fi_provider refusals[RESIL_MODULE_COUNT] = {
 		[RESIL_MODULE_CORE] = {.name = RESIL_CORE_NAME},
 		[RESIL_MODULE_FRONT] = {.name = RESIL_FRONT_NAME},
+		[RESIL_MODULE_HOOK] = {.name = RESIL_HOOK_NAME},
 	};
 	struct fi_provider *refusal = &refusals[module];
 	struct resil_text text;
@@ -63,7 +64,8 @@ struct fi_provider *resil_module_refusal(enum resil_module module,
 		"the module %s is version %s, but the library %s is version %s",
 		file_of(version), version, file_of(mismatch), PACKAGE_VERSION);
 	refusal->fi_version = fi_version();
-	refusal->getinfo = refuse_getinfo;
+	/* A hook is a provider without it. */
+	refusal->getinfo = module == RESIL_MODULE_HOOK ? NULL : refuse_getinfo;
 	refusal->fabric = refuse_fabric;
 	return refusal;
 }

@@ -826,9 +826,22 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.id = "resil-unused",
 			.level = RESIL_WARN,
 			.node_wide = true,
-			.meaning = "The program, its MPI or FI_PROVIDER would "
-				   "go round resil.",
+			.for_any_peer = true,
+			.meaning = "resil is asked for, but the program or its "
+				   "MPI goes round it, or would.",
 			.fix = "start the program with \"fi_resil run\"",
+		},
+	[RESIL_NAME_HIDDEN] =
+		{
+			.id = "name-hidden",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "MPI, Mercury and NCCL tune themselves for "
+				   "cxi and efa by the provider's name, which "
+				   "resil changes. The job may be slower.",
+			.fix = "unset FI_PROVIDER and set "
+			       "FI_HOOK=ofi_hook_resil, under which the "
+			       "backend keeps its name",
 		},
 	[RESIL_CHECK_HUNG] =
 		{

@@ -88,6 +88,21 @@ bool resil_is_named(const char *provider_filter, const char *hint)
 	return false;
 }
 
+size_t resil_list_count(const char *list, char separator, const char *name)
+{
+	struct resil_span rest = resil_span_of(list ? list : ""), entry;
+	size_t count = 0;
+
+	while (resil_span_next(&rest, separator, &entry))
+		count += resil_span_is(entry, name);
+	return count;
+}
+
+bool resil_is_hooked(const char *hooks)
+{
+	return resil_list_count(hooks, ';', RESIL_HOOK_NAME);
+}
+
 static void add_if_hinted(struct resil_backend_list *list,
 			  struct resil_span name, struct resil_span hinted)
 {

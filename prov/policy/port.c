@@ -239,3 +239,14 @@ bool resil_arp_clash(const struct resil_inventory *inventory,
 			    "at 0 or 2; or give each port its own subnet");
 	return true;
 }
+
+uint32_t resil_roce_payload(uint32_t mtu)
+{
+	/* The kernel leaves that much room for headers. */
+	const uint32_t allowance = 96, least = 256;
+	uint32_t payload = RESIL_MOST_PATH_MTU;
+
+	while (payload >= least && payload + allowance > mtu)
+		payload /= 2;
+	return payload >= least ? payload : 0;
+}

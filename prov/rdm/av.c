@@ -2,6 +2,7 @@
 #include <limits.h>
 
 #include "peer.h"
+#include "resil_use.h"
 
 #define FIRST_SIZE 64
 
@@ -173,6 +174,8 @@ static int finish_insertion(const struct insertion *insertion)
 				    (uint64_t) insertion->inserted};
 	ssize_t ret;
 
+	if (av->domain->shape.has_messages)
+		resil_use_note(RESIL_USE_MESSAGES);
 	if (!(av->flags & FI_EVENT))
 		return insertion->inserted;
 	ret = fi_eq_write(av->eq, FI_AV_COMPLETE, &event, sizeof(event), 0);

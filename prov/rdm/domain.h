@@ -38,6 +38,11 @@ struct rdm_shape {
 	bool fails_over, needs_failover;
 	/* The program lets peers read or write its regions. */
 	bool is_rma_target;
+	/* Not only RMA and atomics, as for Open MPI's one-sided calls. */
+	bool has_messages;
+	/* Open MPI 5.0.11 takes a one-sided call that fails with FI_ECONNRESET,
+	 * or the like, for done.  Other errors end the job. */
+	bool ignores_resets;
 	/* The program's descriptors mean something. */
 	bool reads_desc;
 	uint32_t expected_peers;

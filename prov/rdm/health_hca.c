@@ -10,12 +10,8 @@
 /* Twice the longest pause that a receiver can ask for. */
 #define RNR_TIME  (1400 * RESIL_MSEC)
 #define OFFER_AGE RESIL_SEC
-/* Payloads; an interface's MTU must have room for the kernel's allowance. */
-#define LEAST_PATH_MTU	 256
-#define MOST_PATH_MTU	 4096
-#define HEADER_ALLOWANCE 96
 /* More than acknowledgements and probes amount to between two looks. */
-#define SOME_DATA (UINT64_C(4) * MOST_PATH_MTU)
+#define SOME_DATA (UINT64_C(4) * RESIL_MOST_PATH_MTU)
 
 static const struct rdm_work *oldest_work(const struct rdm_conn *conn)
 {
@@ -69,7 +65,6 @@ static uint32_t path_mtu(const struct rdm_conn *conn)
 {
 	uint32_t mtu = conn->rail->port->meter->roce_mtu;
 	bool is_first = conn->rail == conn->ep->rails;
-	uint32_t payload = MOST_PATH_MTU;
 
 	if (!mtu)
 		return 0;
@@ -78,9 +73,7 @@ static uint32_t path_mtu(const struct rdm_conn *conn)
 		mtu = is_first ? conn->peer->mtu : 0;
 	else if (is_first)
 		mtu = RESIL_MAX(mtu, conn->ep->domain->hello.mtu);
-	while (payload >= LEAST_PATH_MTU && payload + HEADER_ALLOWANCE > mtu)
-		payload /= 2;
-	return payload >= LEAST_PATH_MTU ? payload : 0;
+	return resil_roce_payload(mtu);
 }
 
 /* The port's, since the oldest work or offer became that. */

@@ -6,6 +6,7 @@ static void report_to_program(struct rdm_ep *ep, struct rdm_op *op)
 	struct rdm_cq *cq = op->entry.flags & (FI_RECV | FI_REMOTE_WRITE) ?
 				    ep->rx.cq :
 				    ep->tx.cq;
+	bool is_one_sided = op->entry.flags & (FI_RMA | FI_ATOMIC);
 
 	if (!op->err && !ep->is_closing) {
 		rdm_op_succeed(ep, cq, op);
@@ -13,10 +14,14 @@ static void report_to_program(struct rdm_ep *ep, struct rdm_op *op)
 	}
 	if (!ep->is_closing)
 		rdm_cntr_count(op->cntr, true);
-	if (ep->is_closing || op->flags & RDM_SILENT || !cq) {
+	/* MPICH waits for injected RMA by its counter of successes alone. */
+	if (ep->is_closing || (op->flags & RDM_SILENT && !is_one_sided) ||
+	    !cq) {
 		rdm_op_free(ep->domain, op);
 		return;
 	}
+	if (is_one_sided && ep->domain->shape.ignores_resets)
+		op->err = FI_ESHUTDOWN;
 	resil_list_insert(&cq->ended, &op->posted.link);
 	rdm_waiter_wake(&cq->waiter);
 }

@@ -2,6 +2,7 @@
 /* What to ask of the backend, and the limits that follow from it and from rxm's
  * settings. */
 #include "domain.h"
+#include "resil_use.h"
 
 #define LOWER_API FI_VERSION(1, 15)
 
@@ -182,6 +183,8 @@ void rdm_shape_domain(struct rdm_domain *domain, const char *backend,
 		shape->fails_over &&
 		resil_settings()->failover == RESIL_FAILOVER_YES;
 	shape->is_rma_target = is_rma_target(info->caps);
+	shape->has_messages = info->caps & (FI_MSG | FI_TAGGED);
+	shape->ignores_resets = info->caps & FI_ATOMIC && resil_is_open_mpi();
 	shape->reads_desc = info->caps & FI_HMEM ||
 			    info->domain_attr->mr_mode & FI_MR_LOCAL ||
 			    info->mode & FI_LOCAL_MR;

@@ -85,6 +85,11 @@ void resil_count(enum resil_counter counter)
 	atomic_fetch_add(&counters[counter], 1);
 }
 
+uint64_t resil_counted(enum resil_counter counter)
+{
+	return counters[counter];
+}
+
 RESIL_EXPORT int fi_resil_last_cause(struct fi_resil_cause *cause)
 {
 	int ret = -FI_ENOENT;

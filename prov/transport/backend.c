@@ -103,9 +103,10 @@ int resil_backend_fabric(const char *backend, const struct fi_fabric_attr *attr,
 		.api_version = attr->api_version,
 	};
 
-	return transport->fabric ? transport->fabric(backend, false, attr,
-						     fabric, context) :
-				   fi_fabric(&lower_attr, fabric, context);
+	return transport->fabric ?
+		       transport->fabric(backend, false, attr, fabric,
+					 context) :
+		       resil_open_fabric(&lower_attr, fabric, context);
 }
 
 enum resil_pulse resil_pulse_by_getpeer(struct resil_wire *wire,

@@ -150,6 +150,23 @@ TEST(xrc_is_not_offered)
 	MUST_CONTAIN(messages(), "warning [xrc-unused]");
 }
 
+TEST(xrc_domain_under_the_hook_uses_its_device)
+{
+	struct node node = {FI_EP_RDM, .port = unused_port()};
+
+	adapter.has_xrc = true;
+	setenv("FI_VERBS_PREFER_XRC", "1", 1);
+	use_hook();
+	setenv("FI_OFI_RXM_USE_SRX", "1", 1);
+	node_open(&node);
+	MUST_CONTAIN(node.info->domain_attr->name, "-xrc");
+	OK(fi_recv(node.ep, node.buf + 1, 1, node.desc, FI_ADDR_UNSPEC, NULL));
+	send_pattern(&node, node_insert(&node, node.port), 1, 1);
+	await_successes(&node, 1);
+	MUST_CONTAIN(messages(), "warning [xrc-unused]");
+	node_close(&node);
+}
+
 static bool is_offered(const char *device)
 {
 	struct node wish = {FI_EP_RDM};

@@ -4,12 +4,22 @@
 
 #include "pair.h"
 
-static bool with_failover;
+static enum {
+	USUAL,
+	WITH_FAILOVER,
+	UNDER_HOOK,
+	WAYS
+} way;
 
 static void prepare(void)
 {
-	setenv("FI_RESIL_FAILOVER", with_failover ? "yes" : "no", 1);
+	setenv("FI_RESIL_FAILOVER", way == WITH_FAILOVER ? "yes" : "no", 1);
 	setenv("FI_PROVIDER", format("resil;%s,off_coll", backend()), 1);
+	if (way == UNDER_HOOK) {
+		use_hook();
+		setenv("FI_PROVIDER", format("%s;ofi_rxm,off_coll", backend()),
+		       1);
+	}
 }
 
 static void await_join(struct node *node)
@@ -58,11 +68,11 @@ static void be_second(struct side *side)
 	sum_as(side, 1);
 }
 
-TEST(two_ranks_add_up, .variants = 2)
+TEST(two_ranks_add_up, .variants = WAYS)
 {
 	struct side side;
 
-	with_failover = _i;
+	way = _i;
 	pair_start(&(struct pair){{FI_EP_RDM, FI_MSG | FI_COLLECTIVE},
 				  prepare,
 				  prepare,

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* What fi_getinfo offers, and under which names. */
+#include <sched.h>
+
 #include "node.h"
 
-static const char *stack_name(enum fi_ep_type type)
+static const char *stack_name(bool with_rxm)
 {
 	return format("resil;%s;%sofi_resil", backend(),
-		      type == FI_EP_RDM ? "ofi_rxm;" : "");
+		      with_rxm ? "ofi_rxm;" : "");
 }
 
 /* As MPICH does: first no hints and API version 0, then the name it saw. */
@@ -17,11 +19,13 @@ TEST(reported_names_work_as_hints, .variants = 2)
 	use_resil();
 	OK(fi_getinfo(_i ? TEST_API : 0, NULL, NULL, 0, NULL, &all));
 	for (info = all; info; info = info->next) {
+		/* Each RDM entry comes twice, first without that word. */
 		ck_assert_str_eq(info->fabric_attr->prov_name,
-				 stack_name(info->ep_attr->type));
+				 stack_name(info->ep_attr->type == FI_EP_RDM &&
+					    kinds[FI_EP_RDM] % 2));
 		MUST_BE(!!(info->caps & FI_DIRECTED_RECV),
 			!_i && info->ep_attr->type == FI_EP_RDM);
-		if (kinds[info->ep_attr->type]++)
+		if (kinds[info->ep_attr->type]++ > 1)
 			continue;
 
 		hints = node_hints(&(struct node){info->ep_attr->type, FI_MSG});
@@ -40,6 +44,41 @@ TEST(reported_names_work_as_hints, .variants = 2)
 	fi_freeinfo(all);
 }
 
+TEST(atomics_keep_all_their_orders)
+{
+	struct node node = {FI_EP_RDM, FI_ATOMIC,
+			    .order = FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW |
+				     FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW,
+			    .port = unused_port()};
+	const int rounds = 100;
+	uint64_t *cell, *seen, *values, key;
+	fi_addr_t self;
+
+	use_resil();
+	node_open(&node);
+	MUST_BE(node.info->tx_attr->msg_order & node.order, node.order);
+	self = node_insert(&node, node.port);
+	key = fi_mr_key(node.mr);
+	cell = (uint64_t *) node.buf;
+	seen = cell + 1;
+	values = seen + rounds;
+	for (int i = 0; i < rounds; i++) {
+		values[i] = (uint64_t) i + 1;
+		OK(SETTLED(&node,
+			   fi_fetch_atomic(node.ep, values, 1, node.desc,
+					   &seen[i], node.desc, self,
+					   node_rma_address(&node), key,
+					   FI_UINT64, FI_ATOMIC_READ, NULL)));
+		OK(SETTLED(&node, fi_atomic(node.ep, &values[i], 1, node.desc,
+					    self, node_rma_address(&node), key,
+					    FI_UINT64, FI_ATOMIC_WRITE, NULL)));
+	}
+	await_successes(&node, 2 * rounds);
+	for (int i = 0; i < rounds; i++)
+		MUST_BE(seen[i], i);
+	node_close(&node);
+}
+
 TEST(hint_alone_selects_resil)
 {
 	struct fi_info *hints, *info;
@@ -49,7 +88,7 @@ TEST(hint_alone_selects_resil)
 	hints = node_hints(&(struct node){FI_EP_RDM});
 	hints->fabric_attr->prov_name = strdup("resil");
 	OK(fi_getinfo(TEST_API, NULL, NULL, 0, hints, &info));
-	ck_assert_str_eq(info->fabric_attr->prov_name, stack_name(FI_EP_RDM));
+	ck_assert_str_eq(info->fabric_attr->prov_name, stack_name(false));
 }
 
 static const struct node wishes[] = {
@@ -60,7 +99,8 @@ static const struct node wishes[] = {
 	{FI_EP_RDM, FI_MSG | FI_COLLECTIVE},
 };
 
-/* Every attribute of the first entry, less the provider's name and version. */
+/* Every attribute of the first entry, less the provider and the port's state.
+ */
 static void describe(struct peer parent, int wish)
 {
 	struct fi_info *info;
@@ -71,6 +111,7 @@ static void describe(struct peer parent, int wish)
 		      node_hints(&wishes[wish]), &info));
 	info->fabric_attr->prov_name = NULL;
 	info->fabric_attr->prov_version = 0;
+	info->nic = NULL;
 	text = fi_tostr(info, FI_TYPE_INFO);
 	write_file(format("%s/%d", scratch_folder(), getpid()), text,
 		   strlen(text));
@@ -94,6 +135,30 @@ TEST(attributes_are_those_of_the_plain_stack, .variants = COUNT(wishes))
 	MUST(!strcmp(texts[0], texts[1]));
 	free(texts[0]);
 	free(texts[1]);
+}
+
+TEST(entries_show_their_port, .variants = 2, .on = "tcp")
+{
+	struct fi_info *hints, *list, *copy;
+	const struct fi_link_attr *link;
+
+	enter_own_network();
+	OK(unshare(CLONE_NEWNS));
+	run_shell("mount --make-rprivate /; mount -t sysfs sys /sys; "
+		  "ip link add a0 mtu 4000 up type veth peer name b0; "
+		  "ip link set b0 up; ip addr add 10.1.0.1/24 dev a0");
+	use_resil();
+	hints = node_hints(&(struct node){_i ? FI_EP_RDM : FI_EP_MSG});
+	OK(fi_getinfo(TEST_API, "10.1.0.1", NULL, FI_SOURCE, hints, &list));
+	copy = fi_dupinfo(list);
+	fi_freeinfo(list);
+	link = copy->nic->link_attr;
+	MUST_BE(link->state, FI_LINK_UP);
+	MUST_BE(link->mtu, 4000);
+	MUST_BE(link->speed, 10000000000);
+	MUST_CONTAIN(fi_tostr(copy, FI_TYPE_INFO), "mtu: 4000\n");
+	fi_freeinfo(copy);
+	fi_freeinfo(hints);
 }
 
 /* Open MPI 5 uses such an object without opening it. */
@@ -134,7 +199,7 @@ TEST(connection_request_carries_our_name)
 	while (!poll_event(&server, &event))
 		MUST(!poll_event(&client, &event));
 	ck_assert_str_eq(event.entry.info->fabric_attr->prov_name,
-			 stack_name(FI_EP_MSG));
+			 stack_name(false));
 }
 
 TEST(datagrams_pass_straight_through)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* gni and its kdreg device, on the stand-in. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -98,6 +99,31 @@ TEST(alternative_carries_the_data, .variants = 2)
 	pair_finish(&side);
 	MUST_BE(occurrences(messages(), "warning [kdreg-fallback]"), 2);
 	MUST_BE(occurrences(messages(), "] "), 2);
+}
+
+static void under_hook(const char *name)
+{
+	setenv("STAND_IN_RDM_NAME", name, 1);
+	setenv("FI_PROVIDER", name, 1);
+	setenv("FI_HOOK", "ofi_hook_resil", 1);
+}
+
+TEST(opens_under_the_hook_beside_mpi)
+{
+	struct side side;
+
+	hold_device();
+	under_hook("gni");
+	setenv("FI_RESIL_GNI_ALT", ALTERNATIVE, 1);
+	pair_start(
+		&(struct pair){{FI_EP_RDM}, keep_provider, keep_provider, echo},
+		&side);
+	ck_assert_str_eq(side.node.info->fabric_attr->prov_name, "gni");
+	must_have_cache(&side.node, "udreg", 1);
+	send_pattern(&side.node, side.peer, MIB, 1);
+	receive_pattern(&side.node, 100, 2);
+	pair_finish(&side);
+	MUST_BE(occurrences(messages(), "warning [kdreg-fallback]"), 2);
 }
 
 TEST(lazy_is_never_on_without_invalidation, .variants = 2)
@@ -247,6 +273,33 @@ TEST(silent_peer_fails_and_back_pressure_does_not)
 	}
 	OK(SETTLED(&node, fi_inject(node.ep, "x", 1, self)));
 	MUST_BE(SETTLED(&node, refused_inject(&node, stranger)), -FI_ETIMEDOUT);
+}
+
+TEST(deadline_holds_under_the_hook, .variants = 3)
+{
+	const char *name = (const char *[]){"gni", "cxi", "efa"}[_i];
+	struct node node = {FI_EP_RDM, .port = unused_port()};
+	fi_addr_t stranger;
+
+	write_file(device, "", 0);
+	under_hook(name);
+	setenv("FI_RESIL_CONNECT_TIMEOUT", "300ms", 1);
+	node_open(&node);
+	ck_assert_str_eq(node.info->fabric_attr->prov_name, name);
+	stranger = node_insert(&node, unused_port());
+	MUST_BE(SETTLED(&node, refused_inject(&node, stranger)), -FI_ETIMEDOUT);
+	MUST_CONTAIN(messages(), "error [connect-no-answer]");
+	node_close(&node);
+}
+
+TEST(mpi_that_tunes_by_name_is_sent_to_the_hook, .variants = 2, .on = "tcp")
+{
+	write_file(device, "", 0);
+	setenv("STAND_IN_RDM_NAME", "cxi", 1);
+	setenv("FI_PROVIDER", "resil;cxi", 1);
+	MUST(!_i || dlopen("libmpi.so.40", RTLD_LAZY | RTLD_GLOBAL));
+	OK(open_domain(&(struct node){0}));
+	MUST_BE(occurrences(messages(), "warning [name-hidden]"), _i);
 }
 
 TEST(scalable_endpoints_pass_through)

@@ -312,8 +312,7 @@ TEST(hopeless_limit_moves_to_tcp_if_allowed)
 	become_user(32 * KIB, 32 * KIB);
 	setenv("FI_PROVIDER", "resil;verbs,resil;tcp", 1);
 	OK(ask_for_rdm(&info));
-	ck_assert_str_eq(info->fabric_attr->prov_name,
-			 "resil;tcp;ofi_rxm;ofi_resil");
+	ck_assert_str_eq(info->fabric_attr->prov_name, "resil;tcp;ofi_resil");
 	MUST_CONTAIN(messages(), "warning [backend-fallback]");
 	MUST_CONTAIN(messages(), "the limit is 32 KiB");
 }

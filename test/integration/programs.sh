@@ -38,6 +38,19 @@ lists_its_settings() {
 	contains out 'Allowed: off, error, warn or info. \(default: warn\)'
 }
 
+plain_hint_is_explained() {
+	fails fi_info -p "$TEST_BACKEND;ofi_rxm" >out 2>&1
+	contains out '^resil: warning \[resil-unused\] .*hides other providers'
+	contains out '^resil: +fix: .*FI_HOOK=ofi_hook_resil'
+	{
+		fi_info -l
+		FI_PROVIDER+=,udp fails fi_info -p udp -t FI_EP_MSG
+		fi_info
+		FI_PROVIDER=$TEST_BACKEND FI_HOOK=ofi_hook_resil fi_info
+	} >out 2>&1
+	lacks out '^resil: '
+}
+
 pingpong_passes() {
 	record_events
 	pingpong -e "$1" -I 3
@@ -50,6 +63,14 @@ mpi_is_right() {
 	contains out '^right$'
 	lacks out 'resil: (error|warning)'
 	carried_by "$2"
+}
+
+one_sided_calls_are_right() {
+	record_events
+	mpi "$1" -n 2 "${placed[@]}" "$BUILD/test/mpi/one_sided-$1" >out 2>&1
+	contains out '^right$'
+	lacks out 'resil: (error|warning)'
+	carried_by 2
 }
 
 dead_peer_ends_the_job() {
@@ -102,10 +123,14 @@ mpich=$BUILD/test/mpi/exercise-mpich
 check "fi_info lists resil's entries alone" lists_only_resil
 check "resil changes nothing unless it is named" changes_nothing_unless_named
 check "fi_info -e lists the settings" lists_its_settings
+only_on "tcp verbs" check "a hint that names a plain provider is explained" plain_hint_is_explained
 check "fi_pingpong, msg" pingpong_passes msg
 check "fi_pingpong, rdm" pingpong_passes rdm
 check "Open MPI gives right answers" mpi_is_right openmpi 2
 check_with "$mpich" "MPICH gives right answers" mpi_is_right mpich 2
+only_on verbs check_with "$RESIL_CACHE/openmpi5" "Open MPI 5's one-sided calls are right" \
+	one_sided_calls_are_right openmpi5
+only_on "verbs scif" check_with "$mpich" "MPICH's one-sided calls are right" one_sided_calls_are_right mpich
 only_on "tcp verbs" check "a dead peer ends an Open MPI job" dead_peer_ends_the_job openmpi
 only_on "tcp verbs" check_with "$mpich" "a dead peer ends an MPICH job" dead_peer_ends_the_job mpich
 TAGS=long only_on scif check "Open MPI runs in 64 KiB of locked memory" mpi_fits_the_limit

@@ -239,6 +239,30 @@ TEST(counter_counts_an_injected_write_at_its_delivery, .on = "tcp")
 	pair_finish(&side);
 }
 
+/* MPICH never reads its counter's errors. */
+TEST(injected_write_that_is_lost_gets_an_entry, .on = "tcp")
+{
+	uint64_t flags = FI_TRANSMIT | FI_DELIVERY_COMPLETE;
+	struct fi_cq_err_entry entry;
+	struct side side;
+	struct node *node = &side.node;
+
+	capture_messages();
+	pair_start(&(struct pair){{FI_EP_RDM, .counts_each_kind = true},
+				  .far = sleep_then_look},
+		   &side);
+	send_pattern(node, side.peer, 1, 0);
+	pair_meet(&side);
+	nap(0.2);
+	OK(fi_control(&node->ep->fid, FI_SETOPSFLAG, &flags));
+	OK(SETTLED(node, fi_inject_write(node->ep, "x", 1, side.peer,
+					 side.rma_address, side.rma_key)));
+	peer_kill(side.other);
+	entry = await_completion(node);
+	MUST(entry.err && entry.flags & FI_WRITE && !entry.op_context);
+	MUST_BE(fi_cntr_readerr(node->write_cntr), 1);
+}
+
 /* Ends without a close, so only what the socket has is delivered. */
 static void send_until_stalled(struct side *side)
 {

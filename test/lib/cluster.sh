@@ -125,8 +125,12 @@ mend_link() {
 }
 
 # launch openmpi|openmpi5|mpich|slurm ARGUMENT...: the ranks go round the nodes.
+# With UNSTEERED set, Open MPI is left to choose its components.
 launch() {
 	local hosts=${nodes[*]} limit=(timeout -k 5 "${MPI_LIMIT:-100}") name settings=()
+	local mca=(--mca pml cm --mca mtl ofi --mca btl self)
+	[ "$1" != openmpi ] || mca+=(--mca osc pt2pt)
+	[ -z "${UNSTEERED:-}" ] || mca=()
 	for name in "${!FI_@}"; do
 		settings+=(-x "$name")
 	done
@@ -134,14 +138,13 @@ launch() {
 	openmpi)
 		"${limit[@]}" mpirun.openmpi --allow-run-as-root --mca plm_rsh_agent "$rsh" \
 			--mca rtc ^hwloc --bind-to none --mca oob_tcp_if_include ctl \
-			--mca pml cm --mca mtl ofi --mca btl self --mca osc pt2pt \
-			--oversubscribe --map-by node \
+			"${mca[@]}" --oversubscribe --map-by node \
 			--mca mpi_yield_when_idle 1 -H "${hosts// /,}" "${settings[@]}" "${@:2}"
 		;;
 	openmpi5)
 		"${limit[@]}" "$RESIL_CACHE/openmpi5/bin/mpirun" --allow-run-as-root --bind-to none \
 			--prtemca plm_ssh_agent "$rsh" --prtemca plm_ssh_no_tree_spawn 1 \
-			--mca pml cm --mca mtl ofi --mca btl self -H "${hosts// /,}" "${settings[@]}" "${@:2}"
+			"${mca[@]}" -H "${hosts// /,}" "${settings[@]}" "${@:2}"
 		;;
 	mpich)
 		MPIR_CVAR_CH4_NETMOD=ofi "${limit[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" \

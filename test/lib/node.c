@@ -59,6 +59,12 @@ void use_plain(void)
 	setenv("FI_UNIVERSE_SIZE", "16", 1);
 }
 
+void use_hook(void)
+{
+	setenv("FI_PROVIDER", backend(), 1);
+	setenv("FI_HOOK", "ofi_hook_resil", 1);
+}
+
 /*
  * Below the ephemeral range, so that no outgoing connection takes it.  Runs
  * that go on side by side each have a TEST_LANE, from 0 to 15.

@@ -89,6 +89,7 @@ const char *shown_address(uint16_t port);
 /* Each process picks its provider before its first libfabric call. */
 void use_resil(void);
 void use_plain(void);
+void use_hook(void);
 uint16_t unused_port(void);
 struct sockaddr_in address_of(const char *host, uint16_t port);
 struct fi_info *node_hints(const struct node *node);

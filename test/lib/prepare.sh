@@ -62,6 +62,8 @@ build_tests() {
 			mpicc.openmpi -D_GNU_SOURCE -O2 -Wall -Werror -o "$program-openmpi" "$source"
 		[ ! -d "$RESIL_CACHE/mpich" ] || [ "$program-mpich" -nt "$source" ] ||
 			MPICH_CC=cc "$RESIL_CACHE/mpich/bin/mpicc" -D_GNU_SOURCE -O2 -o "$program-mpich" "$source"
+		[ ! -d "$RESIL_CACHE/openmpi5" ] || [ "$program-openmpi5" -nt "$source" ] ||
+			OMPI_CC=cc "$RESIL_CACHE/openmpi5/bin/mpicc" -D_GNU_SOURCE -O2 -o "$program-openmpi5" "$source"
 	done
 }
 
@@ -74,5 +76,6 @@ build_for_arm64() {
 		"PKG_CONFIG=env PKG_CONFIG_SYSROOT_DIR=$root pkg-config" \
 		"PKG_CONFIG_LIBDIR=$root/usr/$libraries/pkgconfig" "CPPFLAGS=-idirafter $root/usr/include" \
 		"LDFLAGS=-L$root/usr/$libraries -Wl,-rpath-link,$root/usr/$libraries:$root/$libraries"
-	make -s -C "$BUILD" -j"$(nproc)" libresil-fi.la libofi_resil-fi.la test/integration/tests >/dev/null
+	make -s -C "$BUILD" -j"$(nproc)" libresil-fi.la libofi_resil-fi.la libofi_hook_resil-fi.la \
+		test/integration/tests >/dev/null
 }

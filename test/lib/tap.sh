@@ -145,7 +145,7 @@ carried_by() {
 	((count == $1)) || die "$count processes connected through resil, not $1"
 }
 
-# mpi openmpi|mpich ARGUMENT...: with shared memory off, so the fabric carries all.
+# mpi openmpi|openmpi5|mpich ARGUMENT...: with shared memory off, so the fabric carries all.
 # RUN_AS, if set, is a command that starts the launcher.
 mpi() {
 	local flavour=$1
@@ -154,6 +154,10 @@ mpi() {
 		timeout -k 5 "${MPI_LIMIT:-200}" "${RUN_AS[@]}" mpirun.openmpi \
 			--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
 			--mca pml cm --mca mtl ofi --mca btl self --mca osc pt2pt "$@"
+	elif [ "$flavour" = openmpi5 ]; then
+		timeout -k 5 "${MPI_LIMIT:-200}" "${RUN_AS[@]}" "$RESIL_CACHE/openmpi5/bin/mpirun" \
+			--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
+			--mca pml cm --mca mtl ofi --mca btl self,ofi --mca osc rdma "$@"
 	else
 		MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 timeout -k 5 "${MPI_LIMIT:-200}" \
 			"${RUN_AS[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" -launcher fork "$@" ||

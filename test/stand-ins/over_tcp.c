@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,6 +96,32 @@ static int open_eq(struct fid_fabric *fabric, struct fi_eq_attr *attr,
 	return ret;
 }
 
+static int decline(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
+		   void *context)
+{
+	return -FI_ENOSYS;
+}
+
+/* Hardware has no provider beneath it that resil's hook would be offered. */
+static int open_unhooked(struct fi_fabric_attr *attr,
+			 struct fid_fabric **fabric, void *context)
+{
+	void *library = dlopen("libresil.so.0", RTLD_LAZY | RTLD_NOLOAD);
+	void *symbol = library ? dlsym(library, "resil_hook_provider") : NULL;
+	struct fi_provider *(*entry)(const char *version), *hook, saved;
+	int ret;
+
+	if (!symbol || !getenv("FI_HOOK"))
+		return fi_fabric(attr, fabric, context);
+	memcpy(&entry, &symbol, sizeof(entry));
+	hook = entry(PACKAGE_VERSION);
+	saved = *hook;
+	hook->fabric = decline;
+	ret = fi_fabric(attr, fabric, context);
+	*hook = saved;
+	return ret;
+}
+
 static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 		       void *context)
 {
@@ -102,7 +129,7 @@ static int open_fabric(struct fi_fabric_attr *attr, struct fid_fabric **fabric,
 	int ret;
 
 	tcp_attr.prov_name = lower_name();
-	ret = fi_fabric(&tcp_attr, fabric, context);
+	ret = open_unhooked(&tcp_attr, fabric, context);
 	if (ret)
 		return ret;
 
@@ -128,6 +155,11 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 	if (hints &&
 	    (!hints->fabric_attr || (!stand_in.has_rdm && hints->ep_attr &&
 				     hints->ep_attr->type > FI_EP_MSG)))
+		return -FI_ENODATA;
+
+	/* As for cxi, rxm and rxd must find nothing to go over. */
+	if (getenv("STAND_IN_RDM_NAME") && hints && hints->ep_attr &&
+	    hints->ep_attr->type != FI_EP_UNSPEC && hints->ep_attr->type != FI_EP_RDM)
 		return -FI_ENODATA;
 
 	tcp_hints = for_tcp(hints);
@@ -167,6 +199,8 @@ struct fi_provider *fi_prov_ini(void)
 		provider.name = getenv("TEST_STAND_IN_NAME");
 		provider.version = UINT32_MAX;
 	}
+	if (getenv("STAND_IN_RDM_NAME") && stand_in.has_rdm)
+		provider.name = getenv("STAND_IN_RDM_NAME");
 	provider.fi_version = fi_version();
 	return &provider;
 }

@@ -223,8 +223,39 @@ for_open_mpi() {
 	printf 'pml = cm\nmtl = ^ofi # no\n' >.openmpi/mca-params.conf
 	HOME=$PWD doctor 1 --quick --for ./program
 	contains out 'mtl is .".ofi." in .*/.openmpi/mca-params.conf'
-	OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi doctor 0 --quick --for ./program
+	export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi
+	OMPI_MCA_osc=rdma doctor 1 --quick --for ./program
+	contains out 'one-sided calls would go round resil: Open MPI 4 needs'
+	OMPI_MCA_osc=pt2pt doctor 0 --quick --for ./program
 	says '.facts | .["program.uses_resil"] == "yes" and .["program.libfabric"] == .["libfabric.path"]'
+}
+
+for_include_lists() {
+	mpicc.openmpi -o program "$here/../mpi/traffic.c"
+	export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi HOME=$PWD
+	mkdir .openmpi
+	echo 'mtl_ofi_provider_include = psm2,verbs' >.openmpi/mca-params.conf
+	doctor 1 --quick --for ./program
+	contains out 'mtl_ofi_provider_include is ."psm2,verbs." in .*/mca-params.conf, which rules out'
+	OMPI_MCA_opal_common_ofi_provider_include=resil doctor 0 --quick --for ./program
+	export FI_PROVIDER=tcp FI_HOOK=ofi_hook_resil
+	doctor 0 --quick --for ./program
+	OMPI_MCA_opal_common_ofi_provider_include=resil doctor 1 --quick --for ./program
+}
+
+for_one_sided_calls() {
+	export OMPI_MCA_pml=cm OMPI_MCA_mtl=ofi LD_LIBRARY_PATH=$RESIL_CACHE/openmpi5/lib
+	local program=$BUILD/test/mpi/one_sided-openmpi5
+	doctor 0 --quick --for "$program"
+	says '.facts["program.one_sided"] == "through resil"'
+	OMPI_MCA_btl=self,tcp doctor 1 --quick --for "$program"
+	contains out "one-sided calls would go round resil: btl is .\"self,tcp"
+	FI_RESIL_RDM=rxm doctor 1 --quick --for "$program"
+	contains out 'refuses a provider name with ofi_rxm'
+	OMPI_MCA_btl=self,tcp doctor 0 --quick --for "${program/one_sided/traffic}"
+	says '.facts["program.one_sided"] == "goes round resil"'
+	OMPI_MCA_pml=ob1 doctor 1 --quick --for "$program"
+	OMPI_MCA_pml=ob1 OMPI_MCA_btl_ofi_mode=2 doctor 0 --quick --for "$program"
 }
 
 for_mpich() {
@@ -295,6 +326,8 @@ check "--for plain programs" for_programs
 check "--for a libfabric inside another library" for_hidden_libfabric
 check "--for and the health check within a step of srun" within_a_step
 check "--for Open MPI" for_open_mpi
+check "--for include lists" for_include_lists
+check_with "$RESIL_CACHE/openmpi5" "--for one-sided calls" for_one_sided_calls
 check_with "$RESIL_CACHE/mpich" "--for MPICH, with its own libfabric" for_mpich
 for version in 1.15.2 2.6.0; do
 	check_with "$RESIL_CACHE/libfabric-$version" "libfabric $version" other_libfabric $version

@@ -56,6 +56,28 @@ keeps_what_the_user_chose() {
 	gives OMPI_MCA_pml=ob1 OMPI_MCA_pml ob1
 }
 
+lifts_what_rules_resil_out() {
+	gives 'OMPI_MCA_mtl_ofi_provider_include=resil;tcp' OMPI_MCA_mtl_ofi_provider_include 'resil;tcp'
+	gives OMPI_MCA_mtl_ofi_provider_include=psm2 OMPI_MCA_opal_common_ofi_provider_include resil
+	exits 1 env OMPI_MCA_mtl_ofi_provider_include=psm2 I_MPI_OFI_PROVIDER=verbs "${run[@]}" --no-check \
+		printenv OMPI_MCA_mtl_ofi_provider_include I_MPI_OFI_PROVIDER
+	[ ! -s out ]
+}
+
+selects_the_hook() {
+	run+=(--hook)
+	gives FI_HOOK= FI_HOOK ofi_hook_resil
+	gives FI_HOOK=perf FI_HOOK 'ofi_hook_resil;perf'
+	gives FI_HOOK=ofi_hook_resil FI_HOOK ofi_hook_resil
+	gives 'FI_PROVIDER=resil;verbs,resil;tcp' FI_PROVIDER verbs,tcp
+	gives 'FI_PROVIDER=resil;tcp;ofi_rxm,off_coll' FI_PROVIDER 'tcp;ofi_rxm,off_coll'
+	gives FI_PROVIDER=resil FI_PROVIDER tcp
+	FI_PROVIDER='resil;scif' exits 3 "${run[@]}" true
+	exits 1 "$BUILD/fi_resil" run --no-check "${run[@]}" printenv OMPI_MCA_btl OMPI_MCA_opal_common_ofi_provider_include
+	[ ! -s out ]
+	gives OMPI_MCA_mtl_ofi_provider_include=cxi OMPI_MCA_mtl_ofi_provider_include cxi
+}
+
 files_are_no_folders() {
 	mkdir -p lib/libfabric
 	cp "$(cc -print-file-name=libfabric.so)" lib/libfabric.so.1
@@ -95,6 +117,8 @@ check "becomes the command" becomes_the_command
 check "its own statuses" statuses
 check "the preflight stops a job that cannot run" preflight_stops_it
 check "keeps what the user chose" keeps_what_the_user_chose
+check "lifts what rules resil out" lifts_what_rules_resil_out
+check "selects the hook" selects_the_hook
 check "+FILE leaves the usual folder in force" files_are_no_folders
 check "finds the modules of a moved install" finds_a_moved_install lib64
 check "finds the modules in a multiarch folder" finds_a_moved_install lib/x86_64-linux-gnu

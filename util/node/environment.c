@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The two variables that put resil into a program. */
+/* The variables that put resil into a program. */
 #include <dlfcn.h>
 #include <glob.h>
 #include <libgen.h>
@@ -157,6 +157,71 @@ bool node_name_resil(void)
 			       i ? "," : "", named.names[i]);
 	return !setenv("FI_PROVIDER",
 		       named.count ? filter.buf : RESIL_CORE_NAME, 1);
+}
+
+bool node_is_hooked_only(void)
+{
+	return resil_is_hooked(getenv("FI_HOOK")) &&
+	       !resil_is_named(getenv("FI_PROVIDER"), NULL);
+}
+
+static void add_plain(struct resil_text *filter, struct resil_span entry)
+{
+	struct resil_stack_name name = resil_stack_name_parse(entry);
+	struct resil_backend_list backends = {0};
+
+	if (!name.resil) {
+		resil_text_add(filter, ",%.*s", RESIL_SPAN_ARG(entry));
+		return;
+	}
+	if (!resil_backend_list_add(&backends, name.backend))
+		resil_allowed_backends(NULL, &backends);
+	for (size_t i = 0; i < backends.count; i++)
+		resil_text_add(filter, ",%s%s", backends.names[i],
+			       name.rxm ? ";" RESIL_RXM_NAME : "");
+}
+
+/* "resil;verbs,shm" becomes "verbs,shm", since it would hide verbs. */
+static bool name_backends(void)
+{
+	const char *given = getenv("FI_PROVIDER");
+	struct resil_span rest, entry;
+	RESIL_TEXT(filter, 4096);
+
+	if (!resil_is_named(given, NULL))
+		return true;
+	for (rest = resil_span_of(given); resil_span_next(&rest, ',', &entry);)
+		add_plain(&filter, entry);
+	return !setenv("FI_PROVIDER", filter.buf + !!filter.len, 1);
+}
+
+bool node_name_hook(void)
+{
+	const char *given = getenv("FI_HOOK");
+	char *hooks;
+	bool set;
+
+	if (!name_backends())
+		return false;
+	if (resil_is_hooked(given))
+		return true;
+	/* First, so that the others see what the program sees. */
+	if (asprintf(&hooks, RESIL_HOOK_NAME "%s%s", given && *given ? ";" : "",
+		     given ? given : "") < 0)
+		return false;
+	set = !setenv("FI_HOOK", hooks, 1);
+	free(hooks);
+	return set;
+}
+
+bool node_suits_btl(void)
+{
+	const char *filter = getenv("FI_PROVIDER");
+
+	return resil_is_named(filter, NULL) &&
+	       !strcasestr(filter, RESIL_RXM_NAME) &&
+	       resil_settings()->rdm != RESIL_RDM_RXM &&
+	       !resil_rxm_flag("ENABLE_PASSTHRU", false);
 }
 
 bool node_may_use(const char *backend)

@@ -118,6 +118,15 @@ static bool name_resil(void)
 
 	if (resil_is_named(given, NULL))
 		return true;
+	if (node_is_hooked_only()) {
+		note_detail("job.note",
+			    "resil is selected by FI_HOOK, and the program "
+			    "chooses the port. Under FI_PROVIDER:");
+		if (!node_name_resil())
+			note_cause(RESIL_CHECK_FAILED,
+				   "cannot set FI_PROVIDER");
+		return true;
+	}
 	if (given && *given)
 		note_cause(RESIL_UNUSED,
 			   "FI_PROVIDER is \"%s\", which does not name resil",
@@ -191,6 +200,7 @@ void node_preflight(void)
 		note_cause(RESIL_NOT_LOADED,
 			   "resil's modules are neither beside this command "
 			   "nor in libfabric's search path");
-	if (check_settings())
+	/* Under the hook, the program chooses the backend and the port. */
+	if (check_settings() && !node_is_hooked_only())
 		forecast();
 }

@@ -61,7 +61,9 @@ void check_library(const char *unused)
 	finding.cause = RESIL_NOT_LOADED;
 	resil_text_add(&finding.text,
 		       "%s does not load resil: ", node_libfabric());
-	if (load(NODE_CORE_MODULE, &finding))
+	if (load(NODE_CORE_MODULE, &finding) &&
+	    (!resil_is_hooked(getenv("FI_HOOK")) ||
+	     load(NODE_HOOK_MODULE, &finding)))
 		front = load(NODE_FRONT_MODULE, &finding);
 	note_fact("resil.loaded", front ? "yes" : "no");
 	if (front) {
@@ -71,7 +73,7 @@ void check_library(const char *unused)
 	}
 	if (node_has_modules())
 		resil_text_add(&finding.fix,
-			       "install resil again, with its library and both "
+			       "install resil again, with its library and all "
 			       "modules from one build");
 	note_finding(&finding, STATUS_FAILURE);
 }

@@ -2,16 +2,10 @@
 /* Whether a program's MPI would choose libfabric, and which one. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "program.h"
+#include "mpis.h"
 
-#define OMPI_FIX                                                            \
-	"give mpirun \"--mca pml cm --mca mtl ofi\", or start the program " \
-	"with \"fi_resil run\""
-
-RESIL_PRINTF(2, 3)
-static void goes_round(const char *fix, const char *format, ...)
+void goes_round(const char *fix, const char *format, ...)
 {
 	va_list args;
 	RESIL_FINDING(finding);
@@ -25,109 +19,7 @@ static void goes_round(const char *fix, const char *format, ...)
 	note_fact("program.uses_resil", "no");
 }
 
-static struct resil_path folder_of(const char *path)
-{
-	struct resil_path folder;
-
-	(void) snprintf(folder.text, sizeof(folder.text), "%.*s",
-			(int) (basename(path) - path) - 1, path);
-	return folder;
-}
-
-struct parameter {
-	char value[256];
-	struct resil_path source;
-};
-
-static bool read_parameter(struct resil_path path, const char *name,
-			   struct parameter *parameter)
-{
-	FILE *file = fopen(path.text, "re");
-	struct resil_span value, key;
-	bool found = false;
-	char line[1024];
-
-	while (file && fgets(line, sizeof(line), file)) {
-		line[strcspn(line, "#\n")] = '\0';
-		value = resil_span_of(line);
-		if (!resil_span_next(&value, '=', &key) || !value.ptr ||
-		    !resil_span_is(resil_span_trim(key), name))
-			continue;
-		(void) snprintf(parameter->value, sizeof(parameter->value),
-				"%.*s",
-				RESIL_SPAN_ARG(resil_span_unquote(value)));
-		parameter->source = path;
-		found = true;
-	}
-	if (file)
-		(void) fclose(file);
-	return found;
-}
-
-/* In Open MPI's order.  A distribution's build keeps its file under /etc. */
-static struct parameter open_mpi_parameter(const char *libdir, const char *name)
-{
-	const char *given = getenv(note_name("OMPI_MCA_%s", name).text),
-		   *home = getenv("HOME");
-	struct parameter parameter = {"", {"the environment"}};
-
-	if (given)
-		(void) snprintf(parameter.value, sizeof(parameter.value), "%s",
-				given);
-	else if (!(home &&
-		   read_parameter(
-			   resil_path_in(home, ".openmpi/mca-params.conf"),
-			   name, &parameter)) &&
-		 !read_parameter(
-			 resil_path_in(libdir,
-				       "../etc/openmpi-mca-params.conf"),
-			 name, &parameter) &&
-		 !strncmp(libdir, "/usr/lib", 8))
-		(void) read_parameter(
-			resil_path_in("/etc",
-				      "openmpi/openmpi-mca-params.conf"),
-			name, &parameter);
-	return parameter;
-}
-
-static bool allows(const struct parameter *parameter, const char *component)
-{
-	struct resil_span rest = resil_span_of(parameter->value), name;
-	bool excludes = resil_span_skip(&rest, "^");
-
-	if (!rest.len)
-		return true;
-	while (resil_span_next(&rest, ',', &name)) {
-		if (resil_span_is(resil_span_trim(name), component))
-			return !excludes;
-	}
-	return excludes;
-}
-
-/* Open MPI 4 keeps each in a file; Open MPI 5 has most in its library. */
-static bool find_component(const char *mpi, const char *name,
-			   struct resil_path *path)
-{
-	static const char *const folders[] = {"openmpi", "openmpi/lib/openmpi3",
-					      "openmpi/lib/openmpi"};
-	size_t i;
-
-	for (i = 0; i < RESIL_COUNT(folders); i++) {
-		*path = resil_path_in(folder_of(mpi).text, "%s/mca_%s.so",
-				      folders[i], name);
-		if (!access(path->text, R_OK))
-			return true;
-	}
-	path->text[0] = '\0';
-	return file_contains(mpi, note_name("mca_%s_component", name).text);
-}
-
-static int is_mellanox(const char *device, void *arg)
-{
-	return !strncmp(device, "mlx", 3);
-}
-
-static void adopt_libfabric(const char *path, struct libraries *libraries)
+void adopt_libfabric(const char *path, struct libraries *libraries)
 {
 	struct libraries its;
 
@@ -138,35 +30,34 @@ static void adopt_libfabric(const char *path, struct libraries *libraries)
 	memcpy(libraries->beneath, its.beneath, sizeof(its.beneath));
 }
 
-static void check_open_mpi(struct libraries *libraries)
+void check_list(const struct resil_steering *steering, const char *name,
+		struct parameter list)
 {
-	struct resil_path libdir = folder_of(libraries->mpi), ofi, ucx;
-	struct parameter pml = open_mpi_parameter(libdir.text, "pml");
-	struct parameter mtl = open_mpi_parameter(libdir.text, "mtl");
-	bool may_ucx = allows(&pml, "ucx") &&
-		       find_component(libraries->mpi, "pml_ucx", &ucx);
-
-	note_fact("program.mpi", "Open MPI (%s)", libraries->mpi);
-	if (!find_component(libraries->mpi, "mtl_ofi", &ofi)) {
-		goes_round("use an Open MPI that was configured --with-ofi",
-			   "this Open MPI has no component for libfabric");
-		return;
-	}
-	adopt_libfabric(ofi.text, libraries);
-
-	if (!allows(&pml, "cm"))
-		goes_round(OMPI_FIX, "Open MPI would %s: pml is \"%s\" in %s",
-			   may_ucx ? "choose UCX" : "not use libfabric",
-			   pml.value, pml.source.text);
-	else if (may_ucx &&
-		 resil_each_entry("/sys/class/infiniband", is_mellanox, NULL))
-		goes_round(OMPI_FIX, "Open MPI would choose UCX, which it "
-				     "prefers on a Mellanox adapter");
-	else if (!allows(&mtl, "ofi"))
+	if (node_is_hooked_only() &&
+	    resil_steers_to_resil(steering, list.value))
+		goes_round("remove that setting",
+			   "%s is \"%s\" in %s, but under the hook no entry "
+			   "has such a name",
+			   name, list.value, list.source.text);
+	if (!node_is_hooked_only() && resil_steers_away(steering, list.value))
 		goes_round(
-			OMPI_FIX,
-			"Open MPI would not use libfabric: mtl is \"%s\" in %s",
-			mtl.value, mtl.source.text);
+			"remove that setting, or start the program with "
+			"\"fi_resil run\"",
+			"%s is \"%s\" in %s, which rules out resil's entries",
+			name, list.value, list.source.text);
+}
+
+static void check_variable(const char *variable)
+{
+	const struct resil_steering *steering = resil_steerings;
+	struct parameter list = {"", {"the environment"}};
+	const char *given = getenv(variable);
+
+	while (steering->variable && strcmp(steering->variable, variable) != 0)
+		steering++;
+	(void) snprintf(list.value, sizeof(list.value), "%s",
+			given ? given : "");
+	check_list(steering, variable, list);
 }
 
 static void check_intel_mpi(struct libraries *libraries)
@@ -176,6 +67,7 @@ static void check_intel_mpi(struct libraries *libraries)
 	bool bundled = true;
 
 	note_fact("program.mpi", "Intel MPI (%s)", libraries->mpi);
+	check_variable("I_MPI_OFI_PROVIDER");
 	if (internal)
 		(void) resil_parse_flag(resil_span_of(internal), &bundled);
 	libraries->libfabric[0] = '\0';
@@ -200,6 +92,7 @@ static void check_mpich(const struct libraries *libraries)
 		  libraries->mpi);
 	if (!*libraries->libfabric)
 		return;
+	check_variable("MPIR_CVAR_OFI_USE_PROVIDER");
 	if (netmod && *netmod ? strcasecmp(netmod, "ofi") != 0 :
 				file_contains(libraries->mpi, "ch4:ucx"))
 		goes_round("set MPIR_CVAR_CH4_NETMOD=ofi, or start the program "
@@ -208,10 +101,10 @@ static void check_mpich(const struct libraries *libraries)
 			   netmod && *netmod ? netmod : "not set");
 }
 
-void check_mpi(struct libraries *libraries)
+void check_mpi(const char *program, struct libraries *libraries)
 {
 	if (file_contains(libraries->mpi, "ompi_mpi_comm_world"))
-		check_open_mpi(libraries);
+		check_open_mpi(program, libraries);
 	else if (file_contains(libraries->mpi, "I_MPI_OFI_LIBRARY"))
 		check_intel_mpi(libraries);
 	else

@@ -14,6 +14,7 @@
 
 #define NODE_CORE_MODULE  "libresil-fi.so"
 #define NODE_FRONT_MODULE "libofi_resil-fi.so"
+#define NODE_HOOK_MODULE  "libofi_hook_resil-fi.so"
 
 /* notes.c */
 
@@ -77,9 +78,14 @@ const char *node_modules(void);
 /* Where libfabric would come across the file, with this environment. */
 bool node_find_module(const char *name, struct resil_text *path);
 bool node_has_modules(void);
-/* Both change the environment; false without memory. */
+/* These three change the environment; false without memory. */
 bool node_offer_modules(void);
 bool node_name_resil(void);
+bool node_name_hook(void);
+/* Whether FI_HOOK names resil, and FI_PROVIDER does not. */
+bool node_is_hooked_only(void);
+/* Whether resil's RDM entries have a name that Open MPI's ofi BTL accepts. */
+bool node_suits_btl(void);
 bool node_may_use(const char *backend);
 
 /* examine.c */

@@ -162,7 +162,7 @@ static void check_libraries(const char *path, struct libraries *libraries)
 		note_fact("program.uses_resil", "no");
 	}
 	if (*libraries->mpi)
-		check_mpi(libraries);
+		check_mpi(path, libraries);
 	if (*libraries->libfabric)
 		note_fact("program.libfabric", "%s", libraries->libfabric);
 	else if (notes_have_fact("program.uses_resil", "yes"))
@@ -172,14 +172,14 @@ static void check_libraries(const char *path, struct libraries *libraries)
 bool check_program(const char *name)
 {
 	const char *filter = getenv("FI_PROVIDER");
-	bool named = resil_is_named(filter, NULL);
+	bool named = resil_is_named(filter, NULL) || node_is_hooked_only();
 	struct libraries libraries;
 	char path[PATH_MAX];
 
 	if (!find_program(name, path))
 		return false;
 	check_libraries(path, &libraries);
-	if (!filter || !*filter)
+	if (!named && (!filter || !*filter))
 		note_cause(RESIL_UNUSED, "FI_PROVIDER is not set, so libfabric "
 					 "would not use resil");
 	/*

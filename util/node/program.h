@@ -27,6 +27,6 @@ void libraries_of(const char *path, struct libraries *libraries);
 bool file_contains(const char *path, const char *text);
 
 /* mpi.c: also fills in a libfabric that the MPI would open for itself. */
-void check_mpi(struct libraries *libraries);
+void check_mpi(const char *program, struct libraries *libraries);
 
 #endif
