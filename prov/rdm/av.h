@@ -16,9 +16,8 @@ struct rdm_address {
 	struct rdm_peer *peers;
 	/* What completions give as their source. */
 	fi_addr_t shown;
-	size_t holds;
 	fi_addr_t index;
-	size_t inserts;
+	uint32_t holds, inserts;
 	/* av_names.c: its packed name, if that has several rails; or NULL. */
 	uint8_t *rails;
 	struct rdm_av *av;

@@ -69,15 +69,19 @@ struct rdm_conn {
 	struct rdm_receives receives;
 	/* In ep->blocked or ep->lost. */
 	struct resil_list link;
-	size_t buffers_out;
+	uint32_t buffers_out;
+	/* soft_rma.c: our operations that are unanswered. */
+	uint32_t soft_ops;
 	/* rndv.c: since when a message has waited for locked memory, or 0. */
 	uint64_t short_since;
 	/* transmit.c: the program's request that is partly posted, and what we
 	 * owe the peer. */
 	struct rdm_op *sending;
 	struct resil_list replies;
-	uint64_t credits_owed;
+	uint32_t credits_owed;
 	bool request_is_first;
+	/* message.c */
+	bool is_throttled, throttles_us;
 
 	/* move.c: there is one with each ledger. */
 	struct rdm_move *move;
@@ -99,11 +103,9 @@ struct rdm_conn {
 	/* health.c: at the last look, that; or over tcp, the segments lost. */
 	uint32_t last_seen;
 
-	/* message.c */
-	bool is_throttled, throttles_us;
-	/* soft_rma.c: the peer's write so far, and ours that are unanswered. */
+	/* soft_rma.c: the peer's write so far. */
+	size_t write_len;
 	int write_err;
-	size_t write_len, soft_ops;
 	/* message.c: those of which more is to come, and those whose data the
 	 * peer holds. */
 	struct resil_list assembling, offered;
