@@ -138,7 +138,7 @@ check_5 "all goes through" all_goes_through openmpi5
 check_5 "ob1 has shared memory" ob1_has_shared_memory openmpi5
 check_5 "a node that is cut off ends one-sided calls" cut_off_ends_one_sided_calls openmpi5
 # It waits for a lock by a wildcard receive.
-FI_RESIL_ON_LOSS=exit check_with "$RESIL_CACHE/mpich" "mpich: a node that is cut off ends one-sided calls" \
+FI_RESIL_ON_LOSS='exit' check_with "$RESIL_CACHE/mpich" "mpich: a node that is cut off ends one-sided calls" \
 	cut_off_ends_one_sided_calls mpich
 check_with "$RESIL_CACHE/mpich" "mpich: native RMA and atomics" mpich_has_native_atomics
 check "openmpi: another transport is named" other_transport_is_named

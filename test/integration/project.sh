@@ -23,7 +23,7 @@ install_works_where_it_is_moved() {
 exports_only_its_interface() {
 	nm -D --defined-only "$BUILD"/.libs/*.so | awk 'NF == 3 { print $3 }' | sort -u >out
 	contains out fi_prov_ini
-	grep -vE '^(fi_prov_ini|fi_resil_.*|resil_(link|front)_provider)$' out >others || true
+	grep -vE '^(fi_prov_ini|fi_resil_.*|resil_(link|front|hook)_provider)$' out >others || true
 	[ ! -s others ]
 }
 

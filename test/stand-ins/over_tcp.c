@@ -159,7 +159,8 @@ static int getinfo(uint32_t version, const char *node, const char *service,
 
 	/* As for cxi, rxm and rxd must find nothing to go over. */
 	if (getenv("STAND_IN_RDM_NAME") && hints && hints->ep_attr &&
-	    hints->ep_attr->type != FI_EP_UNSPEC && hints->ep_attr->type != FI_EP_RDM)
+	    hints->ep_attr->type != FI_EP_UNSPEC &&
+	    hints->ep_attr->type != FI_EP_RDM)
 		return -FI_ENODATA;
 
 	tcp_hints = for_tcp(hints);
