@@ -8,7 +8,7 @@
 #include "resil_match.h"
 
 #define RDM_RAIL_FDS (1 + RESIL_EQ_FDS)
-#define RDM_EP_FDS   (RESIL_MAX_PATHS * RDM_RAIL_FDS)
+#define RDM_EP_FDS   ((size_t) RESIL_MAX_PATHS * RDM_RAIL_FDS)
 
 enum rdm_counted {
 	RDM_COUNT_SEND,

@@ -299,8 +299,8 @@ void rdm_move_detach(struct rdm_conn *conn)
 void rdm_move_follow(struct rdm_conn *conn, const struct resil_rail_data *asked)
 {
 	static const char *const texts[] = {
-		[RESIL_MOVE_BLACK_HOLE] = "the peer found that its data does "
-					  "not arrive there",
+		[RESIL_MOVE_BLACK_HOLE] =
+			"the peer's data did not arrive there",
 		[RESIL_MOVE_LOSSY] =
 			"the peer found that it loses many packets",
 		[RESIL_MOVE_SLOW] = "the peer found it slow",

@@ -322,7 +322,7 @@ static void send_packets(struct rdm_conn *conn)
 
 	if (op && !rdm_op_make_payload(op, size))
 		rdm_conn_break(conn, RDM_NO_MEMORY);
-	if (conn->state >= RDM_LOST)
+	if (!op || conn->state >= RDM_LOST)
 		return;
 	memset(op->payload, 0, size);
 	if (conn->rail->port->is_hca)

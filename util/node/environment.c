@@ -218,7 +218,7 @@ bool node_suits_btl(void)
 {
 	const char *filter = getenv("FI_PROVIDER");
 
-	return resil_is_named(filter, NULL) &&
+	return filter && resil_is_named(filter, NULL) &&
 	       !strcasestr(filter, RESIL_RXM_NAME) &&
 	       resil_settings()->rdm != RESIL_RDM_RXM &&
 	       !resil_rxm_flag("ENABLE_PASSTHRU", false);
