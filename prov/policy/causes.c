@@ -211,8 +211,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "inject-refused",
 			.level = RESIL_ERROR,
-			.meaning = "A peer has refused an injected operation. "
-				   "Only a counter tells the program of that.",
+			.meaning = "A peer has refused an injected operation, "
+				   "which has no context to tell it by.",
 			.fix = "check the key and the address that the program "
 			       "gives, and that the peer still has that memory "
 			       "registered",
@@ -1002,5 +1002,136 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				"A node has fewer ports than most in the job.",
 			.fix = "check that the node sees all its adapters, and "
 			       "has the same FI_RESIL_HCA",
+		},
+	[RESIL_PORT_TAKEN] =
+		{
+			.id = "port-taken",
+			.level = RESIL_ERROR,
+			.meaning = "The TCP or rdma_cm port that a program "
+				   "wants to listen on is in use, or is not "
+				   "this user's to take.",
+			.fix = "choose another port, or end the process that "
+			       "has it; \"ss -ltnp\" or \"rdma resource show "
+			       "cm_id\" names that",
+		},
+	[RESIL_PORTS_EXHAUSTED] =
+		{
+			.id = "ports-exhausted",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "Every local port number of the allowed "
+				   "range is in use.",
+			.fix = "widen the range: FI_TCP_PORT_LOW_RANGE and "
+			       "FI_TCP_PORT_HIGH_RANGE if they are set, or "
+			       "else net.ipv4.ip_local_port_range",
+		},
+	[RESIL_ADDRESS_NOT_LOCAL] =
+		{
+			.id = "address-not-local",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning = "A program wants to listen on an address "
+				   "that this host does not have.",
+			.fix = "correct the program's address; \"ip address\" "
+			       "shows those of the host or container",
+		},
+	[RESIL_ADDRESS_CLASH] =
+		{
+			.id = "address-clash",
+			.level = RESIL_ERROR,
+			.meaning = "A peer on another host has the same "
+				   "address as this one, as containers with "
+				   "private networks do.",
+			.fix = "set FI_RESIL_HCA to an interface or subnet "
+			       "that joins the nodes, or give containers the "
+			       "host's network",
+		},
+	[RESIL_FAMILY_MISMATCH] =
+		{
+			.id = "family-mismatch",
+			.level = RESIL_ERROR,
+			.meaning = "One rank has an IPv4 address, and another "
+				   "an IPv6 one.",
+			.fix = "set FI_RESIL_HCA to a subnet that all nodes "
+			       "have, or give every node's port addresses of "
+			       "the same kinds",
+		},
+	[RESIL_CONNECT_BLOCKED] =
+		{
+			.id = "connect-blocked",
+			.level = RESIL_ERROR,
+			.meaning = "A firewall stops connections between two "
+				   "hosts that are up.",
+			.fix = "allow TCP between the nodes on that network; "
+			       "\"nft list ruleset\" shows the rules, and "
+			       "FI_TCP_PORT_LOW_RANGE and "
+			       "FI_TCP_PORT_HIGH_RANGE keep a job to certain "
+			       "ports",
+		},
+	[RESIL_PORT_ELSEWHERE] =
+		{
+			.id = "port-other-namespace",
+			.level = RESIL_ERROR,
+			.node_wide = true,
+			.meaning =
+				"The adapter is visible, but its network "
+				"interface is in another network namespace, as "
+				"in a container with a network of its own.",
+			.fix = "give the container the host's network, as with "
+			       "--network=host or hostNetwork: true, or an "
+			       "interface of the adapter's, by SR-IOV or "
+			       "macvlan",
+		},
+	[RESIL_SHM_SMALL] =
+		{
+			.id = "shm-small",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "/dev/shm is too small or too full for "
+				   "MPI's shared memory, which then ends in a "
+				   "bus error.",
+			.fix = "start the container with a larger --shm-size "
+			       "or with --ipc=host; on a host, remount "
+			       "/dev/shm larger",
+		},
+	[RESIL_PCIE_DEGRADED] =
+		{
+			.id = "pcie-degraded",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "An adapter's PCIe link is narrower or "
+				   "slower than the adapter allows.",
+			.fix = "reseat the adapter or move it to a better "
+			       "slot, and check the firmware's settings for "
+			       "that slot",
+		},
+	[RESIL_FIREWALL_PRESENT] =
+		{
+			.id = "firewall-present",
+			.level = RESIL_WARN,
+			.node_wide = true,
+			.meaning = "This node filters incoming traffic, which "
+				   "may stop other nodes from connecting.",
+			.fix = "allow TCP between the nodes on the job's "
+			       "network; \"fi_resil ping\" shows whether they "
+			       "get through",
+		},
+	[RESIL_PING_SLOW] =
+		{
+			.id = "ping-slow",
+			.level = RESIL_WARN,
+			.meaning = "In fi_resil ping, a node or a pair is far "
+				   "slower than the others.",
+			.fix = "run \"fi_resil doctor\" on that node, and "
+			       "check its cable and its switch port",
+		},
+	[RESIL_PING_LIMIT] =
+		{
+			.id = "ping-limit",
+			.level = RESIL_ERROR,
+			.meaning = "In fi_resil ping, a pair has missed "
+				   "--min-bandwidth or --max-latency.",
+			.fix = "run \"fi_resil doctor\" on those nodes, and "
+			       "check their cables and switch ports",
 		},
 };
