@@ -140,6 +140,9 @@ libresil_la_SOURCES = \
 	prov/msg/cq_backlog.c \
 	prov/msg/cq_read.c \
 	prov/msg/cq_shard.c \
+	prov/msg/diagnosis.c \
+	prov/msg/diagnosis.h \
+	prov/msg/diagnosis_local.c \
 	prov/msg/dial.c \
 	prov/msg/dial.h \
 	prov/msg/domain.c \

@@ -25,6 +25,8 @@ struct resil_failure {
 	int prov_errno;
 	/* The peer's process said no. */
 	bool rejected;
+	/* Because of a request of its own to us, it says. */
+	bool has_crossed;
 	/* Waiting may mend it. */
 	bool passing;
 };

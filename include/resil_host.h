@@ -68,6 +68,8 @@ void resil_rxm_settings_from(const char *(*lookup)(const char *name));
 /* 0 if no launcher says. */
 uint64_t resil_job_size(void);
 unsigned int resil_local_rank(void);
+/* The ranks on this node; 0 if no launcher says. */
+unsigned int resil_local_size(void);
 /* From the size of the job. */
 uint64_t resil_expected_connections(void);
 

@@ -34,6 +34,19 @@ void resil_rail_wishes_read(struct resil_rail_wishes *wishes);
 bool resil_has_gateway(const struct resil_address *from,
 		       const struct resil_ip *to);
 
+enum resil_neighbour {
+	RESIL_NEIGHBOUR_UNKNOWN,
+	RESIL_NEIGHBOUR_SILENT,
+	RESIL_NEIGHBOUR_ANSWERS,
+};
+
+/* Whether that address has answered ARP, or IPv6's like, within that time. */
+enum resil_neighbour resil_neighbour_state(const char *interface,
+					   const struct resil_ip *ip,
+					   uint64_t within);
+
+/* The ports that the kernel gives out; false if that cannot be read. */
+bool resil_local_port_range(unsigned int range[2]);
 /* Of the interface with that address; 0 if there is none. */
 uint32_t resil_mtu_of(const struct sockaddr *own);
 

@@ -133,6 +133,9 @@ void resil_msg_stop_asking(struct fid_ep *ep, struct resil_probe **probe);
 void resil_msg_forget_attempts(struct fid_fabric *fabric,
 			       const struct fi_info *info,
 			       const struct resil_addr *peer);
+/* A peer that we are calling has called us, which will explain a failure. */
+void resil_msg_note_caller(struct fid_fabric *fabric,
+			   const struct resil_addr *caller);
 /* Makes the queue's descriptors readable then, until the next such call. */
 void resil_msg_wake_at(struct fid_eq *eq, uint64_t time);
 /* Waits until the peer's host has all that was sent, as fi_close does. */

@@ -82,6 +82,9 @@ struct resil_port {
 	char node[16];
 	int node_error;
 	bool has_driver;
+	/* It has no interface in this process's network namespace, which is not
+	 * the host's. */
+	bool is_elsewhere;
 
 	/* Its interface, even if that has no address; may be empty. */
 	char interface[IF_NAMESIZE];

@@ -19,17 +19,10 @@ static bool libfabric_has(const char *backend)
 	return found;
 }
 
-static void mention_filters(struct resil_text *text)
+static void mention_filter(struct resil_text *text, const char *name)
 {
-	static const char *const names[] = {"FI_VERBS_IFACE",
-					    "FI_VERBS_DEVICE_NAME"};
-	size_t i;
-
-	for (i = 0; i < RESIL_COUNT(names); i++) {
-		if (getenv(names[i]))
-			resil_text_add(text, "; %s is \"%s\"", names[i],
-				       getenv(names[i]));
-	}
+	if (getenv(name))
+		resil_text_add(text, "; %s is \"%s\"", name, getenv(name));
 }
 
 static void describe_emptiness(const struct ports *ports,
@@ -55,8 +48,12 @@ static void describe_emptiness(const struct ports *ports,
 		"libfabric offers no port that works for %s; the host has: ",
 		ports->backend);
 	resil_text_ports(&why_not->text, ports->inventory, ports->hcas);
-	if (ports->hcas)
-		mention_filters(&why_not->text);
+	if (ports->hcas) {
+		mention_filter(&why_not->text, "FI_VERBS_IFACE");
+		mention_filter(&why_not->text, "FI_VERBS_DEVICE_NAME");
+	} else if (resil_transport_of(ports->backend)->uses_interfaces) {
+		mention_filter(&why_not->text, "FI_TCP_IFACE");
+	}
 }
 
 /* The backend had no entries.  Leaves the finding empty if it would for other
@@ -138,6 +135,12 @@ void resil_describe_failed_open(const char *backend, const struct fi_info *info,
 			       info->domain_attr->name :
 			       "this host",
 		       fi_strerror(-ret));
+	if (ret == -FI_ENOSYS && !strcmp(backend, "cxi") &&
+	    !getenv("SLINGSHOT_VNIS"))
+		resil_text_add(&finding->fix,
+			       "SLINGSHOT_VNIS is not set, so the job may have "
+			       "no VNI; on one node, give srun "
+			       "--network=single_node_vni");
 }
 
 /* Fills in why_not if it is the backend's fault or the pin's, and not the

@@ -267,6 +267,21 @@ static void find_addresses(const struct resil_scan *scan,
 	}
 }
 
+/* Only the first network namespace has the second of these settings. */
+static bool is_elsewhere(const char *root, const struct resil_port *port)
+{
+	struct resil_path core = resil_path_in(root, "proc/sys/net/core");
+
+	return !port->address_count &&
+	       !access(resil_path_in(core.text, "somaxconn").text, F_OK) &&
+	       access(resil_path_in(core.text, "netdev_max_backlog").text,
+		      F_OK) &&
+	       (!port->interface[0] ||
+		access(resil_path_in(root, "sys/class/net/%s", port->interface)
+			       .text,
+		       F_OK));
+}
+
 static enum resil_port_state state_of(const char *folder)
 {
 	switch (resil_attribute_number(folder, "state", 0)) {
@@ -307,6 +322,7 @@ static int add_port(const char *number, void *arg)
 		resil_path_in(folder.text, "gids").text, add_gid,
 		&(struct search){device->scan, port, folder.text});
 	find_addresses(device->scan, port);
+	port->is_elsewhere = is_elsewhere(device->scan->view->root, port);
 	return 0;
 }
 

@@ -34,6 +34,14 @@ static const char *const local_rank_names[] = {
 	NULL,
 };
 
+static const char *const local_size_names[] = {
+	"OMPI_COMM_WORLD_LOCAL_SIZE",
+	"MPI_LOCALNRANKS",
+	"MV2_COMM_WORLD_LOCAL_SIZE",
+	"PALS_LOCAL_SIZE",
+	NULL,
+};
+
 static const char *own_variable(const char *name, void *arg)
 {
 	return getenv(name);
@@ -69,15 +77,32 @@ void resil_job_identify(struct resil_job *job)
 	(void) gethostname(job->host, sizeof(job->host) - 1);
 }
 
-unsigned int resil_local_rank(void)
+static unsigned int number_from(const char *const *names)
 {
-	const char *text = first_set(local_rank_names, own_variable, NULL);
-	unsigned int rank = 0;
+	const char *text = first_set(names, own_variable, NULL);
+	unsigned int number = 0;
 
 	if (text)
 		(void) resil_span_number(resil_span_of(text), UINT16_MAX,
-					 &rank);
-	return rank;
+					 &number);
+	return number;
+}
+
+unsigned int resil_local_rank(void)
+{
+	return number_from(local_rank_names);
+}
+
+unsigned int resil_local_size(void)
+{
+	unsigned int size = number_from(local_size_names);
+	unsigned int nodes = number_from(
+		(const char *const[]){"SLURM_STEP_NUM_NODES", NULL});
+
+	/* Slurm says only how many there are in all. */
+	return size || !nodes ?
+		       size :
+		       (unsigned int) ((resil_job_size() + nodes - 1) / nodes);
 }
 
 void resil_rail_wishes_read(struct resil_rail_wishes *wishes)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Asks the kernel's routing tables, rules included.  Nothing is sent. */
+/* Asks the kernel's tables of routes and neighbours.  Nothing is sent. */
 #include <ifaddrs.h>
+#include <linux/neighbour.h>
 #include <linux/rtnetlink.h>
 #include <net/if.h>
 #include <stdio.h>
@@ -9,12 +10,15 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "resil_inventory.h"
+#include "sysfs.h"
 
 union route_message {
 	struct {
 		struct nlmsghdr header;
-		struct rtmsg route;
+		union {
+			struct rtmsg route;
+			struct ndmsg neighbour;
+		};
 	};
 	char room[1024];
 };
@@ -30,21 +34,37 @@ static void add_attribute(union route_message *message, unsigned short type,
 	message->header.nlmsg_len += RTA_SPACE(len);
 }
 
-static bool names_gateway(const union route_message *message, size_t len)
+/* Replaces the request by the answer.  False if that is not of this type. */
+static bool ask_kernel(union route_message *message, uint16_t type)
+{
+	int sock = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
+	ssize_t got = -1;
+
+	if (sock < 0)
+		return false;
+	/* The kernel has answered by the time that send returns. */
+	if (send(sock, message, message->header.nlmsg_len, 0) > 0)
+		got = recv(sock, message, sizeof(*message), MSG_DONTWAIT);
+	close(sock);
+	return got > 0 && message->header.nlmsg_len <= (size_t) got &&
+	       message->header.nlmsg_type == type;
+}
+
+/* Its value, or NULL.  Both kinds of message have a header of one size. */
+static const void *find_attribute(const union route_message *message,
+				  unsigned short type, size_t len)
 {
 	size_t at = NLMSG_SPACE(sizeof(struct rtmsg));
 	struct rtattr attribute;
 
-	while (message->header.nlmsg_type == RTM_NEWROUTE &&
-	       at + sizeof(attribute) <= len) {
+	while (at + RTA_LENGTH(len) <= message->header.nlmsg_len) {
 		memcpy(&attribute, message->room + at, sizeof(attribute));
-		if (attribute.rta_type == RTA_GATEWAY ||
-		    attribute.rta_type == RTA_VIA)
-			return true;
+		if (attribute.rta_type == type)
+			return message->room + at + RTA_LENGTH(0);
 		at += RESIL_MAX(RTA_ALIGN(attribute.rta_len),
 				sizeof(attribute));
 	}
-	return false;
+	return NULL;
 }
 
 /* For a subnet, some other host on it: our own address is always reachable. */
@@ -64,8 +84,6 @@ bool resil_has_gateway(const struct resil_address *from,
 	unsigned index = if_nametoindex(from->interface);
 	struct resil_ip dest = host_to_try(*to, len);
 	union route_message message = {.room = ""};
-	ssize_t got = -1;
-	int sock;
 
 	message.header = (struct nlmsghdr){NLMSG_SPACE(sizeof(struct rtmsg)),
 					   RTM_GETROUTE, NLM_F_REQUEST};
@@ -76,14 +94,50 @@ bool resil_has_gateway(const struct resil_address *from,
 	add_attribute(&message, RTA_SRC, from->ip.bytes, len);
 	add_attribute(&message, RTA_OIF, &index, sizeof(index));
 
-	sock = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE);
-	if (sock < 0)
-		return false;
-	/* The kernel has answered by the time that send returns. */
-	if (send(sock, &message, message.header.nlmsg_len, 0) > 0)
-		got = recv(sock, &message, sizeof(message), MSG_DONTWAIT);
-	close(sock);
-	return got > 0 && names_gateway(&message, (size_t) got);
+	return ask_kernel(&message, RTM_NEWROUTE) &&
+	       (find_attribute(&message, RTA_GATEWAY, 0) ||
+		find_attribute(&message, RTA_VIA, 0));
+}
+
+enum resil_neighbour resil_neighbour_state(const char *interface,
+					   const struct resil_ip *ip,
+					   uint64_t within)
+{
+	union route_message message = {.room = ""};
+	struct nda_cacheinfo ages;
+	const void *found;
+
+	message.header = (struct nlmsghdr){NLMSG_SPACE(sizeof(struct ndmsg)),
+					   RTM_GETNEIGH, NLM_F_REQUEST};
+	message.neighbour.ndm_family = (unsigned char) ip->family;
+	message.neighbour.ndm_ifindex = (int) if_nametoindex(interface);
+	add_attribute(&message, NDA_DST, ip->bytes,
+		      ip->family == AF_INET ? 4 : 16);
+	if (!ask_kernel(&message, RTM_NEWNEIGH) ||
+	    message.neighbour.ndm_state & (NUD_PERMANENT | NUD_NOARP))
+		return RESIL_NEIGHBOUR_UNKNOWN;
+	if (message.neighbour.ndm_state & (NUD_INCOMPLETE | NUD_FAILED))
+		return RESIL_NEIGHBOUR_SILENT;
+	found = find_attribute(&message, NDA_CACHEINFO, sizeof(ages));
+	if (!found)
+		return RESIL_NEIGHBOUR_UNKNOWN;
+	memcpy(&ages, found, sizeof(ages));
+	return ages.ndm_confirmed * RESIL_SEC /
+				       (uint64_t) sysconf(_SC_CLK_TCK) <=
+			       within ?
+		       RESIL_NEIGHBOUR_ANSWERS :
+		       RESIL_NEIGHBOUR_UNKNOWN;
+}
+
+bool resil_local_port_range(unsigned int range[2])
+{
+	struct resil_attribute value =
+		resil_attribute("/proc/sys/net/ipv4", "ip_local_port_range");
+	struct resil_span rest = resil_span_of(value.text), low;
+
+	return resil_span_next(&rest, '\t', &low) &&
+	       resil_span_number(low, UINT16_MAX, &range[0]) &&
+	       resil_span_number(rest, UINT16_MAX, &range[1]);
 }
 
 uint32_t resil_mtu_of(const struct sockaddr *own)

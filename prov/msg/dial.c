@@ -354,6 +354,11 @@ bool resil_dial_event(struct resil_ep *ep, struct resil_eq_event *event)
 		failure.rejected = failure.err == FI_ECONNREFUSED &&
 				   event->error.err_data_size;
 	}
+	failure.has_crossed = failure.rejected &&
+			      ep->domain->fabric->under_rdm &&
+			      event->error.err_data_size >= 2 &&
+			      event->data[0] == RESIL_CM_VERSION &&
+			      event->data[1] == RESIL_REJECT_ALREADY;
 	if (failure.rejected && ep->domain->fabric->under_rdm &&
 	    resil_cm_is_mismatch(event->data, event->error.err_data_size))
 		failure = (struct resil_failure){RESIL_STAGE_EVENT,

@@ -247,6 +247,19 @@ void resil_peers_forget_caller(struct resil_fabric *fabric, const void *caller)
 		drop_waiters(peer, caller);
 }
 
+void resil_msg_note_caller(struct fid_fabric *fabric_fid,
+			   const struct resil_addr *caller)
+{
+	struct resil_fabric *fabric = resil_fabric_of(fabric_fid);
+	struct resil_peer *peer;
+
+	resil_lock(fabric);
+	HASH_FIND(hh, fabric->peers, caller, sizeof(*caller), peer);
+	if (peer)
+		peer->called_at = resil_now();
+	resil_unlock(fabric);
+}
+
 void resil_msg_forget_attempts(struct fid_fabric *fabric_fid,
 			       const struct fi_info *info,
 			       const struct resil_addr *dest)

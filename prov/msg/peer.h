@@ -31,6 +31,8 @@ struct resil_peer {
 	struct resil_fabric *fabric;
 	struct resil_backoff backoff;
 	struct resil_failure last_failure;
+	/* When a request of its own last reached us, or 0. */
+	uint64_t called_at;
 	struct resil_probe *resolver;
 	/* The resolver has ended so, and no caller has come back for it yet. */
 	bool has_resolution;

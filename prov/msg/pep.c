@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Passive endpoints. */
-#include "peer.h"
+#include "diagnosis.h"
 
 static struct resil_pep *pep_of(const void *fid)
 {
@@ -14,7 +14,12 @@ static struct fid *lower_of(const void *fid)
 
 static int pep_setname(fid_t fid, void *addr, size_t addrlen)
 {
-	return fi_setname(lower_of(fid), addr, addrlen);
+	int ret = fi_setname(lower_of(fid), addr, addrlen);
+	struct resil_addr name;
+
+	if (ret && !resil_addr_set(&name, FI_SOCKADDR, addr, addrlen))
+		resil_report_listen(pep_of(fid)->fabric, &name, ret);
+	return ret;
 }
 
 static int pep_getname(fid_t fid, void *addr, size_t *addrlen)
@@ -27,9 +32,24 @@ static int pep_getpeer(struct fid_ep *ep, void *addr, size_t *addrlen)
 	return -FI_ENOSYS;
 }
 
-static int pep_listen(struct fid_pep *pep)
+static void report(const struct resil_fabric *fabric,
+		   const struct fi_info *info, int ret)
 {
-	return resil_listen(pep_of(pep)->fabric->transport, pep_of(pep)->lower);
+	struct resil_addr name;
+
+	if (!resil_addr_set(&name, info->addr_format, info->src_addr,
+			    info->src_addrlen))
+		resil_report_listen(fabric, &name, ret);
+}
+
+static int pep_listen(struct fid_pep *pep_fid)
+{
+	struct resil_pep *pep = pep_of(pep_fid);
+	int ret = resil_listen(pep->fabric->transport, pep->lower);
+
+	if (ret)
+		report(pep->fabric, pep->lower_info, ret);
+	return ret;
 }
 
 static int pep_reject(struct fid_pep *pep, fid_t handle, const void *param,
@@ -160,6 +180,7 @@ int resil_pep_open(struct fid_fabric *fabric_fid, struct fi_info *info,
 			break;
 	}
 	if (ret) {
+		report(fabric, info, ret);
 		resil_freeinfo(lower_info);
 		free(pep);
 		return ret;

@@ -53,6 +53,12 @@ static enum resil_cause address_problem(const struct resil_port *port,
 		return RESIL_PORT_NO_GID;
 	}
 
+	if (port->is_elsewhere) {
+		resil_text_add(text,
+			       "has no network interface in this process's "
+			       "network namespace, which is not the host's");
+		return RESIL_PORT_ELSEWHERE;
+	}
 	resil_text_add(text, "has no IP address%s%s",
 		       port->interface[0] ? " on " : "", port->interface);
 	if (!port->interface[0])

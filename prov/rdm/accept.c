@@ -193,6 +193,7 @@ static int take_caller(struct rdm_rail *rail, struct fi_info *request,
 		return RESIL_REJECT_REFUSED;
 	verdict = judge_request(ep, address, &caller->info);
 	if (verdict == DUPLICATE) {
+		resil_msg_note_caller(rail->port->lower_fabric, &address->addr);
 		rdm_address_put(address);
 		return RESIL_REJECT_ALREADY;
 	}

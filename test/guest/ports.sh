@@ -183,6 +183,8 @@ FI_PROVIDER="resil;tcp" check "of several pinned sources, the peer's subnet" off
 ip route add default via 10.1.0.254
 check "a default route does not join two subnets" offers '' rxe0
 ip route del default
+check "a container with a network of its own" explains '\[port-other-namespace\]' \
+	unshare -n -m bash -c 'mount -t sysfs sys /sys && exec "$@"' bash
 check "a pin that matches nothing" explains '\[pin-unmatched\].*rxe0:1 \(d0, 10.0.0.1/24\), rxe1:1' env FI_RESIL_HCA=rxe
 check "a pin against the program's source" refuses_another_source
 add_hca 10

@@ -120,6 +120,18 @@ static void must_find(enum resil_cause cause, const char *words)
 	MUST_CONTAIN(text.buf, words);
 }
 
+TEST(container_is_not_asked_for_the_hosts_address)
+{
+	new_host();
+	add_device("mlx5_0", "1: CA");
+	add_port("mlx5_0/ports/1", "InfiniBand", "100");
+	add_address("eth0", "172.17.0.2/16");
+	put("proc/sys/net/core/somaxconn", "4096");
+	must_find(RESIL_PORT_ELSEWHERE, "network namespace");
+	put("proc/sys/net/core/netdev_max_backlog", "1000");
+	must_find(RESIL_PORT_NO_ADDRESS, "no network interface");
+}
+
 TEST(ports_of_one_card_may_differ)
 {
 	new_host();
