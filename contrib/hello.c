@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define TRY(call) try((int) (call), #call)
 
@@ -29,7 +30,7 @@ static struct fi_info *open_fabric(enum fi_ep_type type, const char *port,
 	struct fi_info *hints = fi_allocinfo(), *info;
 	struct fi_cq_attr cq_attr = {0};
 
-	hints->caps = FI_MSG;
+	hints->caps = FI_MSG | (type == FI_EP_RDM ? FI_DIRECTED_RECV : 0);
 	hints->ep_attr->type = type;
 	TRY(fi_getinfo(FI_VERSION(1, 15), "127.0.0.1", port, flags, hints,
 		       &info));
@@ -87,22 +88,45 @@ static void run_client(const char *port)
 	puts("connected");
 }
 
-static void run_sender(const char *port)
+static struct fid_ep *greet(struct fi_info *own, const char *port,
+			    fi_addr_t *peer)
 {
-	struct fi_info *info = open_fabric(FI_EP_RDM, port, 0);
 	struct fi_av_attr av_attr = {0};
 	struct fid_av *av;
 	struct fid_ep *ep;
-	fi_addr_t peer;
 	ssize_t ret;
 
 	TRY(fi_av_open(domain, &av_attr, &av, NULL));
-	ep = open_endpoint(info, &av->fid);
-	TRY(fi_av_insert(av, info->dest_addr, 1, &peer, 0, NULL));
-	while ((ret = fi_inject(ep, "hello", 5, peer)) == -FI_EAGAIN)
+	ep = open_endpoint(own, &av->fid);
+	TRY(fi_av_insertsvc(av, "127.0.0.1", port, peer, 0, NULL));
+	while ((ret = fi_inject(ep, "hello", 5, *peer)) == -FI_EAGAIN)
 		(void) fi_cq_read(cq, NULL, 0);
 	try((int) ret, "fi_inject");
+	return ep;
+}
+
+static void run_sender(const char *port)
+{
+	fi_addr_t peer;
+
+	(void) greet(open_fabric(FI_EP_RDM, port, 0), port, &peer);
 	puts("sent");
+}
+
+/* Each of two waits for a second message, which neither sends. */
+static void run_waiter(char *const ports[2])
+{
+	fi_addr_t peer;
+	struct fid_ep *ep = greet(open_fabric(FI_EP_RDM, ports[0], FI_SOURCE),
+				  ports[1], &peer);
+	struct fi_cq_entry entry;
+	char text[8];
+
+	for (int i = 0; i < 2; i++) {
+		TRY(fi_recv(ep, text, sizeof(text), NULL, peer, NULL));
+		while (fi_cq_read(cq, &entry, 1) == -FI_EAGAIN)
+			usleep(1000);
+	}
 }
 
 int main(int argc, char **argv)
@@ -113,7 +137,11 @@ int main(int argc, char **argv)
 		run_client(argv[2]);
 	else if (argc == 3 && !strcmp(argv[1], "send"))
 		run_sender(argv[2]);
+	else if (argc == 4 && !strcmp(argv[1], "wait"))
+		run_waiter(argv + 2);
 	else
-		return puts("usage: hello listen|connect|send PORT"), 2;
+		return puts("usage: hello listen|connect|send PORT, or wait "
+			    "PORT PORT"),
+		       2;
 	return 0;
 }

@@ -10,6 +10,7 @@ demo_shows_both_outcomes() {
 	contains out '^connected$'
 	contains out 'still spinning'
 	contains out 'resil: error \[connect-refused\]'
+	contains out '[Dd]eadlock'
 }
 
 install_works_where_it_is_moved() {
