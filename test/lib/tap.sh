@@ -159,7 +159,7 @@ mpi() {
 			--allow-run-as-root --oversubscribe --mca mpi_yield_when_idle 1 \
 			--mca pml cm --mca mtl ofi --mca btl self,ofi --mca osc rdma "$@"
 	else
-		MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 timeout -k 5 "${MPI_LIMIT:-200}" \
+		MPIR_CVAR_CH4_NETMOD=${MPICH_NETMOD:-ofi} MPIR_CVAR_NOLOCAL=1 timeout -k 5 "${MPI_LIMIT:-200}" \
 			"${RUN_AS[@]}" "$RESIL_CACHE/mpich/bin/mpiexec" -launcher fork "$@" ||
 			# MPICH's code for a fatal MPI_ERR_OTHER would pass for SIGTERM.
 			return $(($? == 143 ? 15 : $?))
