@@ -19,7 +19,9 @@ static void list_commands(FILE *to)
 {
 	size_t i;
 
-	(void) fputs("usage: fi_resil COMMAND [--help]\n\n", to);
+	(void) fputs("usage: fi_resil COMMAND [ARGUMENT...]\n"
+		     "       fi_resil help [COMMAND]\n\n",
+		     to);
 	for (i = 0; i < RESIL_COUNT(commands); i++)
 		(void) fprintf(to, "  %-9s %s\n", commands[i]->name,
 			       commands[i]->summary);
@@ -28,11 +30,8 @@ static void list_commands(FILE *to)
 		to);
 }
 
-static int run(const struct command *command, int argc, char **argv)
+static int describe(const struct command *command)
 {
-	if (argc < 2 || !is_help(argv[1]))
-		return command->run(argc, argv);
-
 	printf("usage: fi_resil %s %s\n\n%s\n", command->name,
 	       command->arguments, command->summary);
 	if (command->options)
@@ -40,25 +39,47 @@ static int run(const struct command *command, int argc, char **argv)
 	return STATUS_FINE;
 }
 
+/* "--" ends the options, and so does the command that "run" starts. */
+static bool asks_for_help(const struct command *command, char **words)
+{
+	for (; *words && strcmp(*words, "--") != 0; words++) {
+		if (is_help(*words))
+			return true;
+		if (command == &run_command && **words != '-')
+			break;
+	}
+	return false;
+}
+
 static int dispatch(int argc, char **argv)
 {
+	bool helps = false;
 	size_t i;
 
-	if (argc > 1 && (is_help(argv[1]) || !strcmp(argv[1], "help"))) {
+	for (argc--, argv++;
+	     argc > 0 && (is_help(*argv) || !strcmp(*argv, "help"));
+	     argc--, argv++)
+		helps = true;
+
+	for (i = 0; argc > 0 && i < RESIL_COUNT(commands); i++) {
+		if (strcmp(*argv, commands[i]->name) != 0)
+			continue;
+		return helps || asks_for_help(commands[i], argv + 1) ?
+			       describe(commands[i]) :
+			       commands[i]->run(argc, argv);
+	}
+	if (argc > 0 ? **argv == '-' && (helps || asks_for_help(NULL, argv)) :
+		       helps) {
 		list_commands(stdout);
 		return STATUS_FINE;
 	}
-	if (argc > 1 && !strcmp(argv[1], "--version")) {
+	if (argc > 0 && !strcmp(*argv, "--version")) {
 		puts("fi_resil " PACKAGE_VERSION);
 		return STATUS_FINE;
 	}
-	for (i = 0; argc > 1 && i < RESIL_COUNT(commands); i++) {
-		if (!strcmp(argv[1], commands[i]->name))
-			return run(commands[i], argc - 1, argv + 1);
-	}
 
-	if (argc > 1)
-		complain("there is no command \"%s\"", argv[1]);
+	if (argc > 0)
+		complain("there is no command \"%s\"", *argv);
 	list_commands(stderr);
 	return STATUS_MISUSE;
 }
