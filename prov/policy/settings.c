@@ -4,6 +4,9 @@
 
 #include "resil_settings.h"
 
+/* A name this few edits from a setting's is taken to mean that. */
+#define MOST_SLIPS 2
+
 void resil_complain(struct resil_text *text, const char *format, ...)
 {
 	va_list args;
@@ -86,6 +89,53 @@ static struct resil_text *invalid_from(struct resil_complaints *complaints,
 		       &complaints->invalid_site_file;
 }
 
+/* Whose variable it is, if not resil's; NULL also for a slip in our prefix. */
+static const char *foreign_owner(struct resil_span name,
+				 enum resil_setting nearest)
+{
+	static const char *const mpis[] = {"OMPI_MCA_", "MPIR_CVAR_", "I_MPI_",
+					   "MV2_"};
+	RESIL_TEXT(ours, 64);
+	size_t i;
+
+	for (i = 0; i < RESIL_COUNT(mpis); i++) {
+		if (resil_span_skip(&name, mpis[i]))
+			return "MPI";
+	}
+	resil_text_add(&ours, RESIL_SETTING_PREFIX "%s",
+		       resil_setting_defs[nearest].name);
+	if (resil_span_distance(name, ours.buf) <= MOST_SLIPS ||
+	    !resil_span_skip(&name, "FI_") || resil_span_skip(&name, "RESIL"))
+		return NULL;
+	/* As in FI_CONNECT_TIMEOUT. */
+	return resil_span_is(name, resil_setting_defs[nearest].name) ?
+		       NULL :
+		       "libfabric";
+}
+
+static void complain_of_name(struct resil_text *unknown, const char *place,
+			     struct resil_span name, enum resil_setting nearest)
+{
+	const char *owner = foreign_owner(name, nearest);
+
+	if (!owner) {
+		resil_complain(
+			unknown, "%s%.*s is not a setting; the nearest is %s%s",
+			place, RESIL_SPAN_ARG(name), RESIL_SETTING_PREFIX,
+			resil_setting_defs[nearest].name);
+		return;
+	}
+	resil_complain(
+		unknown,
+		"%s%.*s has no effect here: %s reads it from the environment, "
+		"so export it in the job script or a modulefile",
+		place, RESIL_SPAN_ARG(name), owner);
+	if (resil_span_is(name, "FI_PROVIDER"))
+		resil_text_add(unknown,
+			       ", or use \"fi_resil run\"; this file can "
+			       "choose the backend, with FI_RESIL_BACKEND");
+}
+
 void resil_settings_assign(struct resil_settings *settings,
 			   struct resil_span name, struct resil_span value,
 			   enum resil_origin origin, const char *place,
@@ -100,10 +150,7 @@ void resil_settings_assign(struct resil_settings *settings,
 	RESIL_TEXT(why, 400);
 
 	if (!prefixed || !resil_span_is(bare, def->name)) {
-		resil_complain(&complaints->unknown,
-			       "%s%.*s is not a setting; the nearest is %s%s",
-			       place, RESIL_SPAN_ARG(name),
-			       RESIL_SETTING_PREFIX, def->name);
+		complain_of_name(&complaints->unknown, place, name, setting);
 		return;
 	}
 

@@ -218,6 +218,30 @@ TEST(unknown_name_gets_the_nearest)
 	MUST(!complaints.invalid_environment.len);
 }
 
+TEST(foreign_variable_is_sent_to_the_environment)
+{
+	LOAD(NULL, "export "
+		   "FI_PROVIDER=resil\nFI_HOOK=x\nFI_PROVIDER_PATH=/"
+		   "x\nOMPI_MCA_pml=cm");
+	MUST_CONTAIN(complaints.unknown.buf,
+		     "site:1: FI_PROVIDER has no effect here: libfabric reads "
+		     "it from the environment");
+	MUST_CONTAIN(complaints.unknown.buf, "with FI_RESIL_BACKEND");
+	MUST_CONTAIN(complaints.unknown.buf, "site:2: FI_HOOK has no effect");
+	MUST_CONTAIN(complaints.unknown.buf,
+		     "site:3: FI_PROVIDER_PATH has no effect");
+	MUST_CONTAIN(complaints.unknown.buf, "here: MPI reads it");
+	MUST(!strstr(complaints.unknown.buf, "nearest"));
+
+	LOAD(NULL,
+	     "FI_RESL_CONNECT_TIMEOUT=1\nFI_PEER_TIMEOUT=1\nFI_RESILLOG=off");
+	MUST_CONTAIN(complaints.unknown.buf,
+		     "nearest is FI_RESIL_CONNECT_TIMEOUT");
+	MUST_CONTAIN(complaints.unknown.buf,
+		     "nearest is FI_RESIL_PEER_TIMEOUT");
+	MUST(!strstr(complaints.unknown.buf, "libfabric"));
+}
+
 TEST(waits_stay_in_order)
 {
 	LOAD("FI_RESIL_BACKOFF_MIN=5", "");

@@ -41,6 +41,13 @@ problems_set_the_status() {
 	exits 3 "${settings[@]}" --all
 }
 
+provider_belongs_elsewhere() {
+	echo FI_PROVIDER=resil >site
+	FI_RESIL_CONFIG=site exits 1 "${settings[@]}"
+	contains out.err 'site:1: FI_PROVIDER has no effect here: libfabric reads it from the environment'
+}
+
+check "FI_PROVIDER in the site file is told where it belongs" provider_belongs_elsewhere
 check "each value has its origin" tells_the_origin
 check "the values can be given back" values_can_be_given_back
 check "problems set the status, and stay text" problems_set_the_status
