@@ -8,6 +8,7 @@
 
 /* An escape is at most this many times as long as its byte. */
 #define GROWTH 6
+#define PIECE  ((size_t) 256)
 
 static struct resil_text room_for(const char *text)
 {
@@ -17,30 +18,45 @@ static struct resil_text room_for(const char *text)
 	return buf ? resil_text_on(buf, size) : (struct resil_text){0};
 }
 
+/* Takes the next piece off the text, and does not split a character. */
+static void next_piece(const char **text, struct resil_text *safe)
+{
+	size_t len = strnlen(*text, PIECE), most = len + 3;
+	char piece[PIECE + 4];
+
+	while (len < most && ((*text)[len] & 0xc0) == 0x80)
+		len++;
+	memcpy(piece, *text, len);
+	piece[len] = '\0';
+	*text += len;
+	resil_text_printable(safe, piece);
+}
+
+/* Allocates nothing, since it may have to say that memory has run out. */
 void print_text(FILE *to, const char *text)
 {
-	struct resil_text safe = room_for(text);
+	while (*text) {
+		RESIL_TEXT(safe, GROWTH * PIECE + 64);
 
-	if (safe.buf)
-		resil_text_printable(&safe, text);
-	(void) fputs(safe.buf ? safe.buf : "?", to);
-	free(safe.buf);
+		next_piece(&text, &safe);
+		(void) fputs(safe.buf, to);
+	}
 }
 
 void print_quoted(const char *text)
 {
-	struct resil_text safe = room_for(text);
 	size_t i;
 
-	if (!safe.buf)
-		return;
-	resil_text_printable(&safe, text);
-	for (i = 0; i < safe.len; i++) {
-		if (safe.buf[i] == '"' || safe.buf[i] == '\\')
-			putchar('\\');
-		putchar(safe.buf[i]);
+	while (*text) {
+		RESIL_TEXT(safe, GROWTH * PIECE + 64);
+
+		next_piece(&text, &safe);
+		for (i = 0; i < safe.len; i++) {
+			if (safe.buf[i] == '"' || safe.buf[i] == '\\')
+				putchar('\\');
+			putchar(safe.buf[i]);
+		}
 	}
-	free(safe.buf);
 }
 
 json_t *json_text(const char *text)

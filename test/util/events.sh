@@ -205,6 +205,44 @@ text_stays_text() {
 	contains out 'from mlx5_0 \(\\x0a\)'
 }
 
+# many COUNT: twenty nodes, and in each event a new label, process, job and port.
+many() {
+	awk -v count="$1" 'BEGIN { for (i = 0; i < count; i++)
+		printf "%d: {\"version\":1,\"host\":\"n%d\",\"pid\":%d,\"job\":\"%d\",\"level\":\"error\",\"cause\":\"peer-lost\",\"peer\":\"10.0.0.%d:%d\"}\n",
+			i, i % 20, i, i, i % 7, i / 7 % 60000 }'
+}
+
+# within KIB STATUS ARGUMENT...: that much for data, beside the libraries.
+within() {
+	(ulimit -d "$1" && events "${@:2}")
+}
+
+memory_is_bounded() {
+	many 600000 | within 50000 2 --json
+	holds '.events == 600000 and .partial and (.blamed | length == 7 and all(.by.count == 20))' out
+	many 7000 >some
+	events 2 --json some some
+	holds '(.partial | not) and (.jobs | length) == 7000 and
+		(.blamed | all(.processes == 1000 and (.addresses | length == 1000 and all(.processes == 1))))' out
+}
+
+says_that_memory_ran_out() {
+	local limit
+	awk 'BEGIN { for (i = 0; i < 100000; i++)
+		printf "{\"version\":1,\"host\":\"n%d\",\"level\":\"error\",\"cause\":\"peer-lost\",\"peer\":\"p%d\"}\n", i, i }' >all
+	for limit in 8000 9000 12000 20000; do
+		within $limit 2 all
+		contains out.err '^fi_resil: out of memory'
+	done
+}
+
+long_text_stays_whole() {
+	local text
+	text=x$(printf '€%.0s' {1..400})
+	event 1 n1 7 error port-down | sed "s/something/$text/" | events 2
+	contains out ": $text\$"
+}
+
 real_provider() {
 	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
 	FI_RESIL_EVENTS=events.%p FI_RESIL_CONNECT_TIMEOUT=soon fails fi_info
@@ -224,5 +262,14 @@ check "picks one job" one_job
 check "reads syslog, labels and later fields" wrapped
 check "names and skips what is damaged" damaged
 check "event text stays text" text_stays_text
+check "long text keeps its characters" long_text_stays_whole
+# A sanitizer's own memory is past any such limit.
+if ldd "$BUILD/fi_resil" | grep -q 'lib[at]san'; then
+	skip "memory does not grow with processes, ports or jobs" "needs a build without sanitizers"
+	skip "says so if memory runs out" "needs a build without sanitizers"
+else
+	check "memory does not grow with processes, ports or jobs" memory_is_bounded
+	check "says so if memory runs out" says_that_memory_ran_out
+fi
 check "reads what the provider writes" real_provider
 done_testing

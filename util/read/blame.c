@@ -8,18 +8,42 @@
 
 #define TIME_SIZE 32
 
-/* An address with its port. */
-struct peer {
-	struct entry entry;
-	char *address;
-	/* Set if the address means something on that host alone. */
-	char *host;
-	struct table nodes;
-	struct table processes;
+/* With its port. */
+struct address {
+	size_t processes;
+	char text[];
+};
+
+/* What those that blame a machine say of it. */
+struct charges {
+	/* A set of accusers. */
+	struct list by;
 	/* Somebody has found its host silent, which no exit explains; and
 	 * somebody has seen it end. */
 	bool is_silent, has_ended;
 	char blamed_at[TIME_SIZE];
+};
+
+/* The key is the address, after the host's name if it is local to that. */
+struct machine {
+	struct entry entry;
+	const char *name;
+	/* Set if the address means something on that host alone. */
+	const char *host;
+	/* In the order of their texts. */
+	struct list addresses;
+	struct charges charges;
+	struct suspect *suspect;
+	/* Another of the same suspect. */
+	struct machine *next;
+};
+
+struct complaint {
+	/* A hash of its host, pid and job. */
+	uint64_t process;
+	struct machine *machine;
+	/* NULL if there was no room for it. */
+	struct address *address;
 };
 
 struct accuser {
@@ -39,15 +63,15 @@ struct owner {
 	bool shared;
 };
 
-/* A machine: the key is its host name if that is known, or else its address. */
+/* The key is its host name if that is known, or else its address. */
 struct suspect {
 	struct entry entry;
 	const char *host;
-	struct list peers;
-	struct table nodes;
-	struct table processes;
-	bool is_silent, has_ended;
-	char blamed_at[TIME_SIZE];
+	/* The first has the charges of all. */
+	struct machine *machines;
+	size_t processes;
+	/* The last that was counted. */
+	const struct complaint *counted;
 	/* What its own events say; NULL without any. */
 	const struct accuser *own;
 	/* How many of those that blame it are not cut off themselves. */
@@ -118,7 +142,7 @@ static void keep_earlier(char earliest[TIME_SIZE], const char *time)
 		(void) snprintf(earliest, TIME_SIZE, "%s", time);
 }
 
-static void note_accuser(struct blame *blame, const json_t *event)
+static struct accuser *note_accuser(struct blame *blame, const json_t *event)
 {
 	struct accuser *accuser = table_get(
 		&blame->accusers, resil_span_of(text_at(event, "host")),
@@ -129,56 +153,164 @@ static void note_accuser(struct blame *blame, const json_t *event)
 	if (!strcmp(text_at(event, "level"), "error") &&
 	    strcmp(text_at(event, "peer_host"), text_at(event, "host")) != 0)
 		keep_earlier(accuser->lost_at, text_at(event, "time"));
+	return accuser;
+}
+
+static struct machine *get_machine(struct blame *blame,
+				   struct resil_span address,
+				   const struct accuser *accuser)
+{
+	const char *host = is_host_local(address) ? accuser->entry.key : NULL;
+	struct buffer key = {0};
+	struct machine *machine;
+	size_t name_at;
+
+	buffer_printf(&key, "%s\n", host ? host : "");
+	name_at = key.len;
+	buffer_add(&key, machine_of(address));
+	machine = table_get(&blame->machines, resil_span_of(key.bytes),
+			    sizeof(*machine));
+	machine->name = machine->entry.key + name_at;
+	machine->host = host;
+	free(key.bytes);
+	return machine;
+}
+
+static int text_order(const void *text, const void *address)
+{
+	return strcmp(text, ((const struct address *) address)->text);
+}
+
+static struct address *get_address(struct blame *blame, struct machine *machine,
+				   const char *text)
+{
+	size_t at, size = strlen(text) + 1;
+	struct address *address;
+
+	if (list_seek(&machine->addresses, text, text_order, &at))
+		return machine->addresses.items[at];
+	if (machine->addresses.count >= MOST_OWN_ADDRESSES &&
+	    blame->extra_addresses++ >= MOST_EXTRA_ADDRESSES) {
+		blame->partial = true;
+		return NULL;
+	}
+	address = must_have(calloc(1, sizeof(*address) + size));
+	memcpy(address->text, text, size);
+	list_insert(&machine->addresses, at, address);
+	return address;
+}
+
+static int complaint_order(const void *a, const void *b)
+{
+	const struct complaint *x = a, *y = b;
+
+	RESIL_LOWER_FIRST(x->process, y->process);
+	RESIL_LOWER_FIRST((uintptr_t) x->machine, (uintptr_t) y->machine);
+	RESIL_LOWER_FIRST((uintptr_t) x->address, (uintptr_t) y->address);
+	return 0;
+}
+
+/* Leaves them sorted, and so those of one process together. */
+static void drop_repeats(struct blame *blame)
+{
+	struct complaint *all = blame->complaints;
+	size_t i, kept = 1;
+
+	if (!blame->complaint_count)
+		return;
+	qsort(all, blame->complaint_count, sizeof(*all), complaint_order);
+	for (i = 1; i < blame->complaint_count; i++) {
+		if (complaint_order(&all[kept - 1], &all[i]))
+			all[kept++] = all[i];
+	}
+	blame->complaint_count = kept;
+}
+
+/* Leaves half of the room free or gives up, so that sorting stays rare. */
+static void make_room(struct blame *blame)
+{
+	drop_repeats(blame);
+	if (2 * blame->complaint_count < blame->complaint_room)
+		return;
+	blame->complaints_full = blame->complaint_room == MOST_COMPLAINTS;
+	if (blame->complaints_full)
+		return;
+	blame->complaint_room = RESIL_MAX(2 * blame->complaint_room, 64);
+	blame->complaints = must_have(
+		realloc(blame->complaints,
+			blame->complaint_room * sizeof(*blame->complaints)));
+}
+
+static void add_complaint(struct blame *blame, struct complaint complaint)
+{
+	if (blame->complaint_count == blame->complaint_room &&
+	    !blame->complaints_full)
+		make_room(blame);
+	if (!blame->complaints_full)
+		blame->complaints[blame->complaint_count++] = complaint;
+	else if (!bsearch(&complaint, blame->complaints, blame->complaint_count,
+			  sizeof(complaint), complaint_order))
+		blame->partial = true;
+}
+
+static uint64_t process_of(const json_t *event)
+{
+	const char *host = text_at(event, "host");
+	size_t pid = count_at(event, "pid");
+	uint64_t hash =
+		resil_hash_bytes(RESIL_HASH_START, host, strlen(host) + 1);
+
+	return resil_hash_text(resil_hash_bytes(hash, &pid, sizeof(pid)),
+			       text_at(event, "job"));
 }
 
 void blame_take(struct blame *blame, const json_t *event, bool is_complaint)
 {
-	struct resil_span address = resil_span_of(text_at(event, "peer"));
-	const char *host = text_at(event, "host");
-	bool is_local = is_host_local(address);
-	struct buffer key = {0};
-	struct peer *peer;
+	const char *peer = text_at(event, "peer");
+	struct accuser *accuser;
+	struct machine *machine;
+	struct charges *charges;
 
 	learn_owners(blame, event);
-	if (!is_complaint || !address.len)
+	if (!is_complaint || !*peer)
 		return;
 
-	buffer_printf(&key, "%s\n%s", is_local ? host : "", address.ptr);
-	peer = table_get(&blame->peers, resil_span_of(key.bytes),
-			 sizeof(*peer));
-	if (!peer->address) {
-		peer->address = copy_span(address);
-		peer->host = is_local ? copy_span(resil_span_of(host)) : NULL;
-	}
-	key.len = 0;
-	buffer_printf(&key, "%s\n%zu\n%s", host, count_at(event, "pid"),
-		      text_at(event, "job"));
-	set_add(&peer->processes, key.bytes);
-	set_add(&peer->nodes, host);
-	peer->is_silent |=
+	accuser = note_accuser(blame, event);
+	machine = get_machine(blame, resil_span_of(peer), accuser);
+	add_complaint(blame,
+		      (struct complaint){process_of(event), machine,
+					 get_address(blame, machine, peer)});
+	charges = &machine->charges;
+	list_include(&charges->by, accuser);
+	charges->is_silent |=
 		*text_at(event, "reach") ||
 		!strcmp(text_at(event, "cause"), "connect-no-answer");
-	peer->has_ended |=
+	charges->has_ended |=
 		*text_at(event, "peer_host") && !*text_at(event, "reach");
-	keep_earlier(peer->blamed_at, text_at(event, "time"));
-	note_accuser(blame, event);
-	free(key.bytes);
+	keep_earlier(charges->blamed_at, text_at(event, "time"));
 }
 
-static void add_all(struct table *set, const struct table *more)
+static struct charges *charges_of(const struct suspect *suspect)
 {
-	const struct entry *entry;
-
-	TABLE_FOREACH(more, entry)
-		set_add(set, entry->key);
+	return &suspect->machines->charges;
 }
 
-static void add_to_suspect(struct table *suspects, const struct blame *blame,
-			   struct peer *peer)
+static void add_charges(struct charges *sum, const struct charges *more)
 {
-	struct resil_span machine = machine_of(resil_span_of(peer->address));
-	const struct owner *owner = table_find(&blame->owners, machine);
-	const char *host = peer->host;
+	size_t i;
+
+	sum->is_silent |= more->is_silent;
+	sum->has_ended |= more->has_ended;
+	keep_earlier(sum->blamed_at, more->blamed_at);
+	for (i = 0; i < more->by.count; i++)
+		list_include(&sum->by, more->by.items[i]);
+}
+
+static void add_to_suspect(struct blame *blame, struct machine *machine)
+{
+	struct resil_span name = resil_span_of(machine->name);
+	const struct owner *owner = table_find(&blame->owners, name);
+	const char *host = machine->host;
 	struct suspect *suspect;
 	struct buffer key = {0};
 
@@ -186,157 +318,186 @@ static void add_to_suspect(struct table *suspects, const struct blame *blame,
 		host = owner->host;
 	buffer_printf(&key, "%s", host ? host : "");
 	/* A card is a machine of its own. */
-	if (host && is_scif(machine))
+	if (host && is_scif(name))
 		buffer_printf(&key, ", SCIF ");
-	if (!host || is_scif(machine))
-		buffer_add(&key, machine);
-	suspect =
-		table_get(suspects, resil_span_of(key.bytes), sizeof(*suspect));
+	if (!host || is_scif(name))
+		buffer_add(&key, name);
+	suspect = table_get(&blame->suspects, resil_span_of(key.bytes),
+			    sizeof(*suspect));
 	free(key.bytes);
 
 	suspect->host = host;
-	suspect->is_silent |= peer->is_silent;
-	suspect->has_ended |= peer->has_ended;
-	keep_earlier(suspect->blamed_at, peer->blamed_at);
-	list_add(&suspect->peers, peer);
-	add_all(&suspect->nodes, &peer->nodes);
-	add_all(&suspect->processes, &peer->processes);
+	machine->suspect = suspect;
+	if (!suspect->machines) {
+		suspect->machines = machine;
+		return;
+	}
+	add_charges(charges_of(suspect), &machine->charges);
+	machine->next = suspect->machines->next;
+	suspect->machines->next = machine;
 }
 
-static int larger_first(const struct table *a, const struct table *b)
+static void count_processes(struct blame *blame)
 {
-	return (table_count(a) < table_count(b)) -
-	       (table_count(a) > table_count(b));
-}
+	const struct complaint *complaint;
+	struct suspect *suspect;
+	size_t i;
 
-static int peer_order(const void *a, const void *b)
-{
-	const struct peer *x = *(void *const *) a, *y = *(void *const *) b;
-	int order = larger_first(&x->processes, &y->processes);
-
-	return order ? order : strcmp(x->address, y->address);
-}
-
-static struct accuser *accuser_of(const struct blame *blame, const char *host)
-{
-	return table_find(&blame->accusers, resil_span_of(host));
+	drop_repeats(blame);
+	for (i = 0; i < blame->complaint_count; i++) {
+		complaint = &blame->complaints[i];
+		suspect = complaint->machine->suspect;
+		if (complaint->address)
+			complaint->address->processes++;
+		suspect->processes +=
+			!suspect->counted ||
+			suspect->counted->process != complaint->process;
+		suspect->counted = complaint;
+	}
+	/* Where complaints were left out, each node still stands for one. */
+	TABLE_FOREACH(&blame->suspects, suspect)
+		suspect->processes = RESIL_MAX(suspect->processes,
+					       charges_of(suspect)->by.count);
 }
 
 /* It hears no other node, or blames several that nobody else does. */
 static bool is_cut_off(const struct accuser *accuser)
 {
-	return accuser && !accuser->reaches_others &&
+	return !accuser->reaches_others &&
 	       (accuser->reaches_none || accuser->suspects > 1);
 }
 
-static void weigh(const struct blame *blame, struct table *suspects)
+static void weigh(struct blame *blame)
 {
+	const struct list *by;
 	struct suspect *suspect;
-	const struct entry *node;
+	size_t i;
 
-	TABLE_FOREACH(suspects, suspect) {
-		suspect->own = accuser_of(blame, suspect->entry.key);
-		if (table_count(&suspect->nodes) == 1 && suspect->is_silent)
-			accuser_of(blame, suspect->nodes.first->key)
-				->suspects++;
+	TABLE_FOREACH(&blame->suspects, suspect) {
+		by = &charges_of(suspect)->by;
+		suspect->own = table_find(&blame->accusers,
+					  resil_span_of(suspect->entry.key));
+		if (by->count == 1 && charges_of(suspect)->is_silent)
+			((struct accuser *) by->items[0])->suspects++;
 	}
-	TABLE_FOREACH(suspects, suspect) {
-		TABLE_FOREACH(&suspect->nodes, node)
-			suspect->witnesses +=
-				!is_cut_off(accuser_of(blame, node->key));
+	TABLE_FOREACH(&blame->suspects, suspect) {
+		by = &charges_of(suspect)->by;
+		for (i = 0; i < by->count; i++)
+			suspect->witnesses += !is_cut_off(by->items[i]);
 	}
 }
 
 /* Other nodes answered it, or it ended after it had lost a peer itself. */
 static bool is_excused(const struct suspect *suspect)
 {
+	const struct charges *charges = charges_of(suspect);
+
 	return suspect->own &&
 	       (suspect->own->reaches_others ||
 		(*suspect->own->lost_at &&
-		 strcmp(suspect->own->lost_at, suspect->blamed_at) < 0 &&
-		 suspect->has_ended && !suspect->is_silent));
-}
-
-static int evidence_order(const struct suspect *x, const struct suspect *y)
-{
-	RESIL_LOWER_FIRST(!x->witnesses, !y->witnesses);
-	RESIL_LOWER_FIRST(is_excused(x), is_excused(y));
-	RESIL_LOWER_FIRST(y->witnesses, x->witnesses);
-	return larger_first(&x->nodes, &y->nodes);
+		 strcmp(suspect->own->lost_at, charges->blamed_at) < 0 &&
+		 charges->has_ended && !charges->is_silent));
 }
 
 /* Nodes count first: one that is cut off blames others with all its ranks. */
 static int suspect_order(const void *a, const void *b)
 {
 	const struct suspect *x = *(void *const *) a, *y = *(void *const *) b;
-	int order = evidence_order(x, y);
 
-	if (!order)
-		order = larger_first(&x->processes, &y->processes);
-	return order ? order : host_order(a, b);
+	RESIL_LOWER_FIRST(!x->witnesses, !y->witnesses);
+	RESIL_LOWER_FIRST(is_excused(x), is_excused(y));
+	RESIL_LOWER_FIRST(y->witnesses, x->witnesses);
+	RESIL_LOWER_FIRST(charges_of(y)->by.count, charges_of(x)->by.count);
+	RESIL_LOWER_FIRST(y->processes, x->processes);
+	return host_order(a, b);
 }
 
-static json_t *suspect_json(struct suspect *suspect)
+void blame_rank(struct blame *blame)
 {
-	json_t *addresses = json_array();
-	const struct peer *peer;
+	struct machine *machine;
+
+	TABLE_FOREACH(&blame->machines, machine)
+		add_to_suspect(blame, machine);
+	count_processes(blame);
+	weigh(blame);
+	blame->ranking = list_of(&blame->suspects);
+	list_sort(&blame->ranking, suspect_order);
+}
+
+static int address_order(const void *a, const void *b)
+{
+	const struct address *x = *(void *const *) a, *y = *(void *const *) b;
+
+	RESIL_LOWER_FIRST(y->processes, x->processes);
+	return strcmp(x->text, y->text);
+}
+
+static void add_items(struct list *list, const struct list *more)
+{
 	size_t i;
 
-	list_sort(&suspect->peers, peer_order);
-	for (i = 0; i < suspect->peers.count; i++) {
-		peer = suspect->peers.items[i];
-		json_array_append_new(
-			addresses,
-			json_pack("{ss sI}", "address", peer->address,
-				  "processes",
-				  (json_int_t) table_count(&peer->processes)));
-	}
-	return json_pack("{ss ss? sI sb sb so sI so}", "peer",
-			 suspect->entry.key, "host", suspect->host, "witnesses",
-			 (json_int_t) suspect->witnesses, "excused",
-			 is_excused(suspect), "silent", suspect->is_silent,
-			 "addresses", addresses, "processes",
-			 (json_int_t) table_count(&suspect->processes), "by",
-			 host_set_json(&suspect->nodes));
+	for (i = 0; i < more->count; i++)
+		list_add(list, more->items[i]);
 }
 
-static void release_suspect(void *item)
+static json_t *list_addresses(const struct suspect *suspect)
 {
-	struct suspect *suspect = item;
-
-	list_free(&suspect->peers);
-	table_free(&suspect->nodes, NULL);
-	table_free(&suspect->processes, NULL);
-}
-
-json_t *blame_list(const struct blame *blame)
-{
-	struct table suspects = {0};
 	json_t *result = json_array();
-	struct list sorted;
-	struct peer *peer;
+	const struct machine *machine;
+	const struct address *address;
+	struct list all = {0};
 	size_t i;
 
-	TABLE_FOREACH(&blame->peers, peer)
-		add_to_suspect(&suspects, blame, peer);
-	weigh(blame, &suspects);
-	sorted = list_of(&suspects);
-	list_sort(&sorted, suspect_order);
-	for (i = 0; i < sorted.count; i++)
-		json_array_append_new(result, suspect_json(sorted.items[i]));
-	list_free(&sorted);
-	table_free(&suspects, release_suspect);
+	for (machine = suspect->machines; machine; machine = machine->next)
+		add_items(&all, &machine->addresses);
+	list_sort(&all, address_order);
+	for (i = 0; i < all.count; i++) {
+		address = all.items[i];
+		json_array_append_new(
+			result, json_pack("{ss sI}", "address", address->text,
+					  "processes",
+					  (json_int_t) RESIL_MAX(
+						  address->processes, 1)));
+	}
+	list_free(&all);
 	return result;
 }
 
-static void release_peer(void *item)
+json_t *blame_describe(const struct blame *blame, size_t place)
 {
-	struct peer *peer = item;
+	const struct suspect *suspect;
+	struct list by = {0};
+	json_t *result;
 
-	free(peer->address);
-	free(peer->host);
-	table_free(&peer->nodes, NULL);
-	table_free(&peer->processes, NULL);
+	if (place >= blame->ranking.count)
+		return NULL;
+	suspect = blame->ranking.items[place];
+	add_items(&by, &charges_of(suspect)->by);
+	result = json_pack(
+		"{ss ss? sI sb sb so sI so}", "peer", suspect->entry.key,
+		"host", suspect->host, "witnesses",
+		(json_int_t) suspect->witnesses, "excused", is_excused(suspect),
+		"silent", charges_of(suspect)->is_silent, "addresses",
+		list_addresses(suspect), "processes",
+		(json_int_t) suspect->processes, "by", hosts_json(&by));
+	list_free(&by);
+	return result;
+}
+
+bool blame_has_one_accuser(const struct blame *blame)
+{
+	return table_count(&blame->accusers) == 1;
+}
+
+static void release_machine(void *item)
+{
+	struct machine *machine = item;
+	size_t i;
+
+	for (i = 0; i < machine->addresses.count; i++)
+		free(machine->addresses.items[i]);
+	list_free(&machine->addresses);
+	list_free(&machine->charges.by);
 }
 
 static void release_owner(void *item)
@@ -346,7 +507,10 @@ static void release_owner(void *item)
 
 void blame_free(struct blame *blame)
 {
-	table_free(&blame->peers, release_peer);
+	list_free(&blame->ranking);
+	table_free(&blame->suspects, NULL);
+	table_free(&blame->machines, release_machine);
 	table_free(&blame->owners, release_owner);
 	table_free(&blame->accusers, NULL);
+	free(blame->complaints);
 }

@@ -11,11 +11,11 @@
 #define MOST_ADDRESSES_SHOWN 3
 #define MOST_NODE_LINES	     20
 
-static void show_rest(const json_t *array, size_t shown, const char *what)
+static void show_rest(size_t count, size_t shown, const char *what)
 {
-	if (json_array_size(array) > shown)
+	if (count > shown)
 		show_line(INDENT "and %zu more %s; --json lists all",
-			  json_array_size(array) - shown, what);
+			  count - shown, what);
 }
 
 static void show_suspect(const json_t *suspect)
@@ -35,22 +35,8 @@ static void show_suspect(const json_t *suspect)
 			show_line(INDENT "%s, by %zu", text_at(item, "address"),
 				  count_at(item, "processes"));
 	}
-	show_rest(addresses, MOST_ADDRESSES_SHOWN, "addresses");
-}
-
-/* The one node that all complaints come from, or NULL. */
-static const char *lone_accuser(const json_t *blamed)
-{
-	const json_t *first = json_object_get(json_array_get(blamed, 0), "by");
-	const json_t *suspect;
-	size_t i;
-
-	json_array_foreach(blamed, i, suspect) {
-		if (!json_equal(json_object_get(suspect, "by"), first))
-			return NULL;
-	}
-	return count_at(first, "count") == 1 ? text_at(first, "hostlist") :
-					       NULL;
+	show_rest(json_array_size(addresses), MOST_ADDRESSES_SHOWN,
+		  "addresses");
 }
 
 static bool are_even(const json_t *a, const json_t *b)
@@ -68,21 +54,19 @@ static bool is_blamed_only_by(const json_t *suspect, const json_t *other)
 		       text_at(other, "peer"));
 }
 
-static void show_verdict(const json_t *blamed)
+static void show_verdict(const struct blame *blame, const json_t *first,
+			 const json_t *second)
 {
-	const json_t *first = json_array_get(blamed, 0);
-	const json_t *second = json_array_get(blamed, 1);
-
 	if (!first)
 		return;
 	if (!count_at(first, "witnesses"))
 		show_line("Look first at %s, where no other node answers.",
 			  text_at(json_object_get(first, "by"), "hostlist"));
-	else if (second && lone_accuser(blamed) &&
+	else if (second && blame_has_one_accuser(blame) &&
 		 !json_is_true(json_object_get(first, "silent")))
 		show_line("Only %s complains, and of several peers: look at "
 			  "that node first.",
-			  lone_accuser(blamed));
+			  text_at(json_object_get(first, "by"), "hostlist"));
 	else if (are_even(first, second) && is_blamed_only_by(first, second) &&
 		 is_blamed_only_by(second, first))
 		show_line("%s and %s blame each other; \"fi_resil ping\" with "
@@ -137,9 +121,9 @@ static void show_nodes(const json_t *alike)
 	putchar('\n');
 }
 
-static void show_events(const json_t *result)
+static void show_events(const json_t *result, const struct tally *tally)
 {
-	const json_t *blamed = json_object_get(result, "blamed");
+	json_t *blamed = json_array(), *suspect;
 	const json_t *by_node = json_object_get(result, "by_node"), *item;
 	size_t jobs = json_array_size(json_object_get(result, "jobs"));
 	size_t events = count_at(result, "events"), nodes = 0, i;
@@ -151,21 +135,82 @@ static void show_events(const json_t *result)
 		if (i < MOST_NODE_LINES)
 			show_nodes(item);
 	}
-	show_rest(by_node, MOST_NODE_LINES, "sets of nodes");
-	json_array_foreach(blamed, i, item) {
-		if (i < MOST_PEERS_SHOWN)
-			show_suspect(item);
+	show_rest(json_array_size(by_node), MOST_NODE_LINES, "sets of nodes");
+	for (i = 0; i < MOST_PEERS_SHOWN &&
+		    (suspect = blame_describe(&tally->blame, i));
+	     i++) {
+		show_suspect(suspect);
+		json_array_append_new(blamed, suspect);
 	}
-	show_rest(blamed, MOST_PEERS_SHOWN, "peers");
+	show_rest(tally->blame.ranking.count, MOST_PEERS_SHOWN, "peers");
 
 	show("%zu event%s from %zu node%s", events, plural(events), nodes,
 	     plural(nodes));
 	if (count_at(result, "skipped"))
 		show(", %zu skipped", count_at(result, "skipped"));
 	if (jobs > 1)
-		show("; they are of %zu jobs, and --job picks one", jobs);
+		show("; they are of %s%zu jobs, and --job picks one",
+		     tally->has_more_jobs ? "over " : "", jobs);
 	show_line(".");
-	show_verdict(blamed);
+	if (tally->blame.partial)
+		show_line("There are more processes or addresses than are "
+			  "counted here.");
+	show_verdict(&tally->blame, json_array_get(blamed, 0),
+		     json_array_get(blamed, 1));
+	json_decref(blamed);
+}
+
+static bool print_value(const json_t *value)
+{
+	return !json_dumpf(value, stdout, REPORT_FORMAT | JSON_ENCODE_ANY);
+}
+
+static bool print_blamed(const struct blame *blame)
+{
+	bool printed = true;
+	json_t *suspect;
+	size_t i;
+
+	putchar('[');
+	for (i = 0; printed && (suspect = blame_describe(blame, i)); i++) {
+		if (i)
+			putchar(',');
+		printed = print_value(suspect);
+		json_decref(suspect);
+	}
+	putchar(']');
+	return printed;
+}
+
+/* Member by member, so that one suspect at a time is in memory as JSON. */
+static bool print_json(json_t *result, const struct blame *blame)
+{
+	const char *key, *before = "{";
+	json_t *value;
+
+	json_object_foreach(result, key, value) {
+		printf("%s\"%s\":", before, key);
+		before = ",";
+		if (!(strcmp(key, "blamed") ? print_value(value) :
+					      print_blamed(blame)))
+			return false;
+	}
+	return puts("}") != EOF;
+}
+
+static enum status report(struct tally *tally, const struct reader *reader,
+			  bool as_json)
+{
+	json_t *result = tally_sum(tally, reader);
+	enum status status = STATUS_FAILURE;
+
+	(void) status_parse(text_at(result, "status"), &status);
+	if (!as_json)
+		show_events(result, tally);
+	else if (!print_json(result, &tally->blame))
+		status = STATUS_FAILURE;
+	json_decref(result);
+	return status;
 }
 
 static int events(int argc, char **argv)
@@ -198,8 +243,7 @@ static int events(int argc, char **argv)
 		status = misuse(&events_command, "no event is of job \"%s\"",
 				tally.job);
 	else
-		status = result_print(tally_sum(&tally, &reader), as_json,
-				      show_events);
+		status = report(&tally, &reader, as_json);
 	tally_free(&tally);
 	return status;
 }

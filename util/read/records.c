@@ -214,6 +214,9 @@ static bool take_text(struct input *input, const struct label *label,
 		if (!stream->depth)
 			text = to_start(text, &ignored);
 	}
+	/* Each line may have a label of its own. */
+	if (!stream->depth)
+		table_remove(&input->streams, stream);
 	return !is_stray;
 }
 

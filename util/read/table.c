@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "table.h"
 
 void *must_have(void *memory)
 {
+	struct rlimit limit;
+
 	if (memory)
 		return memory;
-	complain("out of memory");
+	if (getrlimit(RLIMIT_AS, &limit) || limit.rlim_cur == RLIM_INFINITY)
+		complain("out of memory");
+	else
+		complain("out of memory: \"ulimit -v\" allows only %llu KiB",
+			 (unsigned long long) limit.rlim_cur / 1024);
 	exit(STATUS_FAILURE);
 }
 
@@ -47,6 +54,14 @@ void *table_get(struct table *table, struct resil_span key, size_t size)
 	return entry;
 }
 
+void table_remove(struct table *table, void *item)
+{
+	struct entry *entry = item;
+
+	HASH_DELETE(hh, table->first, entry);
+	free(entry);
+}
+
 size_t table_count(const struct table *table)
 {
 	return HASH_COUNT(table->first);
@@ -73,6 +88,56 @@ void list_add(struct list *list, void *item)
 			realloc(list->items, list->room * sizeof(item)));
 	}
 	list->items[list->count++] = item;
+}
+
+bool list_seek(const struct list *list, const void *key,
+	       int (*order)(const void *key, const void *item), size_t *at)
+{
+	size_t end = list->count, middle;
+	int side;
+
+	for (*at = 0; *at < end;) {
+		middle = *at + (end - *at) / 2;
+		side = order(key, list->items[middle]);
+		if (!side) {
+			*at = middle;
+			return true;
+		}
+		if (side < 0)
+			end = middle;
+		else
+			*at = middle + 1;
+	}
+	return false;
+}
+
+void list_insert(struct list *list, size_t at, void *item)
+{
+	list_add(list, item);
+	memmove(list->items + at + 1, list->items + at,
+		(list->count - 1 - at) * sizeof(item));
+	list->items[at] = item;
+}
+
+static int pointer_order(const void *key, const void *item)
+{
+	RESIL_LOWER_FIRST((uintptr_t) key, (uintptr_t) item);
+	return 0;
+}
+
+void list_include(struct list *list, void *item)
+{
+	size_t at;
+
+	if (!list_seek(list, item, pointer_order, &at))
+		list_insert(list, at, item);
+}
+
+bool list_includes(const struct list *list, const void *item)
+{
+	size_t at;
+
+	return list_seek(list, item, pointer_order, &at);
 }
 
 void list_sort(struct list *list, int (*order)(const void *, const void *))

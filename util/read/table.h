@@ -33,6 +33,8 @@ struct table {
 void *table_find(const struct table *table, struct resil_span key);
 /* Adds a zeroed item of that size if the key is new. */
 void *table_get(struct table *table, struct resil_span key, size_t size);
+/* Frees the item too. */
+void table_remove(struct table *table, void *item);
 size_t table_count(const struct table *table);
 /* "release" frees what an item points to; may be NULL. */
 void table_free(struct table *table, void (*release)(void *item));
@@ -50,6 +52,13 @@ struct list {
 };
 
 void list_add(struct list *list, void *item);
+/* In a sorted list: whether the key is there, and its place in either case. */
+bool list_seek(const struct list *list, const void *key,
+	       int (*order)(const void *key, const void *item), size_t *at);
+void list_insert(struct list *list, size_t at, void *item);
+/* A list as a set of pointers.  A table would start at 600 bytes. */
+void list_include(struct list *list, void *item);
+bool list_includes(const struct list *list, const void *item);
 /* "order" gets pointers to two elements, as from qsort. */
 void list_sort(struct list *list, int (*order)(const void *, const void *));
 struct list list_of(const struct table *table);

@@ -14,14 +14,14 @@ struct cause_sum {
 };
 
 struct counter {
-	struct entry entry;
+	const struct cause_sum *cause;
 	size_t count;
 };
 
 struct node_sum {
 	struct entry entry;
-	/* A counter for each cause. */
-	struct table causes;
+	/* A counter for each cause, in the order of their ids. */
+	struct list counters;
 	size_t by_level[STATUS_FAILURE + 1];
 };
 
@@ -47,6 +47,33 @@ static const char *check_event(const json_t *event, enum status *level)
 	return NULL;
 }
 
+static int counter_order(const void *id, const void *counter)
+{
+	return strcmp(id, ((const struct counter *) counter)->cause->entry.key);
+}
+
+static struct counter *get_counter(struct node_sum *node,
+				   const struct cause_sum *cause)
+{
+	struct counter *counter;
+	size_t at;
+
+	if (list_seek(&node->counters, cause->entry.key, counter_order, &at))
+		return node->counters.items[at];
+	counter = must_have(calloc(1, sizeof(*counter)));
+	counter->cause = cause;
+	list_insert(&node->counters, at, counter);
+	return counter;
+}
+
+static void count_job(struct tally *tally, const char *job)
+{
+	if (table_count(&tally->jobs) < MOST_JOBS)
+		set_add(&tally->jobs, job);
+	else if (!table_find(&tally->jobs, resil_span_of(job)))
+		tally->has_more_jobs = true;
+}
+
 static void count_event(struct tally *tally, json_t *event, enum status level)
 {
 	struct resil_span id = resil_span_of(text_at(event, "cause"));
@@ -54,12 +81,10 @@ static void count_event(struct tally *tally, json_t *event, enum status level)
 	struct cause_sum *cause = table_get(&tally->causes, id, sizeof(*cause));
 	struct node_sum *node =
 		table_get(&tally->nodes, resil_span_of(host), sizeof(*node));
-	struct counter *counter =
-		table_get(&node->causes, id, sizeof(*counter));
 
 	tally->events++;
 	tally->worst = RESIL_MAX(tally->worst, level);
-	counter->count++;
+	get_counter(node, cause)->count++;
 	node->by_level[level]++;
 	cause->count++;
 	cause->level = RESIL_MAX(cause->level, level);
@@ -81,7 +106,7 @@ static const char *take_event(void *context, json_t *event, const char *label)
 	if (wrong || (tally->job && strcmp(job, tally->job) != 0))
 		return wrong;
 	if (*job)
-		set_add(&tally->jobs, job);
+		count_job(tally, job);
 	count_event(tally, event, level);
 	blame_take(&tally->blame, event, level != STATUS_FINE);
 	return NULL;
@@ -137,10 +162,13 @@ static json_t *counts_of(const struct node_sum *node)
 {
 	json_t *counts = json_object();
 	const struct counter *counter;
+	size_t i;
 
-	TABLE_FOREACH(&node->causes, counter)
-		json_object_set_new(counts, counter->entry.key,
+	for (i = 0; i < node->counters.count; i++) {
+		counter = node->counters.items[i];
+		json_object_set_new(counts, counter->cause->entry.key,
 				    json_integer((json_int_t) counter->count));
+	}
 	return counts;
 }
 
@@ -187,7 +215,7 @@ static json_t *list_nodes(const struct tally *tally)
 	return result;
 }
 
-json_t *tally_sum(const struct tally *tally, const struct reader *reader)
+json_t *tally_sum(struct tally *tally, const struct reader *reader)
 {
 	enum status status = RESIL_MAX(tally->worst, reader_status(reader));
 	struct list causes = list_of(&tally->causes);
@@ -197,11 +225,13 @@ json_t *tally_sum(const struct tally *tally, const struct reader *reader)
 	TABLE_FOREACH(&tally->jobs, job)
 		json_array_append_new(jobs, json_text(job->key));
 	list_sort(&causes, cause_order);
-	body = json_pack("{sI sI so so so so}", "events",
+	blame_rank(&tally->blame);
+	body = json_pack("{sI sI sb so s[] so so}", "events",
 			 (json_int_t) tally->events, "skipped",
-			 (json_int_t) reader->skipped, "jobs", jobs, "blamed",
-			 blame_list(&tally->blame), "causes",
-			 list_causes(&causes), "by_node", list_nodes(tally));
+			 (json_int_t) reader->skipped, "partial",
+			 tally->has_more_jobs || tally->blame.partial, "jobs",
+			 jobs, "blamed", "causes", list_causes(&causes),
+			 "by_node", list_nodes(tally));
 	list_free(&causes);
 	return result_new("events", status, body);
 }
@@ -216,7 +246,12 @@ static void release_cause(void *item)
 
 static void release_node(void *item)
 {
-	table_free(&((struct node_sum *) item)->causes, NULL);
+	struct node_sum *node = item;
+	size_t i;
+
+	for (i = 0; i < node->counters.count; i++)
+		free(node->counters.items[i]);
+	list_free(&node->counters);
 }
 
 void tally_free(struct tally *tally)
