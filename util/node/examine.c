@@ -174,6 +174,20 @@ static void forecast(void)
 	finish(&round, 0, STATUS_FAILURE);
 }
 
+/* RDMA passes the kernel's filters by. */
+static void examine_firewall(void)
+{
+	const char *ports = notes_fact("job.ports");
+	struct round round;
+
+	if (!notes_have_fact("job.provider", RESIL_CORE_NAME ";tcp"))
+		return;
+	begin(&round);
+	add(&round, check_firewall, "the check of the firewall on ",
+	    note_name("%.*s", (int) strcspn(ports, ","), ports).text);
+	finish(&round, 0, STATUS_WARNINGS);
+}
+
 void node_examine(void)
 {
 	bool valid, supplied;
@@ -191,6 +205,7 @@ void node_examine(void)
 		forecast();
 	else if (valid)
 		try_backends();
+	examine_firewall();
 }
 
 /* Loads no module, since the command may bring another libfabric. */

@@ -77,6 +77,18 @@ static void explain_no_port(const struct resil_inventory *inventory, bool hcas,
 	node_setting_text(RESIL_SET_HCA, &why_not->text);
 	resil_text_add(&why_not->text, "; the ports are: ");
 	resil_text_ports(&why_not->text, inventory, hcas);
+	node_mention_filters(&why_not->text, hcas);
+}
+
+static void explain_filtered(const struct resil_inventory *inventory, bool hcas,
+			     struct resil_finding *why_not)
+{
+	why_not->cause = RESIL_BACKEND_UNUSABLE;
+	resil_text_add(&why_not->text,
+		       "libfabric would offer no port for %s; the host has: ",
+		       hcas ? "verbs" : "tcp");
+	resil_text_ports(&why_not->text, inventory, hcas);
+	node_mention_filters(&why_not->text, hcas);
 }
 
 /* The best port, or NULL. */
@@ -90,7 +102,7 @@ static const struct resil_port *choose_ports(struct forecast *forecast,
 	const struct resil_port *best = NULL, *last = NULL;
 	struct resil_hca_pin pin = resil_settings()->hca;
 	struct resil_rail_wishes wishes;
-	size_t count, i;
+	size_t listed, count, i;
 
 	if (!rails)
 		_Exit(EXIT_FAILURE);
@@ -98,7 +110,8 @@ static const struct resil_port *choose_ports(struct forecast *forecast,
 		resil_hca_pin_for_interfaces(&pin, inventory);
 	resil_rail_wishes_read(&wishes);
 	wishes.pin = &pin;
-	count = resil_rails_list(inventory, hcas, AF_UNSPEC, rails);
+	listed = resil_rails_list(inventory, hcas, AF_UNSPEC, rails);
+	count = node_filter_rails(rails, listed);
 	resil_rails_choose(rails, count, &wishes);
 
 	for (i = 0; i < count; i++) {
@@ -112,7 +125,9 @@ static const struct resil_port *choose_ports(struct forecast *forecast,
 			best = last;
 	}
 	free(rails);
-	if (!best)
+	if (listed && !count)
+		explain_filtered(inventory, hcas, why_not);
+	else if (!best)
 		explain_no_port(inventory, hcas, &pin, why_not);
 	return best;
 }

@@ -80,9 +80,9 @@ static void note_variable(const char *name)
 void check_host(void)
 {
 	static const char *const variables[] = {
-		"FI_MR_CACHE_MONITOR", "FI_MR_CACHE_MAX_COUNT",
+		"FI_MR_CACHE_MONITOR",	"FI_MR_CACHE_MAX_COUNT",
 		"FI_MR_CACHE_MAX_SIZE", "FI_VERBS_IFACE",
-		"FI_VERBS_DEVICE_NAME"};
+		"FI_VERBS_DEVICE_NAME", "FI_TCP_IFACE"};
 	struct utsname system;
 	size_t i;
 	RESIL_TEXT(source, 300);

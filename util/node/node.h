@@ -38,6 +38,8 @@ RESIL_PRINTF(1, 2) struct note_name note_name(const char *format, ...);
 void notes_divert(int fd);
 /* Adds a child's note, an event of the provider or a whole report. */
 void notes_merge(json_t *note, enum status worst);
+/* "" if there is none. */
+const char *notes_fact(const char *name);
 bool notes_have_fact(const char *name, const char *value);
 enum status notes_status(void);
 /* In the format of "doctor --json"; NULL without memory. */
@@ -109,6 +111,9 @@ bool check_settings(void);
 void check_host(void);
 void check_library(const char *unused);
 void check_ports(const char *unused);
+/* The link of the adapter behind a port; check_ports calls it. */
+void check_pcie(const struct resil_port *port);
+void check_firewall(const char *interface);
 void check_card(const char *card);
 void check_holders(const char *unused);
 void check_shared_memory(const char *unused);
@@ -119,6 +124,18 @@ void check_backend(const char *backend);
 void check_beside_mpi(const char *backend);
 /* False if the program cannot be found.  Examines the node too. */
 bool check_program(const char *name);
+
+/* filter.c */
+
+/* Drops the rails that libfabric's own variables rule out; how many are left.
+ */
+size_t node_filter_rails(struct resil_rail *rails, size_t count);
+/* Adds those variables, if they are set. */
+void node_mention_filters(struct resil_text *text, bool hcas);
+
+/* shm_size.c */
+
+bool node_shm_is_short(struct resil_finding *finding);
 
 /* settings.c */
 

@@ -175,9 +175,14 @@ struct note_name note_name(const char *format, ...)
 	return name;
 }
 
+const char *notes_fact(const char *name)
+{
+	return text_at(facts, name);
+}
+
 bool notes_have_fact(const char *name, const char *value)
 {
-	return !strcmp(text_at(facts, name), value);
+	return !strcmp(notes_fact(name), value);
 }
 
 enum status notes_status(void)

@@ -143,6 +143,26 @@ static struct resil_path folder_of(const struct resil_port *port)
 		       resil_path_in("/sys/class/net", "%s", port->name);
 }
 
+/* An idle adapter may slow its link to save power, and an HCA's is told once.
+ */
+static bool link_matters(const struct resil_inventory *inventory,
+			 const struct resil_port *port, bool verbs)
+{
+	const struct resil_address *address = resil_port_address(port), *same;
+	struct resil_hca_pin pin = resil_settings()->hca;
+
+	if (resil_port_is_hca(port) ?
+		    !verbs :
+		    verbs && address &&
+			    resil_inventory_find(inventory, true, &address->ip,
+						 &same))
+		return false;
+	if (!resil_port_is_hca(port))
+		resil_hca_pin_for_interfaces(&pin, inventory);
+	return port->state == RESIL_PORT_ACTIVE &&
+	       resil_hca_pin_rank(&pin, port, address) >= 0;
+}
+
 /* That no port works at all is for the trial or the forecast to say. */
 void check_ports(const char *unused)
 {
@@ -172,6 +192,8 @@ void check_ports(const char *unused)
 		note_step("reading %s", port->name);
 		describe(port);
 		check_counters(port, folder_of(port).text);
+		if (link_matters(&inventory, port, verbs))
+			check_pcie(port);
 		if (!hca || !verbs ||
 		    resil_hca_pin_rank(&resil_settings()->hca, port,
 				       resil_port_address(port)) < 0)

@@ -142,7 +142,10 @@ void check_shared_memory(const char *unused)
 {
 	struct files files = {0};
 	size_t i;
+	RESIL_FINDING(finding);
 
+	if (node_shm_is_short(&finding))
+		note_finding(&finding, STATUS_WARNINGS);
 	/* Processes outside a container may share its /dev/shm. */
 	if (!process_sees_all())
 		return;
