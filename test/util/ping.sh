@@ -81,7 +81,7 @@ blames_neither_of_two() {
 
 passes_under() {
 	exits 0 launch "$1" -n 3 "${ping[@]}"
-	contains out '^f0 over tcp: 3 tests passed'
+	contains out '^f0 over tcp: 6 tests passed'
 	contains out '^ok: 3 ranks, 3 nodes reported'
 	lacks out.err 'round|fi_resil'
 }
@@ -115,6 +115,141 @@ blames_no_node_for_a_path() {
 	exits 2 step 4 --timeout 1
 	contains out '^error \[connect-[a-z-]*\] n2 f0 -> n3 f0: '
 	contains out 'no one node is to blame'
+}
+
+# filter NODE HOOK RULE
+filter() {
+	on "$1" nft "add table inet t; add chain inet t c { type filter hook $2 priority 0; }; add rule inet t c $3"
+}
+
+syn='tcp flags & (syn|ack) == syn'
+
+blames_a_node_that_cannot_be_called() {
+	filter n2 input "iifname f0 $syn drop"
+	exits 2 step 3 --timeout 1
+	contains out '^error \[connect-blocked\] n2 f0: it can call others, but they cannot call it'
+	contains out 'bad: n2$'
+	exits 2 pair --timeout 1
+	contains out '^error \[connect-blocked\] n1 f0 -> n2 f0: it works only in the other direction'
+}
+
+blames_a_node_that_cannot_call() {
+	filter n2 output "oifname f0 $syn drop"
+	exits 2 step 4 --timeout 1
+	contains out '^error \[connect-blocked\] n2 f0: it can be called, but cannot call'
+	contains out 'bad: n2$'
+}
+
+# finds_a_path_beside_the_ring SIZE OPTION...
+finds_a_path_beside_the_ring() {
+	filter n3 input "ip saddr 10.10.0.1 $syn drop"
+	exits 2 step "$@" --timeout 1
+	contains out '^error \[connect-[a-z-]*\] n1 f0 -> n3 f0: '
+	contains out 'no one node is to blame'
+}
+
+# The ports pair well by subnet, but n2 prefers one that the others cannot reach.
+tests_the_port_that_a_job_gets() {
+	FI_RESIL_HCA=f0,f1 n2=FI_RESIL_HCA=f1,f0 exits 0 step 3
+	on n2 ip rule add from 10.11.0.2 to 10.10.0.0/24 unreachable
+	FI_RESIL_HCA=f0,f1 n2=FI_RESIL_HCA=f1,f0 exits 2 step 3 --timeout 1
+	contains out '^error \[connect-[a-z-]*\] n2 f1: a job would use .*f1 \(10.11.0.2/24\) on n2'
+	contains out 'bad: n2$'
+	FI_RESIL_HCA=f0,f1 exits 0 step 3
+	FI_RESIL_HCA=f0,f1 FI_RESIL_HCA_POLICY=spread exits 2 step 3 --timeout 1
+	contains out 'fix: FI_RESIL_HCA_POLICY gives ranks different ports'
+}
+
+# readdress NODE ADDRESS...
+readdress() {
+	on "$1" ip addr flush dev f0
+	on "$1" ip addr add "${@:2}" dev f0
+}
+
+names_two_with_one_address() {
+	readdress n4 10.10.0.2/24
+	exits 2 step 4 --timeout 1
+	contains out '^error \[address-clash\] n\[2,4\] f0: n2 has the address 10.10.0.2, and so has n4'
+	contains out 'bad: n\[2,4\]$'
+	# Containers on their host's network have its address by right.
+	on n1 unshare -u sh -c 'hostname other && exec "$@"' sh "${ping[@]}" --listen n1 >out.server &
+	exits 0 on n1 "${ping[@]}" n1
+	wait $!
+}
+
+names_the_other_family() {
+	readdress n3 fd00::3/64 nodad
+	exits 2 step 4 --timeout 1
+	contains out '^error \[family-mismatch\] n3 f0: .*n3 uses tcp with IPv6'
+	contains out 'bad: n3$'
+}
+
+sees_what_stops_a_job_on_the_node() {
+	on n3 mount -t tmpfs -o size=64m shm /dev/shm
+	n2=FI_RESIL_PEER_TIMEOUT=soon exits 2 step 3
+	contains out '^error \[setting-invalid\] n2: .*FI_RESIL_PEER_TIMEOUT'
+	contains out '^warning \[shm-small\] n3: '
+}
+
+# names_the_slow_node SIZE: only what goes to n2 is slow.
+names_the_slow_node() {
+	throttle_link n2 f0 10mbit
+	exits 1 step "$1"
+	contains out '^warning \[ping-slow\] n2 f0: .* [01]\.[0-9] MB/s, where good tests reach'
+	contains out 'intact; slow: n2$'
+	(($(grep -c ping-slow out) == 1)) || die "others are named too"
+}
+
+# At this rate even a small message takes 50 ms.
+names_the_node_that_lags() {
+	tc qdisc replace dev n2-f0 root tbf rate 20kbit burst 200 mtu 9100 limit 1m
+	exits 1 step 3 --size 8
+	contains out '^warning \[ping-slow\] n2 f0: .*a latency of'
+	contains out 'slow: n2$'
+}
+
+compares_two_with_their_rate() {
+	throttle_link n1 f0 10mbit
+	throttle_link n2 f0 10mbit
+	exits 1 pair
+	contains out '^warning \[ping-slow\] 2 paths among n\[1-2\].* MB/s, on ports of 10 Gb/s'
+}
+
+busy_nodes_are_not_slow() {
+	local hogs=() n
+	for ((n = 0; n < 3; n++)); do
+		timeout 60 sh -c 'while :; do :; done' &
+		hogs+=($!)
+	done
+	exits 0 step 4
+	exits 0 step 3 --size 1M
+	kill "${hogs[@]}"
+}
+
+holds_to_limits() {
+	exits 0 step 3 --min-bandwidth 1kB/s --max-latency 1s
+	exits 2 pair --max-latency 1ns --json
+	contains out '"level":"error","cause":"ping-limit","text":"[0-9.]+ us is above --max-latency, 0.001 us'
+	throttle_link n2 f0 10mbit
+	exits 2 step 3 --min-bandwidth 16Mbit/s
+	contains out '^error \[ping-limit\] n2 f0: .* MB/s is below --min-bandwidth, 2 MB/s'
+	contains out 'bad: n2$'
+}
+
+reads_units() {
+	local value
+	for value in 8Tbit/s '8000 Gb/s' 8tbps 1TB/s 1000GBps 1000000MB 1tbyte/sec; do
+		exits 2 pair --min-bandwidth "$value"
+		contains out 'min-bandwidth, 1e\+06 MB/s'
+	done
+	exits 2 pair --min-bandwidth 0.5TiB/s --max-latency '0.002 µs'
+	contains out 'min-bandwidth, 549756 MB/s, and .*max-latency, 0.002 us'
+	for value in '' 100 10G 10gb/s 0MB/s -1MB/s 0x10MB/s infMB/s 1MB/h; do
+		refuses 3 'bytes or bits, such as' "${ping[@]}" --min-bandwidth "$value" n1
+	done
+	for value in '' 5 0us 5min 1.2.3us; do
+		refuses 3 'with its unit, such as' "${ping[@]}" --max-latency "$value" n1
+	done
 }
 
 # Loading a module from a pipe blocks, as it would from a dead file server.
@@ -198,4 +333,19 @@ check "two nodes that reach only each other are blamed" on_cluster 5 blames_an_i
 check "one broken path blames no node" on_cluster 4 blames_no_node_for_a_path
 check "the listener takes only its job's ranks" on_cluster 2 takes_only_its_own
 check "srun: all ranks go by --listen" on_cluster 2 meets_where_it_listens
+check "a node that cannot be called is blamed" on_cluster 3 blames_a_node_that_cannot_be_called
+check "a node that cannot call is blamed" on_cluster 4 blames_a_node_that_cannot_call
+check "a few nodes are tested in all pairs" on_cluster 4 finds_a_path_beside_the_ring 4
+check "--all-pairs does so for more" on_cluster 9 finds_a_path_beside_the_ring 9 --all-pairs
+check "the ports that a job would join are tested" on_cluster 3 tests_the_port_that_a_job_gets
+check "two nodes with one address" on_cluster 4 names_two_with_one_address
+check "an IPv6 node among IPv4 ones" on_cluster 4 names_the_other_family
+check "a bad setting that ping overrides, and a small /dev/shm" on_cluster 3 sees_what_stops_a_job_on_the_node
+check "the slow node of three is named" on_cluster 3 names_the_slow_node 3
+check "the slow node of a ring is named" on_cluster 9 names_the_slow_node 9
+check "a node with a long latency is named" on_cluster 3 names_the_node_that_lags
+check "two slow nodes are held against their ports' rate" on_cluster 2 compares_two_with_their_rate
+TAGS=alone check "busy nodes are not called slow" on_cluster 4 busy_nodes_are_not_slow
+check "--min-bandwidth and --max-latency" on_cluster 3 holds_to_limits
+check "limits take units, and refuse to guess them" on_cluster 2 reads_units
 done_testing

@@ -3,9 +3,9 @@
  * What each rank does.  Its agent takes requests from the control channel and
  * has a worker, a child with a time limit, make the fabric calls:
  *
- *   list                       -> ports: [{name, backend, ip, problem}]
- *   open  port                 -> address
- *   run   peer, leads, size    -> latency, bandwidth (from the leader)
+ *   list                       -> stack, ports: [{name, backend, ip, rate,
+ * dealt, problem}]; a job gets the first open  port                 -> address
+ *   run   peer, leads, size    -> busy; latency, bandwidth (from the leader)
  *
  * Every request carries the timeouts.  A reply may have "failure", "own" if
  * that cannot be the peer's doing, "stopped" and "warnings".  Three more
@@ -19,12 +19,13 @@
 #include "channel.h"
 #include "resil_inventory.h"
 
-#define MAX_PORTS      16
-#define MAX_WARNINGS   8
-#define PORT_NAME_SIZE 80
-#define MAX_ADDRESS    256
-#define MIN_MESSAGE    8
-#define MAX_MESSAGE    (64 << 20)
+#define MAX_PORTS	16
+#define MAX_WARNINGS	8
+#define PORT_NAME_SIZE	80
+#define STACK_NAME_SIZE 64
+#define MAX_ADDRESS	256
+#define MIN_MESSAGE	8
+#define MAX_MESSAGE	(64 << 20)
 /* resil's verdict on a connect comes up to 2 s after the deadline. */
 #define VERDICT_TIME (3 * RESIL_SEC)
 
@@ -34,6 +35,15 @@ struct timeouts {
 	/* For libfabric to start, or to open a port. */
 	uint64_t open;
 };
+
+/* How many large messages are under way at once. */
+#define WINDOW	     16
+#define WINDOW_BYTES (8 << 20)
+
+static inline size_t window_for(size_t size)
+{
+	return RESIL_MIN(RESIL_MAX(WINDOW_BYTES / size, 1), WINDOW);
+}
 
 /* The first send sets up buffers before resil's deadline starts.  The leader's
  * time runs out first, since it has more to tell. */
@@ -66,6 +76,8 @@ static inline uint64_t agent_limit(struct timeouts timeouts, bool runs)
 RESIL_PRINTF(2, 3)
 json_t *finding_new(enum resil_cause cause, const char *format, ...);
 json_t *finding_of_resil(const struct resil_finding *finding);
+/* Replaces the cause's usual fix, and returns the finding. */
+json_t *finding_with_fix(json_t *finding, const char *fix);
 /* A bounded copy of another process's; NULL also if it is none. */
 json_t *finding_copy(const json_t *foreign);
 bool finding_is(const json_t *finding, enum resil_cause cause);
@@ -88,10 +100,14 @@ struct port_list {
 	json_t *described;
 	json_t *warnings;
 	struct fi_info *infos[MAX_PORTS];
+	/* A job's ranks would be dealt different ones.  Set by the caller. */
+	bool dealt;
 };
 
 /* 0 or fi_getinfo's error. */
 int port_list_read(struct port_list *list);
+/* The same for processes that share their addresses; "" if unknown. */
+void network_stack_name(struct resil_text *name);
 struct fi_info *port_list_find(const struct port_list *list, const char *name);
 
 struct endpoint {
@@ -110,6 +126,8 @@ struct traffic {
 	/* The leader's results: one way in nanoseconds, and bytes a second. */
 	uint64_t latency;
 	uint64_t bandwidth;
+	/* It lacked a processor for much of the time. */
+	bool busy;
 	json_t *failure;
 };
 

@@ -48,19 +48,23 @@ static void form_groups(struct job *job)
 			port->failures = port->strikes = port->group_strikes =
 				0;
 			port->failed_as[0] = port->failed_as[1] = false;
+			port->passed_as[0] = port->passed_as[1] = false;
 			port->evidence = NULL;
 		}
 	}
 	for (test = job->tests; test; test = test->next) {
-		if (test->passed)
-			unite(test->ends[0], test->ends[1]);
+		if (!test->passed)
+			continue;
+		unite(test->ends[0], test->ends[1]);
+		test->ends[0]->passed_as[0] = test->ends[1]->passed_as[1] =
+			true;
 	}
 }
 
 /* A port that later turned out to be broken explains its failures. */
 static bool is_unexplained(const struct test *test)
 {
-	return !test->passed && !test->ends[0]->problem &&
+	return !test->passed && !test->crossed && !test->ends[0]->problem &&
 	       !test->ends[1]->problem;
 }
 
@@ -134,7 +138,7 @@ static int better_witness(const struct test *test)
 	       weight(test->failures[1]) > weight(test->failures[0]);
 }
 
-static json_t *account(const struct test *test, const char *preface)
+json_t *blame_account(const struct test *test, const char *preface)
 {
 	int end = better_witness(test);
 	json_t *finding = json_copy(test->failures[end]);
@@ -147,11 +151,62 @@ static json_t *account(const struct test *test, const char *preface)
 	return finding;
 }
 
+/* Where calls in the other direction work, route and link are sound. */
+static json_t *as_one_way(json_t *account)
+{
+	if (!finding_is(account, RESIL_CONNECT_NO_ANSWER) &&
+	    !finding_is(account, RESIL_CONNECT_REFUSED) &&
+	    !finding_is(account, RESIL_CONNECT_UNREACHABLE))
+		return account;
+	(void) json_object_set_new(
+		account, "cause",
+		json_string(resil_causes[RESIL_CONNECT_BLOCKED].id));
+	return finding_with_fix(account,
+				resil_causes[RESIL_CONNECT_BLOCKED].fix);
+}
+
+static bool works_in_reverse(const struct job *job, const struct test *failed)
+{
+	const struct test *test;
+
+	for (test = job->tests; test; test = test->next) {
+		if (test->passed && test->ends[0] == failed->ends[1] &&
+		    test->ends[1] == failed->ends[0])
+			return true;
+	}
+	return false;
+}
+
+static void record_path(struct job *job, const struct test *test)
+{
+	job_record_path(
+		job, STATUS_FAILURE,
+		works_in_reverse(job, test) ?
+			as_one_way(blame_account(
+				test,
+				"it works only in the other direction; ")) :
+			blame_account(test, ""),
+		test);
+}
+
 static void record_port(struct job *job, struct port *port)
 {
 	const struct test *test = port->evidence;
 	RESIL_TEXT(preface, 120);
 
+	if (test && port->strikes >= STRIKES_TO_BLAME &&
+	    port->passed_as[0] != port->passed_as[1] &&
+	    !port->failed_as[port->passed_as[1]]) {
+		job_record(job, STATUS_FAILURE,
+			   as_one_way(blame_account(
+				   test, port->passed_as[0] ?
+						 "it can call others, but they "
+						 "cannot call it; " :
+						 "it can be called, but cannot "
+						 "call others; ")),
+			   port->member, port);
+		return;
+	}
 	if (port->strikes >= STRIKES_TO_BLAME || group_size(port) == 1)
 		resil_text_add(
 			&preface,
@@ -165,7 +220,7 @@ static void record_port(struct job *job, struct port *port)
 			       group_size(port));
 	if (!test)
 		test = blame_group(port)->group_evidence;
-	job_record(job, STATUS_FAILURE, account(test, preface.buf),
+	job_record(job, STATUS_FAILURE, blame_account(test, preface.buf),
 		   port->member, port);
 }
 
@@ -187,6 +242,6 @@ void blame_record(struct job *job)
 	for (test = job->tests; test; test = test->next) {
 		if (is_unexplained(test) && !is_blamed(test->ends[0]) &&
 		    !is_blamed(test->ends[1]))
-			job_record_path(job, account(test, ""), test);
+			record_path(job, test);
 	}
 }

@@ -38,6 +38,14 @@ json_t *finding_of_resil(const struct resil_finding *finding)
 		    finding->fix.len ? finding->fix.buf : def->fix);
 }
 
+json_t *finding_with_fix(json_t *finding, const char *fix)
+{
+	if (!json_object_set_new(finding, "fix", json_text(fix)))
+		return finding;
+	json_decref(finding);
+	return NULL;
+}
+
 json_t *finding_copy(const json_t *foreign)
 {
 	if (!*text_at(foreign, "cause"))

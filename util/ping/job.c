@@ -42,11 +42,35 @@ static void release(struct job *job)
 		free(member->ports);
 		json_decref(member->reply);
 		json_decref(member->told);
+		list_free(&member->led);
+		list_free(&member->failed_with);
 	}
 	json_decref(job->findings);
 	free(job->pairs);
 	free(job->order);
 	free(job->members);
+}
+
+static bool has_failed(const struct job *job)
+{
+	const struct test *test = job->tests;
+
+	while (test && test->passed)
+		test = test->next;
+	return test || job_status(job) == STATUS_FAILURE;
+}
+
+/* Ends at a failure: the verdict stands, and more would each cost a timeout. */
+static void sweep(struct job *job, unsigned *round)
+{
+	unsigned turn;
+	size_t count;
+
+	for (turn = 0; turn < 2 * job->node_count && !has_failed(job); turn++) {
+		count = plan_sweep(job, turn);
+		if (count)
+			round_run(job, count, ++*round);
+	}
 }
 
 static void test_all(struct job *job)
@@ -55,13 +79,21 @@ static void test_all(struct job *job)
 	size_t count;
 
 	round_list_ports(job);
+	addresses_find_clashes(job);
 	for (i = 0; i < RING_ROUNDS && (count = plan_ring(job)); i++)
 		round_run(job, count, ++round);
-	for (i = 0; i < RETEST_ROUNDS && (count = plan_retests(job)); i++)
+	if (job->all_pairs || job->node_count <= FEW_NODES)
+		sweep(job, &round);
+	speed_weigh(job);
+	for (i = 0; i < RETEST_ROUNDS && (count = plan_retests(job)); i++) {
 		round_run(job, count, ++round);
+		speed_weigh(job);
+	}
 	progress_clear();
 	blame_record(job);
+	addresses_record(job);
 	census_record(job);
+	speed_record(job);
 }
 
 static bool print_json(const struct job *job)

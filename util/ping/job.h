@@ -3,11 +3,24 @@
 #ifndef PING_JOB_H
 #define PING_JOB_H
 
+#include "../read/table.h"
 #include "agent.h"
 #include "meet.h"
 
 #define RING_ROUNDS   3
 #define RETEST_ROUNDS 4
+/* Up to this many nodes, every pair is tested. */
+#define FEW_NODES 8
+
+/* What a test that passed has measured. */
+enum speed {
+	SPEED_FINE,
+	/* Far from its like, or from its ports' rate. */
+	SPEED_SLOW,
+	/* Outside --min-bandwidth or --max-latency. */
+	SPEED_OFF_LIMIT,
+	SPEED_COUNT,
+};
 
 struct port {
 	struct member *member;
@@ -17,6 +30,13 @@ struct port {
 	/* Why its own node knows that it cannot work, or NULL. */
 	json_t *problem;
 	bool paired;
+	/* In Mb/s; 0 if unknown. */
+	uint64_t rate;
+	/* Some ranks of a job would get it, and not the first. */
+	bool dealt;
+	/* Its tests by their speed, and the roles in which it was not fine. */
+	unsigned speeds[SPEED_COUNT];
+	bool slow_as[2];
 
 	/*
 	 * Ports that have worked with each other, directly or not, are a group.
@@ -25,7 +45,7 @@ struct port {
 	unsigned group_size;
 	/* Failures that the partner's smaller group does not explain. */
 	unsigned failures;
-	bool failed_as[2];
+	bool failed_as[2], passed_as[2];
 	/*
 	 * Failures with partners that do better; for a group, with larger ones.
 	 */
@@ -42,6 +62,8 @@ struct member {
 	unsigned node, place;
 	size_t port_count;
 	struct port *ports;
+	/* From network_stack_name. */
+	char stack[STACK_NAME_SIZE];
 	/* The causes that are recorded for it, so that each is told once. */
 	json_t *told;
 
@@ -51,10 +73,11 @@ struct member {
 	struct member *stops_with;
 
 	/* While a round is planned. */
-	bool taken, has_led, suspect, leads_next;
+	bool taken, has_led, suspect, slow, leads_next;
 	unsigned retests, standing;
 	size_t partner_count;
-	struct member *partners[RING_ROUNDS + RETEST_ROUNDS];
+	/* Sets of members: those that it has led, and failed with. */
+	struct list led, failed_with;
 };
 
 /* In each of these, index 0 is the end that connects and leads. */
@@ -67,12 +90,26 @@ struct test {
 	struct port *ends[2];
 	bool passed;
 	json_t *failures[2];
+	/* Of ports that do not belong together, but that a job would join. */
+	bool crossed;
+
+	/* The best of all attempts; "busy" if each lacked a processor. */
 	uint64_t latency, bandwidth;
+	bool busy;
+	unsigned repeats;
+	enum speed speed;
+	/* What good tests of its kind have measured, or 0. */
+	uint64_t usual_latency, usual_bandwidth;
+	/* While it runs: the test that it repeats, or NULL. */
+	struct test *original;
 };
 
 struct job {
 	struct timeouts timeouts;
 	size_t message_size;
+	/* 0 for none. */
+	uint64_t min_bandwidth, max_latency;
+	bool all_pairs;
 	/* A client and its server. */
 	bool is_pair;
 	/* The launcher's host list, or NULL. */
@@ -113,17 +150,37 @@ void step_finish(struct job *job, const char *stage, bool runs);
 
 void round_list_ports(struct job *job);
 void round_run(struct job *job, size_t pair_count, unsigned number);
+/* No two of the tests may share a member. */
+void round_repeat(struct job *job, const struct list *originals);
 
 /* These fill job->pairs, and return how many there are. */
 size_t plan_ring(struct job *job);
+/* Two turns for each node cover all pairs, in both directions. */
+size_t plan_sweep(struct job *job, unsigned turn);
 size_t plan_retests(struct job *job);
 void plan_places(struct job *job);
 /* The nth pair of ports to test between two members; false after the last. */
-bool plan_ports(const struct pair *pair, size_t nth, struct port *ends[2]);
+bool plan_ports(const struct pair *pair, size_t nth, struct test *test);
+
+/* Takes ports out of the test whose address is another node's too. */
+void addresses_find_clashes(struct job *job);
+/* Why the ends cannot talk, or NULL. */
+json_t *addresses_mismatch(const struct port *a, const struct port *b);
+/* The crossed tests that have failed. */
+void addresses_record(struct job *job);
+
+/* Judges each test's speed, and measures the doubtful ones again. */
+void speed_weigh(struct job *job);
+void speed_record(struct job *job);
+/* For list_sort on tests: the best first. */
+int speed_by_latency(const void *left, const void *right);
+int speed_by_bandwidth(const void *left, const void *right);
 
 /* Brings the groups, failures and strikes of all ports up to date. */
 void blame_weigh(struct job *job);
 struct port *blame_group(struct port *port);
+/* A failed test's finding, in the words of the end that knows best. */
+json_t *blame_account(const struct test *test, const char *preface);
 void blame_record(struct job *job);
 /* Ports that are down, absent or alone, and ranks that never came. */
 void census_record(struct job *job);
@@ -132,7 +189,8 @@ void census_record(struct job *job);
 void job_record(struct job *job, enum status level, json_t *finding,
 		struct member *member, const struct port *port);
 void job_record_host(struct job *job, json_t *finding, const char *host);
-void job_record_path(struct job *job, json_t *finding, const struct test *test);
+void job_record_path(struct job *job, enum status level, json_t *finding,
+		     const struct test *test);
 bool job_is_error(const json_t *entry);
 enum status job_status(const struct job *job);
 /* NULL without memory. */

@@ -14,6 +14,9 @@ static const struct option known[] = {
 	{"open-timeout", required_argument, NULL, 'o'},
 	{"wait", required_argument, NULL, 'w'},
 	{"size", required_argument, NULL, 's'},
+	{"min-bandwidth", required_argument, NULL, 'B'},
+	{"max-latency", required_argument, NULL, 'L'},
+	{"all-pairs", no_argument, NULL, 'a'},
 	{"progress", no_argument, NULL, 'P'},
 	{"json", no_argument, NULL, 'j'},
 	{0},
@@ -81,6 +84,18 @@ static const char *take(int option, const char *value,
 		return read_size(value, &options->size) ?
 			       NULL :
 			       "a size from 8 to 64M";
+	case 'B':
+		return bandwidth_parse(value, &options->min_bandwidth) ?
+			       NULL :
+			       "a rate in bytes or bits, such as 800MB/s or "
+			       "90Gbit/s";
+	case 'L':
+		return latency_parse(value, &options->max_latency) ?
+			       NULL :
+			       "a time with its unit, such as 2.5us or 1ms";
+	case 'a':
+		options->all_pairs = true;
+		return NULL;
 	default:
 		*(option == 'j' ? &options->json : &options->progress) = true;
 		return NULL;

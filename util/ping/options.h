@@ -11,10 +11,14 @@ struct ping_options {
 	struct timeouts timeouts;
 	uint64_t wait;
 	size_t size;
-	bool progress, json;
+	uint64_t min_bandwidth, max_latency;
+	bool all_pairs, progress, json;
 };
 
 /* False after a complaint. */
 bool ping_options_read(int argc, char **argv, struct ping_options *options);
+
+bool bandwidth_parse(const char *text, uint64_t *bytes_per_second);
+bool latency_parse(const char *text, uint64_t *latency);
 
 #endif

@@ -206,6 +206,9 @@ static int run(int argc, char **argv)
 	ping.venue.port = ping.options.port;
 	ping.job.timeouts = ping.options.timeouts;
 	ping.job.message_size = ping.options.size;
+	ping.job.min_bandwidth = ping.options.min_bandwidth;
+	ping.job.max_latency = ping.options.max_latency;
+	ping.job.all_pairs = ping.options.all_pairs;
 	ping.job.size = is_rank ? ping.launcher.size : 2;
 	ping.guests = calloc(ping.job.size, sizeof(*ping.guests));
 	if (!ping.guests || !set_environment(&ping.launcher)) {
@@ -230,21 +233,26 @@ const struct command ping_command = {
 	.summary = "test each port to a peer, or under srun or mpirun all the "
 		   "job's nodes",
 	.options =
-		"  --listen ADDRESS     be the server; in a job, where rank 0 "
+		"  --listen ADDRESS      be the server; in a job, where rank 0 "
 		"listens\n"
-		"  --root HOST          in a job, where the others find rank "
+		"  --root HOST           in a job, where the others find rank "
 		"0\n"
-		"  --port PORT          the TCP port of the control channel\n"
-		"  --timeout TIME       for a connect, and for the transfers "
+		"  --port PORT           the TCP port of the control channel\n"
+		"  --timeout TIME        for a connect, and for the transfers "
 		"(10s)\n"
-		"  --open-timeout TIME  for libfabric to start, or open a port "
-		"(30s)\n"
-		"  --wait TIME          for ranks (60s), a server (10s) or a "
+		"  --open-timeout TIME   for libfabric to start, or open a "
+		"port (30s)\n"
+		"  --wait TIME           for ranks (60s), a server (10s) or a "
 		"client (inf)\n"
-		"  --size BYTES         of the large messages; K or M may "
+		"  --size BYTES          of the large messages; K or M may "
 		"follow (1M)\n"
-		"  --progress           show the progress line even without a "
+		"  --min-bandwidth RATE  fail below this, such as 800MB/s or "
+		"90Gbit/s\n"
+		"  --max-latency TIME    fail above this, such as 2.5us\n"
+		"  --all-pairs           test every pair, even of more than 8 "
+		"nodes\n"
+		"  --progress            show the progress line even without a "
 		"terminal\n"
-		"  --json               print the report as JSON\n",
+		"  --json                print the report as JSON\n",
 	.run = run,
 };

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /*
  * Who tests with whom.  A ring shows in at most three rounds, whatever the
- * size, that all can reach each other.  Where it breaks, both ends are tried
- * again with partners that have worked.
+ * size, that all can call and be called; a sweep then tries the other pairs.
+ * Where a test fails or is slow, both ends are tried again with partners that
+ * have worked.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -78,8 +79,9 @@ static size_t line_up(struct job *job,
 static struct pair pair_up(struct member *leader, struct member *follower)
 {
 	leader->taken = follower->taken = true;
-	leader->partners[leader->partner_count++] = follower;
-	follower->partners[follower->partner_count++] = leader;
+	leader->partner_count++;
+	follower->partner_count++;
+	list_include(&leader->led, follower);
 	return (struct pair){{leader, follower}};
 }
 
@@ -100,17 +102,39 @@ size_t plan_ring(struct job *job)
 	return pairs;
 }
 
+/* Each node's first rank meets the one whose number adds up to the turn's. */
+size_t plan_sweep(struct job *job, unsigned turn)
+{
+	size_t count = line_up(job, by_place), i, other, pairs = 0;
+	struct member *leader, *follower;
+
+	while (count && job->order[count - 1]->place)
+		count--;
+	for (i = 0; i < count; i++) {
+		other = (turn / 2 + count - i) % count;
+		leader = job->order[turn % 2 ? other : i];
+		follower = job->order[turn % 2 ? i : other];
+		if (i < other && !list_includes(&leader->led, follower))
+			job->pairs[pairs++] = pair_up(leader, follower);
+	}
+	return pairs;
+}
+
 static void assess(struct member *member)
 {
 	struct port *port;
 
-	member->suspect = false;
+	member->suspect = member->slow = false;
 	member->standing = 0;
 	for (port = member->ports; port < member->ports + member->port_count;
 	     port++) {
 		if (port->problem)
 			continue;
 		member->standing += blame_group(port)->group_size - 1;
+		if (port->slow_as[0] || port->slow_as[1]) {
+			member->suspect = member->slow = true;
+			member->leads_next = port->slow_as[0];
+		}
 		if (port->failures)
 			member->leads_next =
 				!port->failed_as[1] ||
@@ -125,16 +149,13 @@ static void assess(struct member *member)
 static bool suits(const struct job *job, const struct member *suspect,
 		  const struct member *partner)
 {
-	size_t i;
-
 	if (partner->taken || partner == suspect || !partner->standing ||
-	    (job->node_count > 1 && partner->node == suspect->node))
+	    (suspect->slow && partner->slow) ||
+	    (job->node_count > 1 && partner->node == suspect->node) ||
+	    list_includes(&suspect->failed_with, partner))
 		return false;
-	for (i = 0; i < suspect->partner_count; i++) {
-		if (suspect->partners[i] == partner)
-			return false;
-	}
-	return true;
+	return suspect->leads_next ? !list_includes(&suspect->led, partner) :
+				     !list_includes(&partner->led, suspect);
 }
 
 size_t plan_retests(struct job *job)
@@ -188,7 +209,7 @@ struct matching {
 	const struct member *a, *b;
 	bool a_used[MAX_PORTS], b_used[MAX_PORTS];
 	size_t count;
-	struct port *ends[2 * MAX_PORTS][2];
+	struct port *ends[3 * MAX_PORTS][2];
 };
 
 /* With "shares", one of the two may have a partner already. */
@@ -208,9 +229,28 @@ static void match(struct matching *m, enum kinship wanted, bool shares)
 	}
 }
 
-bool plan_ports(const struct pair *pair, size_t nth, struct port *ends[2])
+/* A job does not pair ports: each rank calls from its own to its peer's. */
+static void match_as_a_job(struct matching *m)
+{
+	struct port *from = m->a->ports, *to;
+	size_t i;
+
+	for (to = m->b->ports; to < m->b->ports + m->b->port_count; to++) {
+		for (i = 0; i < m->count &&
+			    (m->ends[i][0] != from || m->ends[i][1] != to);
+		     i++)
+			;
+		if (i < m->count || (to != m->b->ports && !to->dealt))
+			continue;
+		m->ends[m->count][0] = from;
+		m->ends[m->count++][1] = to;
+	}
+}
+
+bool plan_ports(const struct pair *pair, size_t nth, struct test *test)
 {
 	struct matching matching = {pair->ends[0], pair->ends[1]};
+	size_t akin;
 
 	match(&matching, SAME_BOTH, false);
 	match(&matching, SAME_SUBNET, false);
@@ -219,10 +259,13 @@ bool plan_ports(const struct pair *pair, size_t nth, struct port *ends[2])
 	match(&matching, SAME_NAME, false);
 	if (!matching.count)
 		match(&matching, STRANGERS, false);
+	akin = matching.count;
+	match_as_a_job(&matching);
 
 	if (nth >= matching.count)
 		return false;
-	ends[0] = matching.ends[nth][0];
-	ends[1] = matching.ends[nth][1];
+	*test = (struct test){
+		.ends = {matching.ends[nth][0], matching.ends[nth][1]},
+		.crossed = nth >= akin};
 	return true;
 }

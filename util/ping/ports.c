@@ -2,7 +2,10 @@
 /* Which ports of this node are tested. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "../node/node.h"
 #include "agent.h"
 
 struct survey {
@@ -52,8 +55,41 @@ struct fi_info *port_list_find(const struct port_list *list, const char *name)
 	return i < 0 ? NULL : list->infos[i];
 }
 
+void network_stack_name(struct resil_text *name)
+{
+	struct resil_attribute boot =
+		resil_attribute("/proc/sys/kernel/random", "boot_id");
+	struct stat namespace;
+
+	if (*boot.text && !stat("/proc/self/ns/net", &namespace))
+		resil_text_add(name, "%s %llu", boot.text,
+			       (unsigned long long) namespace.st_ino);
+}
+
+/* In Mb/s, or 0.  rxe and siw claim a rate that the processor cannot keep. */
+static unsigned long rate_of(const struct resil_port *port)
+{
+	struct resil_path folder =
+		resil_path_in("/sys/class/infiniband", "%s", port->name);
+
+	if (resil_port_is_hca(port) &&
+	    (access(resil_path_in(folder.text, "device").text, F_OK) ||
+	     !access(resil_path_in(folder.text, "parent").text, F_OK)))
+		return 0;
+	return port->rate;
+}
+
+/* As in the provider, which deals only ports that are like the best. */
+static bool is_dealt(const struct survey *survey, const struct resil_port *port)
+{
+	return survey->list->dealt &&
+	       port->loopback == survey->best->loopback &&
+	       port->is_virtual == survey->best->is_virtual;
+}
+
 /* Takes the problem over.  False if the port is there, or has no room. */
 static bool add(struct survey *survey, const char *name,
+		const struct resil_port *port,
 		const struct resil_address *address, struct fi_info *info,
 		json_t *problem)
 {
@@ -70,8 +106,10 @@ static bool add(struct survey *survey, const char *name,
 	list->infos[count] = info;
 	return !json_array_append_new(
 		list->described,
-		json_pack("{sossssso*}", "name", json_text(name), "backend",
-			  survey->backend, "ip", ip.buf, "problem", problem));
+		json_pack("{sosssssIsbso*}", "name", json_text(name), "backend",
+			  survey->backend, "ip", ip.buf, "rate",
+			  (json_int_t) (port ? rate_of(port) : 0), "dealt",
+			  port && is_dealt(survey, port), "problem", problem));
 }
 
 static int remoteness(const struct resil_port *port)
@@ -106,14 +144,14 @@ static void add_offered(struct survey *survey, struct fi_info *info)
 		return;
 	if (!port) {
 		resil_text_printable(&name, info->domain_attr->name);
-		(void) add(survey, name.buf, NULL, info, NULL);
+		(void) add(survey, name.buf, NULL, NULL, info, NULL);
 		return;
 	}
 	if (!survey->best)
 		survey->best = port;
 	resil_text_port(&name, port);
 	if (!is_wanted(survey, port) ||
-	    !add(survey, name.buf, address, info, NULL))
+	    !add(survey, name.buf, port, address, info, NULL))
 		return;
 
 	/* resil itself warns only of the best port's clash. */
@@ -150,7 +188,7 @@ static void add_if_broken(struct survey *survey, const struct resil_port *port)
 	problem.cause = resil_port_problem(port, true, &problem.text);
 	resil_text_port(&name, port);
 	if (problem.cause != RESIL_CAUSE_COUNT)
-		(void) add(survey, name.buf, address, NULL,
+		(void) add(survey, name.buf, port, address, NULL,
 			   finding_of_resil(&problem));
 }
 
@@ -174,6 +212,16 @@ static bool is_resils(struct survey *survey, const struct fi_info *info)
 	return true;
 }
 
+/* No test needs it, but an MPI job does. */
+static void warn_of_shm(struct port_list *list)
+{
+	RESIL_FINDING(finding);
+
+	if (node_shm_is_short(&finding))
+		(void) json_array_append_new(list->warnings,
+					     finding_of_resil(&finding));
+}
+
 int port_list_read(struct port_list *list)
 {
 	struct survey survey = {.list = list, .pin = resil_settings()->hca};
@@ -181,7 +229,8 @@ int port_list_read(struct port_list *list)
 	size_t i;
 	int ret;
 
-	*list = (struct port_list){NULL, json_array(), json_array()};
+	*list = (struct port_list){NULL, json_array(), json_array(),
+				   .dealt = list->dealt};
 	ret = get_infos(&list->all);
 	if (!ret)
 		ret = resil_inventory_read(&survey.inventory);
@@ -195,5 +244,6 @@ int port_list_read(struct port_list *list)
 	for (i = 0; survey.best && i < survey.inventory.count; i++)
 		add_if_broken(&survey, &survey.inventory.ports[i]);
 	resil_inventory_free(&survey.inventory);
+	warn_of_shm(list);
 	return json_array_size(list->described) ? 0 : -FI_ENODATA;
 }

@@ -177,22 +177,6 @@ static void print_tests(const struct job *job)
 	}
 }
 
-static int by_latency(const void *left, const void *right)
-{
-	const struct test *const *a = left, *const *b = right;
-
-	return ((*a)->latency > (*b)->latency) -
-	       ((*a)->latency < (*b)->latency);
-}
-
-static int by_bandwidth(const void *left, const void *right)
-{
-	const struct test *const *a = left, *const *b = right;
-
-	return ((*a)->bandwidth < (*b)->bandwidth) -
-	       ((*a)->bandwidth > (*b)->bandwidth);
-}
-
 static void print_spread(const char *title, struct list *tests,
 			 int (*best_first)(const void *, const void *),
 			 void (*print)(const struct test *test))
@@ -226,9 +210,9 @@ static void print_rails(const struct job *job)
 	TABLE_FOREACH(&rails, rail) {
 		printf("%s: %zu test%s passed\n", rail->entry.key,
 		       rail->tests.count, rail->tests.count == 1 ? "" : "s");
-		print_spread("latency", &rail->tests, by_latency,
+		print_spread("latency", &rail->tests, speed_by_latency,
 			     print_latency);
-		print_spread("bandwidth", &rail->tests, by_bandwidth,
+		print_spread("bandwidth", &rail->tests, speed_by_bandwidth,
 			     print_bandwidth);
 		list_free(&rail->tests);
 	}
@@ -238,13 +222,15 @@ static void print_rails(const struct job *job)
 static void print_verdict(const struct job *job)
 {
 	enum status status = job_status(job);
-	struct group bad = {0};
+	struct group bad = {0}, slow = {0};
 	const json_t *finding;
 	size_t i;
 
 	json_array_foreach(job->findings, i, finding) {
 		if (job_is_error(finding))
 			add_place(job, &bad, finding);
+		else if (finding_is(finding, RESIL_PING_SLOW))
+			add_place(job, &slow, finding);
 	}
 	printf("%s: ", status_word(status));
 	if (!job->is_pair)
@@ -253,12 +239,17 @@ static void print_verdict(const struct job *job)
 	if (table_count(&bad.hosts) || table_count(&bad.ranks)) {
 		printf("bad: ");
 		print_places(&bad);
-		putchar('\n');
 	} else {
-		puts(status == STATUS_FAILURE ?
-			     "paths fail, and no one node is to blame" :
-			     "all data arrived intact");
+		printf("%s", status == STATUS_FAILURE ?
+				     "paths fail, and no one node is to blame" :
+				     "all data arrived intact");
 	}
+	if (table_count(&slow.hosts)) {
+		printf("; slow: ");
+		print_places(&slow);
+	}
+	putchar('\n');
+	release_group(&slow);
 	release_group(&bad);
 }
 

@@ -71,9 +71,10 @@ void job_record_host(struct job *job, json_t *finding, const char *host)
 	    json_pack("{so}", "host", json_text(host)));
 }
 
-void job_record_path(struct job *job, json_t *finding, const struct test *test)
+void job_record_path(struct job *job, enum status level, json_t *finding,
+		     const struct test *test)
 {
-	add(job, STATUS_FAILURE, finding,
+	add(job, level, finding,
 	    json_pack("{soso}", "from", describe(test->ends[0]), "to",
 		      describe(test->ends[1])));
 }

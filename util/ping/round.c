@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* A round: each pair of members tests its ports, one after another. */
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,6 +32,8 @@ static void take_ports(struct job *job, struct member *member)
 			   member, NULL);
 		return;
 	}
+	copy_text(member->stack, sizeof(member->stack),
+		  text_at(member->reply, "stack"));
 	member->ports = calloc(count, sizeof(*member->ports));
 	job->out_of_memory |= !member->ports;
 	while (member->ports && member->port_count < count) {
@@ -46,6 +47,9 @@ static void take_ports(struct job *job, struct member *member)
 		if (!resil_ip_parse(resil_span_of(text_at(entry, "ip")),
 				    &port->ip))
 			port->ip = (struct resil_ip){0};
+		port->rate = (uint64_t) RESIL_MAX(
+			number_in(entry, "rate", INT32_MAX), 0);
+		port->dealt = json_is_true(json_object_get(entry, "dealt"));
 		port->problem = finding_copy(json_object_get(entry, "problem"));
 	}
 }
@@ -64,29 +68,32 @@ void round_list_ports(struct job *job)
 	}
 }
 
+static void keep_best(struct test *original, const struct test *repeat)
+{
+	original->latency = RESIL_MIN(original->latency, repeat->latency);
+	original->bandwidth = RESIL_MAX(original->bandwidth, repeat->bandwidth);
+	original->busy &= repeat->busy;
+}
+
 static void keep(struct job *job, const struct test *test)
 {
-	struct test *kept = malloc(sizeof(*kept));
+	struct test *kept;
+	int i;
 
+	if (test->passed && test->original) {
+		keep_best(test->original, test);
+		return;
+	}
+	for (i = 0; i < 2 && !test->passed; i++)
+		list_include(&test->ends[i]->member->failed_with,
+			     test->ends[!i]->member);
+	kept = malloc(sizeof(*kept));
 	job->out_of_memory |= !kept;
 	if (!kept)
 		return;
 	*kept = *test;
 	*job->last_test = kept;
 	job->last_test = &kept->next;
-}
-
-static const char *reach_of(const struct port *port)
-{
-	if (!port->ip.family)
-		return "";
-	if (port->ip.family == AF_INET)
-		return port->ip.bytes[0] == IN_LOOPBACKNET ? " on loopback" :
-							     " with IPv4";
-	return memcmp(port->ip.bytes, &in6addr_loopback,
-		      sizeof(port->ip.bytes)) ?
-		       " with IPv6" :
-		       " on IPv6 loopback";
 }
 
 /* Whether the test goes on; so for the next two. */
@@ -99,12 +106,8 @@ static bool start_opening(struct job *job, struct test *test)
 	if (a->problem || b->problem || !member_is_in(a->member) ||
 	    !member_is_in(b->member))
 		return false;
-	if (strcmp(a->backend, b->backend) != 0 ||
-	    strcmp(reach_of(a), reach_of(b)) != 0) {
-		test->failures[0] = finding_new(
-			RESIL_PING_MISMATCH, "%s uses %s%s, and %s uses %s%s",
-			a->member->guest->host, a->backend, reach_of(a),
-			b->member->guest->host, b->backend, reach_of(b));
+	test->failures[0] = addresses_mismatch(a, b);
+	if (test->failures[0]) {
 		keep(job, test);
 		return false;
 	}
@@ -166,8 +169,11 @@ static void conclude(struct job *job, struct test *test)
 
 	if (!both_stand(job, test))
 		return;
-	for (i = 0; i < 2; i++)
+	for (i = 0; i < 2; i++) {
 		test->failures[i] = failure_of(test->ends[i]->member);
+		test->busy |= json_is_true(
+			json_object_get(test->ends[i]->member->reply, "busy"));
+	}
 	if (!test->failures[0] && !test->failures[1]) {
 		test->passed = latency >= 0 && bandwidth >= 0;
 		test->latency = (uint64_t) latency;
@@ -212,15 +218,32 @@ void round_run(struct job *job, size_t pair_count, unsigned number)
 	for (nth = 0; tests; nth++) {
 		RESIL_TEXT(stage, 60);
 
-		for (i = 0, count = 0; i < pair_count; i++) {
-			tests[count] = (struct test){0};
-			count += plan_ports(&job->pairs[i], nth,
-					    tests[count].ends);
-		}
+		for (i = 0, count = 0; i < pair_count; i++)
+			count += plan_ports(&job->pairs[i], nth, &tests[count]);
 		if (!count)
 			break;
 		resil_text_add(&stage, "round %u, port %zu", number, nth + 1);
 		run_tests(job, tests, count, stage.buf);
 	}
+	free(tests);
+}
+
+void round_repeat(struct job *job, const struct list *originals)
+{
+	struct test *tests = calloc(originals->count, sizeof(*tests)),
+		    *original;
+	size_t i;
+
+	job->out_of_memory |= !tests;
+	if (!tests)
+		return;
+	for (i = 0; i < originals->count; i++) {
+		original = originals->items[i];
+		tests[i] = (struct test){
+			.ends = {original->ends[0], original->ends[1]},
+			.crossed = original->crossed,
+			.original = original};
+	}
+	run_tests(job, tests, originals->count, "measuring again");
 	free(tests);
 }

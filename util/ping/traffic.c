@@ -8,18 +8,17 @@
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "agent.h"
 #include "resil_abi.h"
 
-#define ECHOES	     1000
-#define ECHO_TIME    (50 * RESIL_MSEC)
-#define BULK_TIME    (100 * RESIL_MSEC)
-#define WINDOW	     16
-#define WINDOW_BYTES (8 << 20)
-#define SPINS	     16
-#define NAP_USEC     200
+#define ECHOES	  1000
+#define ECHO_TIME (50 * RESIL_MSEC)
+#define BULK_TIME (100 * RESIL_MSEC)
+#define SPINS	  16
+#define NAP_USEC  200
 
 enum order {
 	ORDER_ECHO = 1,
@@ -39,6 +38,8 @@ struct run {
 	const char *stage;
 	uint64_t end;
 	bool connected;
+	/* When that was, by the clock and by this thread's processor time. */
+	uint64_t connected_at, connected_cpu;
 	unsigned pending;
 	size_t received;
 	uint64_t serial;
@@ -48,6 +49,22 @@ struct run {
 	unsigned next_context;
 	struct fi_context2 contexts[2 * WINDOW + 4];
 };
+
+static uint64_t cpu_time(void)
+{
+	struct timespec used;
+
+	if (clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))
+		return 0;
+	return (uint64_t) used.tv_sec * RESIL_SEC + (uint64_t) used.tv_nsec;
+}
+
+/* Once connected it only polls, so any time off the processor was forced. */
+static bool was_busy(const struct run *run)
+{
+	return 10 * (cpu_time() - run->connected_cpu) <
+	       9 * (resil_now() - run->connected_at);
+}
 
 /* Differs with the serial number and the place, and not with byte order. */
 static uint64_t pattern(uint64_t serial, size_t offset)
@@ -159,8 +176,12 @@ static bool complete(struct run *run, size_t expected)
 		if (!make_progress(run, &idle))
 			return false;
 	}
-	if (!run->connected)
-		run->end = resil_now() + transfer_limit(run->traffic->timeouts);
+	if (!run->connected) {
+		run->connected_at = resil_now();
+		run->connected_cpu = cpu_time();
+		run->end = run->connected_at +
+			   transfer_limit(run->traffic->timeouts);
+	}
 	run->connected = true;
 	received = run->received;
 	run->received = 0;
@@ -291,8 +312,7 @@ bool traffic_run(const struct endpoint *endpoint, struct traffic *traffic)
 					  "waiting for the first message",
 		.end = resil_now() +
 		       first_message_limit(traffic->timeouts, traffic->leads),
-		.window = RESIL_MIN(RESIL_MAX(WINDOW_BYTES / traffic->size, 1),
-				    WINDOW),
+		.window = window_for(traffic->size),
 	};
 	bool passed;
 
@@ -300,6 +320,7 @@ bool traffic_run(const struct endpoint *endpoint, struct traffic *traffic)
 	if (!run.bulk)
 		return fail(&run, "calloc", FI_ENOMEM);
 	passed = traffic->leads ? lead(&run) : follow(&run);
+	traffic->busy = was_busy(&run);
 	free(run.bulk);
 	return passed;
 }

@@ -37,7 +37,7 @@ static uint64_t peer_timeout(struct timeouts timeouts)
 }
 
 /* fi_open_ops needs a fabric and keeps one cause; the events have them all. */
-static int set_environment(const struct worker_setup *setup)
+static int set_environment(const struct worker_setup *setup, bool dealt)
 {
 	RESIL_TEXT(timeout, 32);
 	RESIL_TEXT(peer, 32);
@@ -52,7 +52,7 @@ static int set_environment(const struct worker_setup *setup)
 	    setenv("FI_RESIL_PEER_TIMEOUT", peer.buf, 1) ||
 	    setenv("FI_RESIL_EVENTS", events.buf, 1) ||
 	    setenv("FI_RESIL_LOG", "off", 1) ||
-	    setenv("FI_RESIL_HCA_POLICY", "all", 0))
+	    setenv("FI_RESIL_HCA_POLICY", "all", dealt))
 		return -errno;
 	return 0;
 }
@@ -161,19 +161,42 @@ static json_t *run(struct worker *worker, const json_t *request)
 				    "the peer's address is not valid here"));
 	if (!traffic_run(&worker->endpoint, &traffic))
 		return json_pack("{so}", "failure", traffic.failure);
-	return json_pack("{sIsI}", "latency", (json_int_t) traffic.latency,
-			 "bandwidth", (json_int_t) traffic.bandwidth);
+	return json_pack("{sbsIsI}", "busy", traffic.busy, "latency",
+			 (json_int_t) traffic.latency, "bandwidth",
+			 (json_int_t) traffic.bandwidth);
+}
+
+static json_t *list_ports(const struct worker *worker)
+{
+	RESIL_TEXT(stack, STACK_NAME_SIZE);
+
+	network_stack_name(&stack);
+	return json_pack("{sosOsO}", "stack", json_text(stack.buf), "ports",
+			 worker->ports.described, "warnings",
+			 worker->ports.warnings);
+}
+
+/* The provider cannot tell of a bad value that set_environment has replaced. */
+static json_t *invalid_setting;
+
+static void hear_of_setting(enum resil_cause cause, const char *text)
+{
+	if (cause == RESIL_SETTING_INVALID)
+		invalid_setting = finding_new(cause, "%s", text);
 }
 
 static json_t *carry_out(struct worker *worker, const json_t *request)
 {
-	int ret = worker->ports.all ? 0 : port_list_read(&worker->ports);
+	int ret;
 
+	if (invalid_setting)
+		return json_pack("{sOsb}", "failure", invalid_setting, "own",
+				 true);
+	ret = worker->ports.all ? 0 : port_list_read(&worker->ports);
 	if (ret)
 		return failed("fi_getinfo finds nothing of resil's", ret);
 	if (op_is(request, "list"))
-		return json_pack("{sOsO}", "ports", worker->ports.described,
-				 "warnings", worker->ports.warnings);
+		return list_ports(worker);
 	return op_is(request, "open") ? open_port(worker, request) :
 					run(worker, request);
 }
@@ -182,8 +205,13 @@ void worker_run(struct channel *agent, const void *arg)
 {
 	const struct worker_setup *setup = arg;
 	struct worker worker = {.timeouts = setup->timeouts};
-	int ret = set_environment(setup);
+	int policy = resil_settings()->hca_policy, ret;
 	json_t *request, *reply;
+
+	resil_settings_problems(hear_of_setting);
+	worker.ports.dealt =
+		policy == RESIL_HCA_SPREAD || policy == RESIL_HCA_NEAREST;
+	ret = set_environment(setup, worker.ports.dealt);
 
 	/* Stuck in a driver, this process must not hold the others' files. */
 	close(setup->control_fd);
