@@ -140,6 +140,14 @@ blames_a_node_that_cannot_call() {
 	contains out 'bad: n2$'
 }
 
+# The handshake passes, so resil knows that the host is up and keeps waiting.
+blames_a_node_that_takes_no_data() {
+	filter n2 input 'iifname f0 ct direction original tcp flags psh drop'
+	exits 2 step 3 --timeout 1 --open-timeout 2
+	contains out '^error \[connect-blocked\] n2 f0: it can call others'
+	lacks out 'MTU|^warning'
+}
+
 # finds_a_path_beside_the_ring SIZE OPTION...
 finds_a_path_beside_the_ring() {
 	filter n3 input "ip saddr 10.10.0.1 $syn drop"
@@ -200,9 +208,10 @@ names_the_slow_node() {
 	(($(grep -c ping-slow out) == 1)) || die "others are named too"
 }
 
-# At this rate even a small message takes 50 ms.
+# At this rate even a small message takes over 50 ms.
 names_the_node_that_lags() {
-	tc qdisc replace dev n2-f0 root tbf rate 20kbit burst 200 mtu 9100 limit 1m
+	on n2 ip link set f0 mtu 296
+	tc qdisc replace dev n2-f0 root tbf rate 14kbit burst 330 limit 1m
 	exits 1 step 3 --size 8
 	contains out '^warning \[ping-slow\] n2 f0: .*a latency of'
 	contains out 'slow: n2$'
@@ -238,11 +247,11 @@ holds_to_limits() {
 
 reads_units() {
 	local value
-	for value in 8Tbit/s '8000 Gb/s' 8tbps 1TB/s 1000GBps 1000000MB 1tbyte/sec; do
+	for value in 8Tbit/s "'8000 Gb/s'" 8tbps 1TB/s 1000GBps 1000000MB 1tbyte/sec; do
 		exits 2 pair --min-bandwidth "$value"
 		contains out 'min-bandwidth, 1e\+06 MB/s'
 	done
-	exits 2 pair --min-bandwidth 0.5TiB/s --max-latency '0.002 µs'
+	exits 2 pair --min-bandwidth 0.5TiB/s --max-latency 0.002µs
 	contains out 'min-bandwidth, 549756 MB/s, and .*max-latency, 0.002 us'
 	for value in '' 100 10G 10gb/s 0MB/s -1MB/s 0x10MB/s infMB/s 1MB/h; do
 		refuses 3 'bytes or bits, such as' "${ping[@]}" --min-bandwidth "$value" n1
@@ -335,6 +344,7 @@ check "the listener takes only its job's ranks" on_cluster 2 takes_only_its_own
 check "srun: all ranks go by --listen" on_cluster 2 meets_where_it_listens
 check "a node that cannot be called is blamed" on_cluster 3 blames_a_node_that_cannot_be_called
 check "a node that cannot call is blamed" on_cluster 4 blames_a_node_that_cannot_call
+check "a node that takes calls but not their data is blamed" on_cluster 3 blames_a_node_that_takes_no_data
 check "a few nodes are tested in all pairs" on_cluster 4 finds_a_path_beside_the_ring 4
 check "--all-pairs does so for more" on_cluster 9 finds_a_path_beside_the_ring 9 --all-pairs
 check "the ports that a job would join are tested" on_cluster 3 tests_the_port_that_a_job_gets

@@ -76,6 +76,14 @@ static void add_event(json_t *reply, const json_t *event)
 	json_t *warnings = json_object_get(reply, "warnings");
 	const char *level = text_at(event, "level");
 
+	/* resil would have waited on.  Its warning is about the peer, not us.
+	 */
+	if (failure && finding_is(event, RESIL_CONNECT_DROPPED)) {
+		if (finding_is(failure, RESIL_PING_STALLED))
+			(void) json_object_set_new(reply, "failure",
+						   finding_copy(event));
+		return;
+	}
 	if (!strcmp(level, "warn") && json_array_size(warnings) < MAX_WARNINGS)
 		(void) json_array_append_new(warnings, finding_copy(event));
 	/* resil knows better than an errno or a time limit does. */

@@ -156,6 +156,7 @@ static json_t *as_one_way(json_t *account)
 {
 	if (!finding_is(account, RESIL_CONNECT_NO_ANSWER) &&
 	    !finding_is(account, RESIL_CONNECT_REFUSED) &&
+	    !finding_is(account, RESIL_CONNECT_DROPPED) &&
 	    !finding_is(account, RESIL_CONNECT_UNREACHABLE))
 		return account;
 	(void) json_object_set_new(
