@@ -181,10 +181,11 @@ kdreg_is_held() {
 kdreg_beside_mpi() {
 	export FI_PROVIDER="resil;gni" FI_PROVIDER_PATH=$FI_PROVIDER_PATH:$stand_ins/.libs
 	export FI_RESIL_GNI_ALT=$stand_ins/.libs/gni-without-kdreg.so
-	mkdir dev
+	mkdir -p dev/shm
 	touch dev/{kdreg,null}
 	# shellcheck disable=SC2016
-	RUN_AS=(unshare -m sh -c 'mount --bind /dev/null dev/null && mount --rbind dev /dev && exec "$@"' sh)
+	RUN_AS=(unshare -m sh -c 'mount --bind /dev/null dev/null && mount --bind /dev/shm dev/shm &&
+		mount --rbind dev /dev && exec "$@"' sh)
 	doctor 1
 	finds "warning kdreg-fallback"
 	says '.facts["trial.gni.beside_mpi"] == "ok"'
