@@ -71,8 +71,7 @@ static void check_link(const struct adapter *adapter, const char *device)
 	note_fact(note_name("device.%s.pcie_speed", adapter->name).text,
 		  "%g GT/s", now.speed);
 	by_slot = fills_slot(device, now, most);
-	/* A new adapter in an old slot loses nothing if its port is slower
-	 * still. */
+	/* An older slot costs nothing if the port is slower still. */
 	if (!is_below(now, most) || (by_slot && adapter->rate &&
 				     capacity(now) >= (double) adapter->rate))
 		return;

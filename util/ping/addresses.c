@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* Addresses that cannot work together: twice given, of two kinds, or on two
- * networks. */
+/* Addresses that clash, are of two kinds, or are on two networks. */
 #include <netinet/in.h>
 #include <string.h>
 

@@ -4,9 +4,11 @@
  * has a worker, a child with a time limit, make the fabric calls:
  *
  *   list                       -> stack, ports: [{name, backend, ip, rate,
- * dealt, problem}]; a job gets the first open  port                 -> address
- *   run   peer, leads, size    -> busy; latency, bandwidth (from the leader)
+ *                                 virtual, dealt, problem}]
+ *   open  port                 -> address
+ *   run   peer, leads, size    -> busy; from the leader latency, bandwidth
  *
+ * A job gets the first of the ports.
  * Every request carries the timeouts.  A reply may have "failure", "own" if
  * that cannot be the peer's doing, "stopped" and "warnings".  Three more
  * messages get no reply of their own: idle, stop and end.

@@ -32,6 +32,7 @@ struct port {
 	bool paired;
 	/* In Mb/s; 0 if unknown. */
 	uint64_t rate;
+	bool is_virtual;
 	/* Some ranks of a job would get it, and not the first. */
 	bool dealt;
 	/* Its tests by their speed, and the roles in which it was not fine. */

@@ -41,8 +41,7 @@ static double take_prefix(struct resil_span *unit)
 	return factor;
 }
 
-/* A guess between bits and bytes would be wrong by 8, so "10G" and "10gb" are
- * refused. */
+/* "10G" and "10gb" are refused: they may mean bits or bytes. */
 bool bandwidth_parse(const char *text, uint64_t *bytes_per_second)
 {
 	struct resil_span unit;

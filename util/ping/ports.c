@@ -106,9 +106,10 @@ static bool add(struct survey *survey, const char *name,
 	list->infos[count] = info;
 	return !json_array_append_new(
 		list->described,
-		json_pack("{sosssssIsbso*}", "name", json_text(name), "backend",
-			  survey->backend, "ip", ip.buf, "rate",
-			  (json_int_t) (port ? rate_of(port) : 0), "dealt",
+		json_pack("{sosssssIsbsbso*}", "name", json_text(name),
+			  "backend", survey->backend, "ip", ip.buf, "rate",
+			  (json_int_t) (port ? rate_of(port) : 0), "virtual",
+			  port && port->is_virtual, "dealt",
 			  port && is_dealt(survey, port), "problem", problem));
 }
 

@@ -49,6 +49,8 @@ static void take_ports(struct job *job, struct member *member)
 			port->ip = (struct resil_ip){0};
 		port->rate = (uint64_t) RESIL_MAX(
 			number_in(entry, "rate", INT32_MAX), 0);
+		port->is_virtual =
+			json_is_true(json_object_get(entry, "virtual"));
 		port->dealt = json_is_true(json_object_get(entry, "dealt"));
 		port->problem = finding_copy(json_object_get(entry, "problem"));
 	}

@@ -8,10 +8,10 @@
 #include "job.h"
 
 #define OUTLIER_FACTOR 3
-/* Of the ports' rate.  One stream of tcp is bound by a processor above 10 Gb/s.
- */
-#define RATE_FACTOR   10
-#define MOST_TCP_RATE 10000
+/* In Mb/s: what one processor is sure to keep up with, over tcp. */
+#define MOST_TCP_RATE	  10000
+#define MOST_VIRTUAL_RATE 1000
+#define RATE_FACTOR	  10
 /* Smaller messages cannot fill a link. */
 #define LEAST_FILLING_SIZE (64 << 10)
 
@@ -67,9 +67,12 @@ static uint64_t rate_of(const struct test *test)
 
 static bool is_below_rate(const struct job *job, const struct test *test)
 {
-	uint64_t rate = is_tcp(test) ? RESIL_MIN(rate_of(test), MOST_TCP_RATE) :
-				       rate_of(test);
+	uint64_t rate = rate_of(test);
 
+	if (is_tcp(test))
+		rate = RESIL_MIN(rate, test->ends[0]->is_virtual ?
+					       MOST_VIRTUAL_RATE :
+					       MOST_TCP_RATE);
 	return job->message_size >= LEAST_FILLING_SIZE &&
 	       is_far_below(job, test, rate * 1000000 / 8, RATE_FACTOR);
 }
