@@ -1134,4 +1134,290 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "run \"fi_resil doctor\" on those nodes, and "
 			       "check their cables and switch ports",
 		},
+	[RESIL_OUT_OF_MEMORY] =
+		{
+			.id = "out-of-memory",
+			.level = RESIL_ERROR,
+			.meaning = "A process ran out of memory, or was killed "
+				   "because its job or node had.",
+			.fix = "ask for more memory, as with Slurm's --mem or "
+			       "the container's limit, or run fewer ranks on "
+			       "each node",
+		},
+	[RESIL_LIBRARY_MISSING] =
+		{
+			.id = "library-missing",
+			.level = RESIL_ERROR,
+			.meaning = "The dynamic loader does not find a shared "
+				   "library, or a plug-in.",
+			.fix = "install it on every node, or load its module; "
+			       "have the launcher pass LD_LIBRARY_PATH on to "
+			       "the ranks",
+		},
+	[RESIL_LIBRARY_MISMATCH] =
+		{
+			.id = "library-mismatch",
+			.level = RESIL_ERROR,
+			.meaning = "A library is of another version or build "
+				   "than its user or its peer expects.",
+			.fix = "run with the libfabric, rdma-core, UCX and MPI "
+			       "that the program was built with, the same on "
+			       "every node; look for another copy early in "
+			       "LD_LIBRARY_PATH",
+		},
+	[RESIL_DRIVER_MISMATCH] =
+		{
+			.id = "driver-mismatch",
+			.level = RESIL_ERROR,
+			.meaning =
+				"The adapter's kernel driver, its firmware and "
+				"the user-space libraries do not fit together.",
+			.fix = "take the modules and libraries from one "
+			       "release, the distribution's or the vendor's, "
+			       "built for the running kernel; do so in "
+			       "containers too",
+		},
+	[RESIL_LAUNCH_FAILED] =
+		{
+			.id = "launch-failed",
+			.level = RESIL_ERROR,
+			.meaning = "The launcher could not start its daemons "
+				   "or the ranks, or lost touch with them.",
+			.fix = "check that ssh needs no password, that MPI and "
+			       "the program have the same paths on every node, "
+			       "and that the nodes can connect back to the "
+			       "launcher's host",
+		},
+	[RESIL_LAUNCH_NO_SLOTS] =
+		{
+			.id = "launch-no-slots",
+			.level = RESIL_ERROR,
+			.meaning = "The job asks for more ranks or resources "
+				   "than the launcher has for it.",
+			.fix = "ask for fewer ranks, or give the allocation or "
+			       "the host file more slots",
+		},
+	[RESIL_PMI_FAILED] =
+		{
+			.id = "pmi-failed",
+			.level = RESIL_ERROR,
+			.meaning = "MPI cannot talk to the launcher by PMI or "
+				   "PMIx, mostly because the two do not speak "
+				   "the same one.",
+			.fix = "start the job with its own MPI's mpirun, or "
+			       "give srun the --mpi= type that this MPI was "
+			       "built for",
+		},
+	[RESIL_NO_VNI] =
+		{
+			.id = "no-vni",
+			.level = RESIL_ERROR,
+			.meaning = "The job has no VNI or CXI service, without "
+				   "which Slingshot's adapter does not open.",
+			.fix = "start the ranks with the system's launcher; on "
+			       "one node add srun's --network=single_node_vni, "
+			       "and between job steps --network=job_vni",
+		},
+	[RESIL_MTU_MISMATCH] =
+		{
+			.id = "mtu-mismatch",
+			.level = RESIL_ERROR,
+			.meaning = "The nodes and switches disagree on the "
+				   "MTU, so small packets arrive and large "
+				   "ones do not.",
+			.fix = "give the interfaces at both ends, and the "
+			       "switch ports between them, the same MTU",
+		},
+	[RESIL_REMOTE_ACCESS] =
+		{
+			.id = "remote-access",
+			.level = RESIL_ERROR,
+			.meaning =
+				"The peer's adapter refused an operation for "
+				"its key, address, length or access rights.",
+			.fix = "check the key, address and length that the "
+			       "program gives, and that the peer keeps the "
+			       "memory registered; for a GPU's memory, check "
+			       "PCIe ACS and the IOMMU",
+		},
+	[RESIL_BAD_BUFFER] =
+		{
+			.id = "bad-buffer",
+			.level = RESIL_ERROR,
+			.meaning = "A local buffer is not mapped or not "
+				   "registered, or is shorter than the "
+				   "operation says.",
+			.fix = "check the buffer's address, length and "
+			       "lifetime; if they are right, try without the "
+			       "cache of registrations, as with "
+			       "FI_MR_CACHE_MAX_COUNT=0",
+		},
+	[RESIL_GPU_MEMORY] =
+		{
+			.id = "gpu-memory",
+			.level = RESIL_ERROR,
+			.meaning = "The adapter cannot register or reach a "
+				   "GPU's memory.",
+			.fix = "load nvidia-peermem or use dma-buf, turn PCIe "
+			       "ACS off, and use a libfabric, UCX and MPI "
+			       "built for that GPU; or send from host memory",
+		},
+	[RESIL_ADAPTER_FATAL] =
+		{
+			.id = "adapter-fatal",
+			.level = RESIL_ERROR,
+			.meaning = "The adapter, its firmware or its PCIe link "
+				   "has failed.",
+			.fix = "take the node out of service, reset the "
+			       "adapter or the node, and update the firmware; "
+			       "if it recurs, check the cooling and replace "
+			       "the adapter",
+		},
+	[RESIL_WRONG_INTERFACE] =
+		{
+			.id = "wrong-interface",
+			.level = RESIL_ERROR,
+			.meaning =
+				"The job uses an interface or device that does "
+				"not exist here or does not lead to its peers, "
+				"such as a container bridge or loopback.",
+			.fix = "name one that joins all nodes, with "
+			       "FI_TCP_IFACE, FI_VERBS_IFACE, UCX_NET_DEVICES, "
+			       "NCCL_SOCKET_IFNAME, NCCL_IB_HCA or Open MPI's "
+			       "btl_tcp_if_include",
+		},
+	[RESIL_WRONG_PROVIDER] =
+		{
+			.id = "wrong-provider",
+			.level = RESIL_ERROR,
+			.meaning = "The provider or transport that was chosen "
+				   "does not suit this node's adapter.",
+			.fix = "choose one that does, as with "
+			       "FI_PROVIDER=verbs or FI_PROVIDER=tcp, UCX_TLS, "
+			       "or Open MPI's --mca pml and --mca btl",
+		},
+	[RESIL_TRANSPORT_MISMATCH] =
+		{
+			.id = "transport-mismatch",
+			.level = RESIL_ERROR,
+			.meaning = "Two ranks have no transport in common: "
+				   "they chose different ones, or have none "
+				   "that leaves the node.",
+			.fix = "see that every node has its adapter up and the "
+			       "same libraries, and give all ranks the same "
+			       "FI_PROVIDER, UCX_TLS or --mca pml and btl",
+		},
+	[RESIL_OPENIB_UNUSED] =
+		{
+			.id = "openib-unused",
+			.level = RESIL_WARN,
+			.meaning = "Open MPI's old openib transport cannot use "
+				   "the adapter. The job goes on over another "
+				   "transport, if there is one.",
+			.fix = "use UCX or libfabric for the adapter, and turn "
+			       "openib off with --mca btl ^openib",
+		},
+	[RESIL_NAME_UNRESOLVED] =
+		{
+			.id = "name-unresolved",
+			.level = RESIL_ERROR,
+			.meaning =
+				"A host's name does not resolve to an address.",
+			.fix = "correct the name, or add every node's own name "
+			       "and its peers' to DNS or /etc/hosts",
+		},
+	[RESIL_WRONG_PKEY] =
+		{
+			.id = "wrong-pkey",
+			.level = RESIL_ERROR,
+			.meaning = "The port is not a full member of the "
+				   "partition that the job uses.",
+			.fix = "give the job the partition's key, as with "
+			       "UCX_IB_PKEY, NCCL_IB_PKEY or PSM2_PKEY, or add "
+			       "the port to it in the subnet manager",
+		},
+	[RESIL_RECEIVER_OVERRUN] =
+		{
+			.id = "receiver-overrun",
+			.level = RESIL_ERROR,
+			.meaning =
+				"Messages or completions arrived faster than "
+				"the receiver took them, and a queue ran out.",
+			.fix = "post receives and read completions earlier, or "
+			       "enlarge the queues; over cxi, set "
+			       "FI_CXI_RX_MATCH_MODE=hybrid and raise "
+			       "FI_CXI_DEFAULT_CQ_SIZE",
+		},
+	[RESIL_MESSAGE_TOO_LONG] =
+		{
+			.id = "message-too-long",
+			.level = RESIL_ERROR,
+			.meaning =
+				"A message is longer than the buffer that was "
+				"posted for it, or than the transport takes.",
+			.fix = "make the sender's and the receiver's counts "
+			       "agree, or send it in parts",
+		},
+	[RESIL_UNSUPPORTED] =
+		{
+			.id = "unsupported",
+			.level = RESIL_ERROR,
+			.meaning =
+				"The adapter or the provider lacks an "
+				"operation or a feature that was asked of it.",
+			.fix = "turn that feature off, or use a provider, "
+			       "transport or firmware that has it",
+		},
+	[RESIL_CMA_DENIED] =
+		{
+			.id = "cma-denied",
+			.level = RESIL_ERROR,
+			.meaning =
+				"A rank may not read another's memory on the "
+				"same node, as Yama and containers forbid.",
+			.fix = "set kernel.yama.ptrace_scope=0, or give the "
+			       "container SYS_PTRACE and all ranks one user "
+			       "namespace; or turn single copy off, as with "
+			       "FI_SHM_DISABLE_CMA=1 or --mca "
+			       "btl_vader_single_copy_mechanism none",
+		},
+	[RESIL_SHM_FAILED] =
+		{
+			.id = "shm-failed",
+			.level = RESIL_ERROR,
+			.meaning = "Ranks on one node cannot create or open "
+				   "their shared memory.",
+			.fix = "give the ranks of a node one writable /dev/shm "
+			       "and TMPDIR; set RemoveIPC=no in logind.conf, "
+			       "and keep epilogues from clearing them under "
+			       "other jobs",
+		},
+	[RESIL_FORK_UNSAFE] =
+		{
+			.id = "fork-unsafe",
+			.level = RESIL_ERROR,
+			.meaning = "A process forked while it had memory "
+				   "registered, which this kernel or provider "
+				   "cannot bear.",
+			.fix = "set FI_EFA_FORK_SAFE=1 or RDMAV_FORK_SAFE=1, "
+			       "or use Linux 5.13 or later",
+		},
+	[RESIL_PROGRAM_CRASHED] =
+		{
+			.id = "program-crashed",
+			.level = RESIL_ERROR,
+			.meaning = "A rank crashed, in the program or in a "
+				   "library.",
+			.fix = "find the first rank that did, and take its "
+			       "backtrace",
+		},
+	[RESIL_NODE_FAILED] =
+		{
+			.id = "node-failed",
+			.level = RESIL_ERROR,
+			.meaning = "A node of the job went down, or stopped "
+				   "answering the scheduler.",
+			.fix = "run again without that node, and look in its "
+			       "kernel log and its BMC's",
+		},
 };

@@ -80,6 +80,78 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 	[RESIL_STALE_STATE] = "run \"fi_resil doctor --json\" on all the job's "
 			      "nodes, over pdsh or clush, and pipe it to "
 			      "\"fi_resil compare --expect HOSTLIST\"",
+	[RESIL_OUT_OF_MEMORY] =
+		"\"sacct -j ID -o State,MaxRSS,ReqMem\" gives the job's use; "
+		"\"dmesg -T | grep -i oom\" on the node shows a kill",
+	[RESIL_LIBRARY_MISSING] =
+		"run \"ldd PROGRAM\" under the launcher, on every node; "
+		"LD_DEBUG=libs shows where the loader looks",
+	[RESIL_LIBRARY_MISMATCH] =
+		"run \"ldd PROGRAM\" and \"mpirun --version\" on every node, "
+		"and compare the paths with those of the build",
+	[RESIL_DRIVER_MISMATCH] =
+		"hold \"modinfo ib_core\" and \"ibv_devinfo\" against the "
+		"libraries' packages; \"dmesg\" has the driver's complaint",
+	[RESIL_LAUNCH_FAILED] = "start \"hostname\" in the program's place, "
+				"with the same launcher and nodes; then "
+				"\"fi_resil ping\", which tries the network",
+	[RESIL_LAUNCH_NO_SLOTS] = "hold the number of ranks against \"nproc\", "
+				  "the host file or \"scontrol show job ID\"",
+	[RESIL_PMI_FAILED] =
+		"hold \"srun --mpi=list\" against \"ompi_info | grep -i pmi\" "
+		"or \"mpichversion\"; \"which mpirun\" must be of the MPI that "
+		"\"ldd PROGRAM\" shows",
+	[RESIL_NO_VNI] = "\"env | grep SLINGSHOT\" in a rank shows its VNIs, "
+			 "and \"cxi_service list\" the adapter's services",
+	[RESIL_MTU_MISMATCH] = "compare \"ip link\" on both nodes, and try "
+			       "\"ping -M do -s SIZE PEER\" with the MTU less "
+			       "28; \"fi_resil ping\" sends large messages too",
+	[RESIL_REMOTE_ACCESS] = "look for an earlier error of the peer, and in "
+				"\"dmesg\" on both nodes; if ib_write_bw works "
+				"between them, the fabric is sound",
+	[RESIL_BAD_BUFFER] = "run the rank under valgrind or AddressSanitizer, "
+			     "and look in \"dmesg\" for faults of the IOMMU",
+	[RESIL_GPU_MEMORY] = "see \"lsmod | grep peer\" and \"lspci -vvv | "
+			     "grep ACSCtl\"; the job should work from host "
+			     "memory, as with NCCL_NET_GDR_LEVEL=0",
+	[RESIL_ADAPTER_FATAL] = "see \"dmesg -T\" and \"devlink health\" on "
+				"that node, and run \"fi_resil doctor\" there",
+	[RESIL_WRONG_INTERFACE] =
+		"\"ip -br address\" and \"rdma link\" show what each node has, "
+		"and \"ip route get ADDRESS\" the route to a peer",
+	[RESIL_WRONG_PROVIDER] =
+		"\"fi_info -l\", \"ucx_info -d\" and \"ibv_devinfo\" show what "
+		"the node has; the job should start with FI_PROVIDER=tcp",
+	[RESIL_TRANSPORT_MISMATCH] =
+		"compare \"fi_info\" or \"ucx_info -d\" between the nodes, or "
+		"pipe their \"fi_resil doctor --json\" to \"fi_resil compare\"",
+	[RESIL_OPENIB_UNUSED] =
+		"run with --mca pml_base_verbose 10 --mca btl_base_verbose 30 "
+		"to see which transport the job gets",
+	[RESIL_NAME_UNRESOLVED] =
+		"run \"getent hosts NAME\" on every node, for its own name too",
+	[RESIL_WRONG_PKEY] = "compare /sys/class/infiniband/*/ports/*/pkeys "
+			     "between the nodes",
+	[RESIL_RECEIVER_OVERRUN] =
+		"run again with FI_LOG_LEVEL=warn; \"rdma statistic\" on the "
+		"receiver counts out_of_buffer",
+	[RESIL_MESSAGE_TOO_LONG] =
+		"hold the message's size against the receive's, and against "
+		"max_msg_size in \"fi_info -v\"",
+	[RESIL_UNSUPPORTED] = "\"fi_info -v\" and \"ibv_devinfo -v\" show what "
+			      "the provider and the adapter can do",
+	[RESIL_CMA_DENIED] = "see \"sysctl kernel.yama.ptrace_scope\", and the "
+			     "container's capabilities",
+	[RESIL_SHM_FAILED] = "run \"ls -ld /dev/shm\" and \"df /dev/shm /tmp\" "
+			     "under the launcher",
+	[RESIL_FORK_UNSAFE] =
+		"\"strace -f -e trace=process\" shows who forks; \"rdma "
+		"system\" says whether the kernel has copy-on-fork",
+	[RESIL_PROGRAM_CRASHED] =
+		"run again with \"ulimit -c unlimited\" and open the core in "
+		"gdb; a fault of the program stays with FI_PROVIDER=tcp",
+	[RESIL_NODE_FAILED] = "\"sinfo -R\" gives the scheduler's reason, and "
+			      "\"uptime\" on the node shows a reboot",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
