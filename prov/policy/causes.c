@@ -1420,4 +1420,15 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.fix = "run again without that node, and look in its "
 			       "kernel log and its BMC's",
 		},
+	[RESIL_TMPDIR_UNUSABLE] =
+		{
+			.id = "tmpdir-unusable",
+			.level = RESIL_ERROR,
+			.meaning =
+				"MPI cannot make its files and sockets in the "
+				"temporary folder, which is missing, full, "
+				"closed to this user or has too long a name.",
+			.fix = "set TMPDIR to a short, local and writable "
+			       "folder that every node and container has",
+		},
 };

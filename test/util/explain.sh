@@ -3,6 +3,8 @@
 # shellcheck source=test/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 
+cases=$(realpath "$(dirname "$0")/explain-cases")
+
 # jq -e alone would pass an empty file.
 holds() {
 	[ "$(jq "$@")" = true ] || die "not true: $*"
@@ -15,11 +17,12 @@ explain() {
 	((status == $1)) || die "status $status, not $1"
 }
 
-# blames CERTAINTY CAUSE: the log on standard input has that cause and no other.
+# blames CERTAINTY CAUSE: the log on standard input has that cause first, and any other as possible.
 blames() {
 	explain "$([ "$1" = possible ] && echo 1 || echo 2)" --json
-	[ "$(jq -r '[.causes[] | .certainty, .cause] | join(" ")' out)" = "$1 $2" ] || die "not $1 $2"
-	holds '.causes[0].confirm | length > 20' out
+	local first='"causes":\[\{"cause":"([a-z-]+)"[^{]*"confirm":"[^{]{20}[^{]*"certainty":"([a-z]+)"(.*)'
+	[[ $(<out) =~ $first && "${BASH_REMATCH[2]} ${BASH_REMATCH[1]}" = "$1 $2" ]] || die "not $1 $2"
+	[[ ! ${BASH_REMATCH[3]} =~ \"certainty\":\"(likely|certain) ]] || die "more than $2 is likely"
 }
 
 causes() {
@@ -126,51 +129,108 @@ scheduler() {
 	contains out 'compare --expect'
 }
 
-kdreg() {
-	blames likely kdreg-unusable <<<'libfabric:gni:mr:_gnix_notifier_open():101<warn> [77:1] kdreg device open failed: Device or resource busy'
-}
-
-plain_messages() {
+# each_case FILTER...
+each_case() {
 	local certainty cause line
 	while read -r certainty cause line; do
-		printf '%b\n' "$line" | blames "$certainty" "$cause"
-	done <<-'END'
-		likely memlock-low [error] transmit(): util/pingpong.c:1200, ret=-12 (Cannot allocate memory)
-		likely memlock-low MPIDI_OFI_send_lightweight(38): OFI call tinjectdata failed (default nic=rxe0: Cannot allocate memory)
-		likely memlock-low Open MPI failed an OFI Libfabric library call (fi_domain).\n\n  Local host: n1\n  Error: Cannot allocate memory (12)
-		likely memlock-low libibverbs: Warning: RLIMIT_MEMLOCK is 32768 bytes.
-		possible memlock-low [n1:77] *** MPI_ERR_OTHER: known error not in list
-		likely backend-unusable fi_getinfo: -61
-		likely backend-unusable OFI call getinfo failed (default nic=(n/a): No data available)
-		possible port-no-address fi_domain(): util/pingpong.c:1400, ret=-61 (No data available)
-		possible queue-fitted fi_enable(): util/pingpong.c:1450, ret=-22 (Invalid argument)
-		possible queue-fitted Open MPI failed an OFI Libfabric library call (fi_enable).\n  Error: Invalid argument (22)
-		likely files-exhausted fi_endpoint(): ret=-24 (Too many open files)
-		possible connect-no-answer transmit(): ret=-110 (Connection timed out)
-		possible connect-refused OFI poll failed (default nic=lo: Connection refused)
-		likely connect-rejected libfabric:7:1::ofi_rxm:ep_ctrl:rxm_verify_connreq():606<warn> eager_limit mismatch
-		possible cache-none libfabric:7:1::core:mr:ofi_uffd_start():646<warn> syscall/userfaultfd Operation not permitted
-		possible udreg-full fi_enable() failed, rc: -28 (No space left on device)
-	END
+		echo "$line"
+		printf '%b\n' "$line" | "$@" >log
+		blames "$certainty" "$cause" <log
+		lacks out 'the message (says|names|gives)|deadline|FI_RESIL_'
+	done < <(grep -v '^#' "$cases")
+}
+
+mailed() {
+	fold -s -w 60 | sed 's/^/> > /; s/$/\r/'
+}
+
+labelled() {
+	sed 's/^/2026-01-31T09:30:00.5Z [1,3]<stderr>:\x1b[31m/; s/$/\x1b[0m/'
+}
+
+any_width() {
+	local width
+	for width in {36..110}; do
+		fold -w "$width" <<<'libfabric:gni:mr:_gnix_notifier_open():101<warn> [77:1] kdreg device open failed: Device or resource busy' |
+			sed 's/^/> /' | blames likely kdreg-unusable
+		contains out 'MPI has done so'
+		fold -w "$width" <<<'n1:7:8 [0] misc/ibvwrap.cc:9 NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory' |
+			blames likely memlock-low
+	done
+}
+
+escaped() {
+	blames likely memlock-low <<<'{"log":"start\nibv_reg_mr:\tCannot allocate\nmemory\n"}'
+	holds '.causes[0].evidence[0].text == "ibv_reg_mr: Cannot allocate memory"' out
+	blames likely memlock-low <<<'<p>ibv_reg_mr:&nbsp;Cannot&#32;allocate<br>&gt;&#x20;memory</p>'
+	blames likely memlock-low <<<'ibv_reg_mr: ^[[1mCannot\u001b[0m allocate #033[1;31mmemory'
+	blames likely memlock-low <<<$'\xef\xbb\xbf```\nibv\\_reg\\_mr: **Cannot allo=\n\ncate memory**\n```'
+	explain 0 <<<'libfabric:7:1::verbs:mr:reg():9&lt;info&gt; ibv_reg_mr: Cannot allocate memory'
+	printf '> 0: resil: error\n> [port-down] n1:7: down\n' | blames certain port-down
+	local label
+	for label in ' 12: ' 'node7: ' '[3] ' 'Jan 31 09:30:00 n1 job[7]: ' 'E0131 09:30:00.5 '; do
+		printf '%s\n' "${label}There are not enough" "${label}slots available" | blames likely launch-no-slots
+	done
 }
 
 innocent_lines() {
 	explain 0 <<-'END'
-		malloc: Cannot allocate memory
 		Error: Cannot allocate memory
 		setsockopt: Invalid argument (22)
-		ssh: connect to host n1 port 22: Connection refused
+		wifi_domain: Function not implemented
 		libfabric:7:1::verbs:fabric:vrb_get_rai_id():300<info> rdma_resolve_addr: Network is unreachable
+		n1:7:7 [0] NCCL INFO NET/Plugin : libnccl-net.so: cannot open shared object file
+		[1.5] [n1:7:0] ib_md.c:9 UCX DEBUG ibv_reg_mr failed: Cannot allocate memory
+		the node ip-10-0-24-12 runs ibv_reg_mr on port 124
 		resil: info [connected] n1:7: connected to 10.0.0.2:4000 over tcp on eth0
 	END
 	contains out '^No known message names a cause'
 	{
-		echo 'rdma_connect error'
+		echo 'ibv_reg_mr of the arena takes a good long while here'
 		seq 20
-		echo 'Invalid argument (22)'
+		echo 'Cannot allocate memory'
 	} | explain 0
+	printf '%s\n' 'ibv_reg_mr of the arena takes a good long while here' 'malloc: Cannot allocate memory' |
+		blames possible out-of-memory
 	explain 1 <<<'slurmstepd: error: *** JOB 88 ON n1 CANCELLED AT 2026-01-31T09:30:00 DUE TO TIME LIMIT ***'
 	contains out 'waits for ever on a dead peer'
+}
+
+contrary_evidence() {
+	printf '%s\n' 'ibv_reg_mr: Cannot allocate memory' 'max locked memory (kbytes, -l) unlimited' >log
+	blames possible memlock-low <log
+	holds '.causes[0].against[0].line == 2 and .causes[1].cause == "device-exhausted"' out
+	explain 1 log
+	contains out '^ +but:$'
+	tail -n 1 log | explain 0
+	blames likely device-exhausted <<-'END'
+		ibv_create_cq: Cannot allocate memory
+		[9.1] mlx5_core 0000:3b:00.0: CREATE_CQ(0x400) op_mod(0x0) failed, status limits exceeded(0x8)
+	END
+}
+
+cause_and_effect() {
+	blames likely out-of-memory <<-'END'
+		WARNING: There was an error initializing an OpenFabrics device.
+		[n1:7] mca_btl_tcp_frag_recv: readv failed: Connection reset by peer (104)
+		n3:7:8 [0] NCCL WARN NET/IB : Got completion with error 12, opcode 0
+		srun: error: n2: task 9: Out Of Memory
+	END
+	holds '(.causes | length) == 1 and ([.aftermath[].line] | sort) == [2, 3]' out
+	blames possible program-crashed <<-'END'
+		OFI poll failed (ofi_events.c:7:MPIDI_OFI_handle_cq_error:Input/output error - PTLTE_NOT_FOUND)
+		srun: error: n2: task 9: Segmentation fault
+	END
+}
+
+large_log() {
+	# A sanitizer reserves terabytes.
+	grep -qa '__[at]san_init' "$BUILD/fi_resil" || ulimit -v 100000
+	{
+		yes 'n1:7:8 [0] NCCL WARN Call to ibv_reg_mr failed with error Cannot allocate memory' | head -n 200000 || :
+	} | blames likely memlock-low
+	contains out '"lines":200000,'
+	seq -f 'resil: warning [made-up-%.0f] x' 200000 | explain 1
 }
 
 own_messages() {
@@ -235,8 +295,14 @@ check "a low memlock limit under DAPL" locked_memory
 check "a queue pair without a route" no_route
 check "two ports under MVAPICH" two_ports
 check "Slurm's interconnect error" scheduler
-check "a busy kdreg" kdreg
-check "the messages of plain libfabric and MPI" plain_messages
+check "the messages of other software" each_case cat
+check "the same, wrapped and quoted by mail" each_case mailed
+check "the same, with timestamps, labels and colours" each_case labelled
+check "a line that a terminal broke anywhere" any_width
+check "JSON, HTML, Markdown and labels within a sentence" escaped
+check "contrary evidence lowers a guess" contrary_evidence
+check "tells a cause from what follows it" cause_and_effect
+check "a large log takes little memory" large_log
 check "blames nothing for lines that only look alike" innocent_lines
 check "puts resil's own error before what follows from it" own_messages
 check "reads what the provider writes" real_provider

@@ -3,57 +3,68 @@
 #ifndef READ_CLUES_H
 #define READ_CLUES_H
 
-#include "lines.h"
+#include "table.h"
 
 #define NO_CAUSE RESIL_CAUSE_COUNT
 
 enum weight {
+	/* It looks like an error and is none. */
+	HARMLESS,
+	/* It speaks against the cause. */
+	CONTRARY,
 	/* It follows from a failure, and does not say which. */
 	AFTERMATH,
+	/* A rule's "also".  Shown as possible, with that rule's own cause. */
+	ALTERNATIVE,
+	/* Sound jobs warn so too.  Shown as possible if nothing better is. */
+	HINT,
 	POSSIBLE,
+	/* Public reports show that it nearly always means the cause. */
 	LIKELY,
 	/* resil saw it happen. */
 	CERTAIN,
 };
 
-struct signature {
+#define MOST_TERMS 3
+
+struct rule {
 	enum weight weight;
 	enum resil_cause cause;
-	/* In lower case; one line must have them all. */
-	const char *words[3];
-	/* What the message means. */
+	/* One message must have them all.  matcher.h says what a term is. */
+	const char *terms[MOST_TERMS];
+	/* What the message means; it must hold for every phrase of the terms.
+	 */
 	const char *note;
-	/* If set, that line or one shortly before it must have this too. */
-	const char *after;
+	/* The ids of other causes that give the same message. */
+	const char *also;
+	/* A term that the file must have had by then, anywhere. */
+	const char *context;
 };
 
-/* The first that matches a line counts, so the more exact come first. */
-extern const struct signature signatures[];
-extern const size_t signature_count;
+/*
+ * Tried in this order, and a line counts for the first rule that it fits.  Each
+ * table ends with a rule without terms.
+ */
+extern const struct rule signature_rules[], call_rules[], symptom_rules[];
+/* The term for messages that give their error some lines further on. */
+extern const char banner_term[];
 
-/* A job's log.  Starts zeroed. */
-struct log {
-	/* What has been found, by cause. */
-	struct table leads;
-	struct lines lines;
-	struct buffer lowered;
-	/* For each signature, the last line that had its "after". */
-	size_t *after_seen;
-	/* The lead that resil's next "fix:" line belongs to. */
-	struct lead *awaits_fix;
+/* A member that is NULL leaves the catalogue's words. */
+struct advice {
+	const char *meaning;
+	const char *confirm;
+	const char *fix;
 };
 
-void log_take_bytes(struct log *log, const char *name, struct resil_span bytes);
-bool log_take_file(struct log *log, const char *path);
-/* {"causes": [...], "aftermath": [...]}, the most likely first. */
-json_t *log_conclude(const struct log *log, enum status *status);
-void log_free(struct log *log);
+extern const struct advice plain_advice[RESIL_CAUSE_COUNT];
 
 /* Takes any letter case, _ for -, and brackets round it.  Or NO_CAUSE. */
 enum resil_cause cause_find(struct resil_span id);
 /* Its id, level, meaning, how to confirm it, and its fix. */
-json_t *cause_json(enum resil_cause cause);
-/* From 111, -111, ECONNREFUSED, -FI_ECONNREFUSED or its text.  Or NULL. */
+json_t *cause_json(enum resil_cause cause, bool without_resil);
+/* From 111, -111, ECONNREFUSED, -FI_ECONNREFUSED or its text.  Or 0. */
+int errno_find(struct resil_span word);
+/* From the same.  Or NULL. */
 json_t *errno_json(struct resil_span word);
 
 #endif

@@ -150,6 +150,9 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 	[RESIL_PROGRAM_CRASHED] =
 		"run again with \"ulimit -c unlimited\" and open the core in "
 		"gdb; a fault of the program stays with FI_PROVIDER=tcp",
+	[RESIL_TMPDIR_UNUSABLE] =
+		"run \"printenv TMPDIR\" under the launcher, and \"df\" and "
+		"\"ls -ld\" on that folder or /tmp",
 	[RESIL_NODE_FAILED] = "\"sinfo -R\" gives the scheduler's reason, and "
 			      "\"uptime\" on the node shows a reboot",
 };
@@ -174,16 +177,31 @@ enum resil_cause cause_find(struct resil_span id)
 	return (enum resil_cause) i;
 }
 
-json_t *cause_json(enum resil_cause cause)
+static const char *either(const char *first, const char *second)
+{
+	return first ? first : second;
+}
+
+json_t *cause_json(enum resil_cause cause, bool without_resil)
 {
 	const struct resil_cause_def *def = &resil_causes[cause];
-	const char *confirm = confirmations[cause];
+	struct advice words = {def->meaning, confirmations[cause], def->fix};
+	const struct advice *plain = &plain_advice[cause];
 
-	if (!confirm && def->level != RESIL_INFO)
-		confirm = def->node_wide ? ask_doctor : ask_events;
-	return json_pack(
-		"{ss ss ss ss? ss?}", "cause", def->id, "level",
-		def->level == RESIL_WARN ? "warning" :
-					   resil_level_names[def->level],
-		"meaning", def->meaning, "confirm", confirm, "fix", def->fix);
+	if (!words.confirm && def->level != RESIL_INFO)
+		words.confirm = def->node_wide || without_resil ? ask_doctor :
+								  ask_events;
+	if (without_resil) {
+		words.meaning = either(plain->meaning, words.meaning);
+		words.confirm = either(plain->confirm, words.confirm);
+	}
+	/* Such a fix is shown when there is no message of resil's to see. */
+	if (without_resil || (words.fix && strstr(words.fix, "the message")))
+		words.fix = either(plain->fix, words.fix);
+	return json_pack("{ss ss ss ss? ss?}", "cause", def->id, "level",
+			 def->level == RESIL_WARN ?
+				 "warning" :
+				 resil_level_names[def->level],
+			 "meaning", words.meaning, "confirm", words.confirm,
+			 "fix", words.fix);
 }

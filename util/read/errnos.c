@@ -27,9 +27,9 @@ static const struct known_errno known[] = {
 	{ERRNO(EAGAIN), "Try again. It is normal for a while; plain libfabric gives it for ever if the peer is dead or out of reach.",
 	 "connect-refused connect-no-answer memlock-exhausted"},
 	{ERRNO(ENOMEM), "Memory could not be pinned. That is mostly the limit on locked memory, and seldom a lack of memory.",
-	 "memlock-low memlock-exhausted device-exhausted"},
+	 "memlock-low memlock-exhausted device-exhausted out-of-memory"},
 	{ERRNO(EACCES), "A device node is closed to this user, or RMA named memory that no registration allows.",
-	 "device-node-denied scif-denied scif-rma-refused"},
+	 "device-node-denied remote-access scif-denied scif-rma-refused"},
 	{ERRNO(EBUSY), "From fi_domain over gni, MPI holds /dev/kdreg. From fi_close, the object is still in use.",
 	 "kdreg-unusable"},
 	{ERRNO(ENODEV), "The adapter or card is gone, or no adapter has that address.",
@@ -38,15 +38,15 @@ static const struct known_errno known[] = {
 	 "arp-unsafe queue-fitted setting-invalid"},
 	{ERRNO(EMFILE), "The process has run out of descriptors.", "files-exhausted"},
 	{ERRNO(ENOSPC), "A table or /dev/shm is full. As a prov_errno of verbs, -28 is no errno: the peer rejected the request.",
-	 "udreg-full stale-state"},
+	 "udreg-full shm-small stale-state"},
 	{ERRNO(ENOSYS), "The provider lacks the call. From fi_domain over cxi, the job may have got no VNI.",
-	 "backend-unusable"},
+	 "no-vni unsupported backend-unusable"},
 	{ERRNO(ENODATA), "libfabric has nothing to offer for the query, and does not say why.",
 	 "port-down port-no-address device-node-missing device-node-denied no-rdma-cm provider-missing pin-unmatched hints-unmet"},
-	{ERRNO(EMSGSIZE), "The message is larger than the endpoint's max_msg_size."},
-	{ERRNO(EADDRINUSE), "Another process has the port, perhaps one of a job that is gone.", "stale-state"},
+	{ERRNO(EMSGSIZE), "The message is larger than the endpoint's max_msg_size.", "message-too-long"},
+	{ERRNO(EADDRINUSE), "Another process has the port, perhaps one of a job that is gone.", "port-taken stale-state"},
 	{ERRNO(EADDRNOTAVAIL), "No port here has that address, or no local port number is free.",
-	 "port-no-address port-no-gid"},
+	 "address-not-local ports-exhausted port-no-address port-no-gid"},
 	{ERRNO(ENETDOWN), "The local port is down.", "port-down port-no-sm"},
 	{ERRNO(ENETUNREACH), "The local port has no route to the peer.", "connect-unreachable port-no-gid"},
 	{ERRNO(ECONNABORTED), "The connection broke.", "peer-lost port-down"},
@@ -60,7 +60,8 @@ static const struct known_errno known[] = {
 	 "connect-no-answer connect-unreachable"},
 	{ERRNO(ECANCELED), "The operation was flushed because its connection ended. An earlier error says why.", "peer-lost"},
 	{ENOEXEC, "ENOEXEC", "As a prov_errno of verbs, -8 is no errno: nothing listens on the peer's port.", "connect-refused"},
-	{ERRNO(EINTR)}, {ERRNO(E2BIG)}, {ERRNO(EBADF)}, {ERRNO(EFAULT)},
+	{ERRNO(EFAULT), "A buffer is not mapped, or is a GPU's and the adapter cannot reach it.", "bad-buffer gpu-memory"},
+	{ERRNO(EINTR)}, {ERRNO(E2BIG)}, {ERRNO(EBADF)},
 	{ERRNO(ENOMSG)}, {EPROTO, "EPROTO"}, {ERRNO(EOVERFLOW)},
 	{ERRNO(ENOPROTOOPT)}, {ERRNO(EOPNOTSUPP)}, {ERRNO(ENOBUFS)},
 	{ERRNO(EISCONN)}, {ERRNO(ESHUTDOWN)}, {ERRNO(EALREADY)},
@@ -77,11 +78,11 @@ static const struct known_errno known[] = {
 	{ERRNO(EDOMAIN), "The objects belong to different domains, or the domain is not valid."},
 	{ERRNO(ENOCQ), "No completion queue is bound."},
 	{ERRNO(ECRC), "Data arrived with a wrong checksum."},
-	{ERRNO(ETRUNC), "The message was longer than the buffer that was posted for it."},
+	{ERRNO(ETRUNC), "The message was longer than the buffer that was posted for it.", "message-too-long"},
 	{ERRNO(ENOKEY), "The memory key that is needed is not to be had."},
 	{ERRNO(ENOAV), "No address vector is bound."},
-	{ERRNO(EOVERRUN), "A queue overflowed, and entries are lost."},
-	{ERRNO(ENORX), "The peer had no receive posted."},
+	{ERRNO(EOVERRUN), "A queue overflowed, and entries are lost.", "receiver-overrun"},
+	{ERRNO(ENORX), "The peer had no receive posted.", "receiver-overrun"},
 	/* Newer than the oldest headers that resil builds with. */
 	{270, "ENOMR", "The device takes no more memory registrations.", "device-exhausted"},
 	{271, "EFIREWALLADDR", "The peer is behind a firewall, so it has to connect first."},
@@ -98,8 +99,7 @@ static const char *system_name(int number)
 #endif
 }
 
-/* 0 if the word is no error. */
-static int parse_errno(struct resil_span word)
+int errno_find(struct resil_span word)
 {
 	unsigned given;
 	int number;
@@ -132,15 +132,15 @@ static json_t *list_causes(const char *ids)
 
 	while (resil_span_next(&rest, ' ', &id)) {
 		if (cause_find(id) != NO_CAUSE)
-			json_array_append_new(causes,
-					      cause_json(cause_find(id)));
+			json_array_append_new(
+				causes, cause_json(cause_find(id), false));
 	}
 	return causes;
 }
 
 json_t *errno_json(struct resil_span word)
 {
-	struct known_errno found = {parse_errno(word)};
+	struct known_errno found = {errno_find(word)};
 	bool is_system = found.number > 0 && found.number <= EHWPOISON;
 	RESIL_TEXT(name, 32);
 	size_t i;

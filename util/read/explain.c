@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "clues.h"
+#include "log.h"
 #include "show.h"
 
 static void show_evidence(const json_t *list)
@@ -24,6 +24,7 @@ static void show_evidence(const json_t *list)
 static void show_cause(const json_t *cause, const char *heading)
 {
 	const json_t *evidence = json_object_get(cause, "evidence");
+	const json_t *against = json_object_get(cause, "against");
 	size_t more = count_at(cause, "lines") - json_array_size(evidence);
 
 	show_level(heading);
@@ -34,6 +35,10 @@ static void show_cause(const json_t *cause, const char *heading)
 	show_evidence(evidence);
 	if (more)
 		show_line(INDENT "and %zu more line%s", more, plural(more));
+	if (against) {
+		show_line(INDENT "but:");
+		show_evidence(against);
+	}
 	show_field(cause, "confirm");
 	show_field(cause, "fix");
 }
@@ -88,8 +93,8 @@ static int explain_causes(int first, int end, bool as_json)
 	json_t *causes = json_array();
 
 	for (; first < end; first++)
-		json_array_append_new(causes,
-				      cause_json((enum resil_cause) first));
+		json_array_append_new(
+			causes, cause_json((enum resil_cause) first, false));
 	return result_print(result_new("explain", STATUS_FINE,
 				       json_pack("{so}", "causes", causes)),
 			    as_json, show_causes);
@@ -97,9 +102,9 @@ static int explain_causes(int first, int end, bool as_json)
 
 static int conclude(struct log *log, enum status status, bool as_json)
 {
-	json_t *body = log_conclude(log, &status);
+	json_t *body = leads_conclude(&log->leads, &status);
 
-	log_free(log);
+	leads_free(&log->leads);
 	return result_print(result_new("explain", status, body), as_json,
 			    show_log);
 }
@@ -165,9 +170,9 @@ static int explain_words(struct resil_span words, char **argv, int argc,
 		return explain_files(argv, argc, as_json);
 
 	log_take_bytes(&log, "argument", words);
-	if (table_count(&log.leads))
+	if (table_count(&log.leads.by_key))
 		return conclude(&log, STATUS_FINE, as_json);
-	log_free(&log);
+	leads_free(&log.leads);
 	return unknown(words);
 }
 

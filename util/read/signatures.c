@@ -1,158 +1,900 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
-/* The messages of other software that are known to point at a cause. */
-#include "clues.h"
+/* Known sentences, which say more than a call and its error do. */
+#include "rules.h"
 
-#define NO_MEMORY "cannot allocate memory"
-#define NO_DATA	  "no data available"
-/* Open MPI gives the call here, and the error a few lines further on. */
-#define OPEN_MPI_CALL "failed an ofi libfabric library call"
+#define COMPLETION \
+	"completion|cqe|wc$|vendor err|poll cq|polling cq|send desc error|dto|"  \
+	"wr id$"
 
-static const char pin_failed[] = "memory could not be pinned, which is mostly "
-				 "the limit and seldom a lack of memory";
-static const char no_offer[] =
-	"libfabric has nothing to offer, and does not say why: a port that is "
-	"down or has no address, a device node, a misspelt interface, or the "
-	"hints";
-static const char no_route[] =
-	"the queue pair could not reach the state RTR, because the local port "
-	"has no route to the peer's address";
-static const char two_ports[] =
-	"rdma_cm refused to connect; with two ports on one subnet the address "
-	"can resolve to the wrong one, and more attempts do not help";
-static const char large_cq[] =
-	"rxm may have asked for a larger completion queue than the device has; "
-	"FI_UNIVERSE_SIZE=16 avoids that, and resil fits it by itself";
-static const char no_listener[] =
-	"the peer's host is up, but its process has died or not started";
-static const char no_answer[] =
-	"the peer did not answer: its host or link is down, a filter drops the "
-	"traffic, or the ranks are on rails that do not meet";
-static const char no_monitor[] = "a memory monitor did not start, so "
-				 "registrations may be uncached and slow";
-static const char peer_died[] =
-	"the launcher lost a process, which follows from an earlier error";
+const char banner_term[] =
+	"failed an ofi libfabric library call|failed to tcp connect|"
+	"a system call failed during|system call failed on a tcp socket|"
+	"rdma cm returned an event error|while trying to create an internal "
+	"queue";
 
 /* clang-format off */
-const struct signature signatures[] = {
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): terms span lines. */
+const struct rule signature_rules[] = {
+	/* What speaks against a cause. */
+	{CONTRARY, RESIL_MEMLOCK_LOW,
+	 {"memlock limit unlimited|kbytes l unlimited|ulimit l unlimited|"
+	  "locked memory unlimited|memorylocked unlimited|"
+	  "memlock unlimited|current unlimited"},
+	 "here the limit is unlimited; see that it is so where the ranks "
+	 "run",
+	 .also = "device-exhausted out-of-memory"},
+	{CONTRARY, RESIL_MEMLOCK_LOW,
+	 {"psm3 can't open nic|cxil map|cxip do map"},
+	 "this provider gives ENOMEM for other failures too"},
+	{CONTRARY, RESIL_PORT_IS_DOWN,
+	 {"port active$|state active$|link up$|link becomes ready"},
+	 "here a port is up; see whether it is the same one, and later"},
+	{CONTRARY, RESIL_NO_DEVICE,
+	 {"hca id$|net ib using"},
+	 "here a device is found, so only some nodes or programs can lack "
+	 "it"},
+	{CONTRARY, RESIL_NO_DRIVER,
+	 {"hca id$|net ib using"},
+	 "here a device is found, so the job's adapter may have its driver"},
+
+	/* Debugging output has errors that are none, as each provider is tried. */
+	{HINT, RESIL_WRONG_INTERFACE,
+	 {"nccl info", "using 0 docker|using docker|using 0 virbr|using virbr|"
+	  "using 0 veth|using 0 br$"},
+	 "NCCL chose a bridge that ends at this host"},
+	{HINT, RESIL_NO_DEVICE,
+	 {"nccl info net ib no device found"},
+	 "NCCL finds no adapter and uses sockets, which is right on a "
+	 "host without one"},
+	{HINT, RESIL_CONNECT_REFUSED,
+	 {"nccl info", "connect", "ECONNREFUSED"},
+	 "NCCL's connect was refused, and it tries again",
+	 .also = "wrong-interface connect-blocked"},
+	{HARMLESS, NO_CAUSE,
+	 {"<info$|<debug$|<trace$|nccl info|nccl trace|ucx debug|ucx trace|"
+	  "ucx info$|ucx data$|cls debug|hg debug"}},
+
+	/* libfabric before 1.12 warns of each provider that declines. */
+	{HINT, RESIL_BACKEND_UNUSABLE,
+	 {"getinfo provider", "returned -61"},
+	 "a provider declined, which matters only if the job needs that "
+	 "one"},
+
 	/* Offload to a Xeon Phi. */
-	{LIKELY, RESIL_SCIF_COI_DOWN, {"connecttodaemon", "error"},
+	{LIKELY, RESIL_SCIF_COI_DOWN,
+	 {"connecttodaemon", "error"},
 	 "COI could not reach its daemon on the card"},
-	{LIKELY, RESIL_SCIF_COI_DOWN, {"0xc0087303", "econnrefused"},
-	 "that ioctl is SCIF's connect, and nothing listens on the card's port"},
-	{POSSIBLE, RESIL_SCIF_CARD_DOWN, {"0xc0087303", "enodev"},
+	{LIKELY, RESIL_SCIF_COI_DOWN,
+	 {"0xc0087303", "ECONNREFUSED"},
+	 "that ioctl is SCIF's connect, and nothing listens on the card's "
+	 "port"},
+	{POSSIBLE, RESIL_SCIF_CARD_DOWN,
+	 {"0xc0087303", "ENODEV"},
 	 "that ioctl is SCIF's connect, and the card is not online"},
-	{POSSIBLE, RESIL_SCIF_COI_DOWN, {"no mic devices found"},
+	{POSSIBLE, RESIL_SCIF_COI_DOWN,
+	 {"no mic devices found|cannot offload to mic"},
 	 "COI reached no card: its daemon is down, or no card is online"},
-	{LIKELY, RESIL_SCIF_DENIED, {"/dev/mic/scif", "permission denied"},
+	{LIKELY, RESIL_SCIF_DENIED,
+	 {"dev mic scif", "EACCES"},
 	 "the SCIF device did not open"},
-	{LIKELY, RESIL_SCIF_NO_DEVICE, {"/dev/mic/scif", "no such file"},
+	{LIKELY, RESIL_SCIF_NO_DEVICE,
+	 {"dev mic scif", "ENOENT"},
 	 "the SCIF device did not open"},
+
+	/* The dynamic loader. */
+	{HINT, RESIL_NO_DRIVER,
+	 {"couldn't load driver"},
+	 "this matters only if it is the driver of this node's adapter"},
+	{HINT, RESIL_LIBRARY_MISMATCH,
+	 {"no version information available"},
+	 "the library is another build than the program was linked with"},
+	{HINT, RESIL_LIBRARY_MISMATCH,
+	 {"unable to open mca|component repository open|"
+	  "component find unable|dlopen",
+	  "undefined symbol|not found required by"},
+	 "a plug-in is of another build; this matters only if the job "
+	 "needs it"},
+	{HINT, RESIL_LIBRARY_MISSING,
+	 {"unable to open mca|component repository open|"
+	  "component find unable|dlopen|ld preload|plugin|"
+	  "failed to open lib",
+	  "cannot open shared object|file not found|ENOENT"},
+	 "a plug-in did not load; this matters only if the job needs it"},
+	{HINT, RESIL_LIBRARY_MISSING,
+	 {"failed to open libibverbs|perhaps a missing symbol|"
+	  "cannot be preloaded"},
+	 "an optional library did not load; this matters only if the job "
+	 "needs it"},
+	{LIKELY, RESIL_LIBRARY_MISSING,
+	 {"error while loading shared libraries|dyld library not loaded"},
+	 "the program cannot start without the library"},
+	{POSSIBLE, RESIL_LIBRARY_MISSING,
+	 {"import error|os error", "cannot open shared object"},
+	 "Python cannot load a module without the library"},
+	{LIKELY, RESIL_LIBRARY_MISMATCH,
+	 {"version", "not found required by"},
+	 "the library that was found is older than the one of the build"},
+	{LIKELY, RESIL_LIBRARY_MISMATCH,
+	 {"symbol lookup error|relocation error|not defined in file"},
+	 "the library that was found lacks a symbol"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"undefined symbol|symbol not found"},
+	 "a library lacks a symbol, or the one that has it is not linked"},
+	{POSSIBLE, RESIL_LIBRARY_MISSING,
+	 {"cannot open shared object|dat library load failure|so not found|"
+	  "so 0 not found|so 1 not found|cannot load libfabric|"
+	  "failed to load libfabric"},
+	 "a library was not found"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"mismatch in versions|different version of open mpi|"
+	  "ucp version is incompatible|ucp api version is incompatible|"
+	  "requested version is newer than library|incompatible ucx|"
+	  "mismatched nccl version|wire version|incompatible psm|"
+	  "unpack read past end of buffer|data unpack would read past|"
+	  "pack data mismatch|unpack had inadequate space"},
+	 "two parts of the job seem to be of different versions"},
+
+	/* Memory. */
+	{HINT, RESIL_OUT_OF_MEMORY,
+	 {"memory limit at some point"},
+	 "Slurm says this also when only the page cache reached the limit"},
+	{LIKELY, RESIL_OUT_OF_MEMORY,
+	 {"oom kill event|invoked oom killer|out of memory kill|"
+	  "oom kill constraint|oom killed|exceeded job memory limit|"
+	  "exceeded step memory limit|exceeded memory limit|term memlimit|"
+	  "killed by the cgroup out of memory|oom killer terminated"},
+	 "the kernel or the scheduler killed a process for its use of "
+	 "memory"},
+	{LIKELY, RESIL_OUT_OF_MEMORY,
+	 {"srun error", "task", "out of memory"},
+	 "Slurm saw the kernel kill a task for its use of memory"},
+	{LIKELY, RESIL_OUT_OF_MEMORY,
+	 {"cuda out of memory|cuda failure out of memory|cuda failure 2|"
+	  "cuda error out of memory|hip out of memory|"
+	  "hip error out of memory"},
+	 "it is the GPU's memory that ran out, so lower the job's use of "
+	 "that"},
+	{LIKELY, RESIL_SHM_SMALL,
+	 {"not enough space for", "shared memory backing|dev shm"},
+	 "Open MPI found too little room for its shared memory"},
+	{LIKELY, RESIL_SHM_SMALL,
+	 {"not enough memory to write total of|insufficient shared memory|"
+	  "not enough space in dev shm"},
+	 "there is too little room for shared memory"},
+	{HINT, RESIL_OUT_OF_MEMORY,
+	 {"huge page|hugetlb", FAILED},
+	 "it is huge pages that are lacking; see vm.nr_hugepages"},
+	{POSSIBLE, RESIL_SHM_SMALL,
+	 {"error while creating shared memory segment|"
+	  "failed to extend dev shm"},
+	 "NCCL could not make a file in /dev/shm"},
 
 	/* Locked memory. */
-	{LIKELY, RESIL_MEMLOCK_LOW, {"ibv_", "mr", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"ucm_create_services", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"create_cq", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"create_qp", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"mr_reg", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"rlimit_memlock is"},
+	{LIKELY, RESIL_MEMLOCK_LOW,
+	 {"rlimit memlock is"},
 	 "libibverbs warns of a limit too low to be of use"},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"memlock limits are set too low"}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"ofi ", "failed", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"fi_", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"libfabric:", NO_MEMORY}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"ret=-12 "}, pin_failed},
-	{LIKELY, RESIL_MEMLOCK_LOW, {"error: " NO_MEMORY}, pin_failed, OPEN_MPI_CALL},
-	{POSSIBLE, RESIL_MEMLOCK_LOW, {"known error not in list"},
-	 "Open MPI says this when libfabric fails a send, as it does the first one under a low limit"},
+	{LIKELY, RESIL_MEMLOCK_LOW,
+	 {"ulimit l to unlimited current"},
+	 "UCX could not pin memory, and found a limit set"},
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {"while trying to register some memory|"
+	  "error registering openib memory|cannot register vbuf|"
+	  "vbuf pool allocation failed|memlock limit too small|"
+	  "rlimit memlock too small|check ulimit l$|set max locked memory|"
+	  "failed to register user buffer|memlock limits are set too low"},
+	 "memory could not be pinned",
+	 .also = "device-exhausted"},
+	{LIKELY, RESIL_MEMLOCK_LOW,
+	 {"while trying to allocate some locked memory"},
+	 "Open MPI could not pin memory"},
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {"max locked memory cannot modify limit|"
+	  "can't propagate rlimit memlock|memorylocked can't remove limit"},
+	 "the hard limit on locked memory is lower than was asked for"},
+	{LIKELY, RESIL_MEMLOCK_LOW,
+	 {"ucm create services", "ENOMEM"},
+	 "DAPL could not pin its buffers"},
+	{LIKELY, RESIL_MEMLOCK_LOW,
+	 {"mmap of",
+	  "rcvhdrq|rcvegrbuf|egrbuf|sendbufs|pio bufbase|sc credits|tidflow",
+	  "EAGAIN"},
+	 "the driver's mapping counts as locked memory, and fails so at "
+	 "the limit"},
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {"failure to post internal receive buffers|"
+	  "failed to post internal rx|failed to allocate receive buffer"},
+	 "the provider got no buffers for its receives, which it has to "
+	 "pin",
+	 .also = "out-of-memory"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"allow registering part of your physical memory"},
+	 "the adapter's translation table covers too little memory",
+	 .also = "memlock-low"},
 
-	/* Routes and ports. */
-	{LIKELY, RESIL_CONNECT_UNREACHABLE, {"modify_qp", "network is unreachable"}, no_route},
-	{LIKELY, RESIL_CONNECT_UNREACHABLE, {"rtr", "network is unreachable"}, no_route},
-	{LIKELY, RESIL_CONNECT_UNREACHABLE, {"rdma_resolve_", "unreachable"},
-	 "rdma_cm found no route to the peer"},
-	{POSSIBLE, RESIL_CONNECT_UNREACHABLE, {"dat_cr_accept", "dat_internal_error"},
-	 "DAPL could not accept, as when its queue pair has no route to the peer"},
-	{LIKELY, RESIL_ARP_UNSAFE, {"rdma_connect", "invalid argument"}, two_ports},
-	{LIKELY, RESIL_ARP_UNSAFE, {"invalid argument (22)"}, two_ports, "rdma_connect error"},
-	{POSSIBLE, RESIL_ARP_UNSAFE, {"rdma_connect error", "attempts"},
-	 "MVAPICH gave up connecting through rdma_cm"},
-	{LIKELY, RESIL_PORT_NO_ADDRESS, {"no valid ipoib interfaces"},
-	 "verbs found no port with an IP address"},
-	{LIKELY, RESIL_PORT_IS_DOWN, {"no active ports detected"},
-	 "Open MPI found an adapter, but no port that is up"},
-	{LIKELY, RESIL_NO_DRIVER, {"no userspace device-specific driver"},
-	 "libibverbs found an adapter that it cannot drive"},
-	{POSSIBLE, RESIL_NO_DRIVER, {"libibverbs", "couldn't load driver"},
-	 "this matters only if it is the driver of this node's adapter"},
-	{LIKELY, RESIL_NO_RDMA_CM, {"/dev/infiniband/rdma_cm", "no such file"},
-	 "rdma_cm's node did not open"},
-	{LIKELY, RESIL_NODE_MISSING, {"/dev/infiniband", "no such file"},
-	 "a device node did not open"},
-	{LIKELY, RESIL_NODE_UNREADABLE, {"/dev/infiniband", "permission denied"},
-	 "a device node did not open"},
+	/* The kernel's drivers, and the adapter's events. */
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"async reg mr failed|insufficient uar space|pf log bar size"},
+	 "the adapter seems to have reached a limit of its own"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"alloc uar|allocate uar", FAILED},
+	 "the adapter gave no doorbell page", .also = "unsupported"},
+	{LIKELY, RESIL_DEVICE_EXHAUSTED,
+	 {"status limits exceeded|status no resources|"
+	  "icm allocation failed|no free contexts|out of contexts|"
+	  "failed to allocate mtt"},
+	 "the adapter has reached a limit of its own"},
+	{LIKELY, RESIL_DEVICE_EXHAUSTED,
+	 {"reg mr opcode|create qp opcode|create cq opcode|create ah opcode",
+	  "comp status 1", "ENOMEM"},
+	 "EFA's firmware has reached a limit of its own"},
+	{POSSIBLE, RESIL_PORT_NO_GID,
+	 {"init2rtr qp", "status bad parameter"},
+	 "the firmware refused the address or path of a queue pair",
+	 .also = "mtu-mismatch driver-mismatch"},
+	{POSSIBLE, RESIL_UNSUPPORTED,
+	 {"status bad parameter|status bad operation"},
+	 "the firmware refused a command's arguments",
+	 .also = "driver-mismatch"},
+	{LIKELY, RESIL_ADAPTER_FATAL,
+	 {"device's health compromised|health poll fatal|"
+	  "catastrophic error|event device fatal|pci slot is unavailable|"
+	  "firmware internal error|will cause a leak of a command resource|"
+	  "mlx4 catas|mlx5 health try recover|device is going to be reset"},
+	 "the driver or the adapter reports a fatal state",
+	 .context = "mlx|mthca|hfi1|ibv$|infiniband|net ib$|openfabrics|irdma|bnxt|"
+	 "ucx"},
+	{POSSIBLE, RESIL_ADAPTER_FATAL,
+	 {"status internal error|status bad system state|"
+	  "status bad resource state|no done completion|"
+	  "fatal error 1 detected|aer uncorrected|pcie bus error|"
+	  "device removal|has been removed|wait fw init|high temperature"},
+	 "the adapter or its bus misbehaves, or is being reset",
+	 .context = VERBS "|hfi1|irdma|bnxt"},
+	{POSSIBLE, RESIL_GPU_MEMORY,
+	 {"amd vi event logged|dmar dma read|dmar dma write|io page fault"},
+	 "the IOMMU stopped a device's access to memory",
+	 .also = "bad-buffer"},
+	{HINT, RESIL_PCIE_DEGRADED,
+	 {"available pcie bandwidth limited by|pcie bw is different than"},
+	 "the kernel found the link slower than the device",
+	 .context = "mlx|hfi1|irdma|bnxt"},
+	{LIKELY, RESIL_DRIVER_MISMATCH,
+	 {"disagrees about version of symbol|"
+	  "does not support the kernel abi|kernel abi version|"
+	  "driver abi version|invalid module format"},
+	 "a module or library was built for another kernel or driver"},
+	{POSSIBLE, RESIL_DRIVER_MISMATCH,
+	 {"unknown symbol ib$|unknown symbol rdma|unknown symbol mlx|"
+	  "unknown symbol in module|user major version|"
+	  "couldn't read abi version|required key not available"},
+	 "a module is not loaded, or is not the one that its user was "
+	 "built for",
+	 .also = "no-rdma-cm"},
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"ibv event port err|async event port error|port error event|"
+	  "link down$|cable unplugged|cable error|port module event error"},
+	 "a port's link went down",
+	 .context = VERBS "|hfi1|ib0|irdma|bnxt|" CXI},
+	{POSSIBLE, RESIL_PORT_NO_SM,
+	 {"state initializing|state port init|state init$|"
+	  "no subnet manager|sm lid 0x0|lid is 0|port lid is zero"},
+	 "the port has a link and waits for a subnet manager",
+	 .context = "infiniband|hfi|psm|ibstat"},
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"state down$|state port down|physical state polling|"
+	  "physical state disabled|port state is not active|"
+	  "port is not active|state is down|port not active|"
+	  "couldn't find an active port"},
+	 "a port is not up; see that it is the one that the job uses",
+	 .also = "port-no-sm",
+	 .context = VERBS "|psm3|hfi|ca type"},
+	{POSSIBLE, RESIL_MTU_MISMATCH,
+	 {"too long to send dropping|mtu does not match|mtu mismatch|"
+	  "exceeds mtu|mtu is too large|requested mtu is higher|"
+	  "frag needed|message too long mtu|small udp messages were|"
+	  "mismatched mtu"},
+	 "a packet or a setting is larger than the path's MTU"},
 
-	/* The scheduler. */
-	{LIKELY, RESIL_STALE_STATE, {"error configuring interconnect"},
-	 "Slurm could not set up the fabric for a task; the task's number points at the node"},
-	{POSSIBLE, RESIL_STALE_STATE, {"/dev/shm", "no space left on device"},
-	 "files of killed jobs may have filled /dev/shm"},
-	{POSSIBLE, RESIL_STALE_STATE, {"shm", "libfabric:", "file exists"},
-	 "a killed job may have left its shared-memory file"},
+	/* rdma-core. */
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"no hfi units are active|no nic units are active|no active hcas|"
+	  "no psm2 device is active|no psm3 device is active|no active ports found|"
+	  "no active hfi|failed to find an active|no active port$|"
+	  "has no active ports|no lid found for hfi"},
+	 "no adapter has a port that is up", .also = "port-no-sm no-device"},
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"port number", "state is down|state is init"},
+	 "that port is not up; see that it is the one that is meant",
+	 .also = "port-no-sm wrong-interface"},
+	{POSSIBLE, RESIL_NO_DRIVER,
+	 {"no userspace device specific driver|"
+	  "couldn't open config directory"},
+	 "libibverbs has no driver for an adapter, which matters if the "
+	 "job needs that one"},
+	{POSSIBLE, RESIL_NO_DEVICE,
+	 {"no ib devices found|no ib device found|no rdma devices|"
+	  "no rdma device found|did not detect any rdma|"
+	  "no infiniband devices|no hcas found|no ib hca|no verbs devices|"
+	  "no devices found|unable to find the infiniband|"
+	  "couldn't find any ib|no rnic|no available rnic|no efa device|no hfi units|"
+	  "detected no hfis"},
+	 "no adapter was found",
+	 .also = "no-user-driver device-node-missing",
+	 .context = FABRIC "|ib$|hca|rnic|hfi"},
+	{POSSIBLE, RESIL_NO_RDMA_CM,
+	 {"unable to open rdma device|"
+	  "unable to open dev infiniband rdma cm|rdma cm not found"},
+	 "librdmacm could not open its device",
+	 .also = "no-device"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"ib device", "not found|wasn't found"},
+	 "the device that was named is not on this node",
+	 .also = "no-device"},
 
-	/* Caches of registrations. */
-	{LIKELY, RESIL_KDREG_UNUSABLE, {"kdreg", "open failed", "busy"},
+	/* PSM, PSM2, PSM3 and opx. */
+	{LIKELY, RESIL_DEVICE_EXHAUSTED,
+	 {"assign context|assign ctxt", "EBUSY"},
+	 "all of the adapter's contexts are in use"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"no free infinipath contexts|no contexts available|"
+	  "all contexts are busy|failed to allocate context|"
+	  "exceed the number of available ofi contexts|"
+	  "not enough usnic resources|context unavailable|"
+	  "unable to open a context|too many endpoints|"
+	  "unable to open hfi unit|active hfi device unable|active hfi devices unable"},
+	 "the adapter seems to have no context left"},
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"assign context|can't open dev ipath", "ENETDOWN|network down"},
+	 "the driver gives this if the link is down, and some if their "
+	 "contexts are used up",
+	 .also = "device-exhausted"},
+	{POSSIBLE, RESIL_NO_DEVICE,
+	 {"wait for device", "failed to appear"},
+	 "PSM waited in vain for its adapter's node; it does so on hosts "
+	 "without one",
+	 .also = "wrong-provider"},
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {"psm3 can't open nic|unable to initialize verbs nic"},
+	 "psm3 could not open this interface or adapter; it is often "
+	 "chosen for one that it cannot drive",
+	 .also = "memlock-low"},
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {"failed to get", "unit", "cpu set"},
+	 "psm3 took an interface that it cannot place, as in a virtual "
+	 "machine"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"can't open hfi unit|psm2 was unable to open an endpoint|"
+	  "psm was unable to open an endpoint|psm ep open failed|"
+	  "psm2 ep open|could not open device context|can't open dev ipath"},
+	 "PSM did not get a context of the adapter",
+	 .also = "port-down memlock-low no-device"},
+	{POSSIBLE, RESIL_CONNECT_UNREACHABLE,
+	 {"on a different subnet|different subnet"},
+	 "the peer's port is on another subnet; psm3 needs "
+	 "PSM3_ALLOW_ROUTERS=1 for that",
+	 .also = "wrong-interface",
+	 .context = "psm3"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"without nic in psm3 devices|endpoint could not be reached|"
+	  "some endpoints could not be reached|shm device not enabled"},
+	 "PSM has no device enabled that leads to the peer",
+	 .also = "connect-unreachable"},
+	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
+	 {"psm2 ep connect|psm3 ep connect|psm ep connect",
+	  "timed out|timeout"},
+	 "PSM's peer did not answer in time; it may only be slow to start",
+	 .also = "peer-stalled wrong-interface"},
+	{POSSIBLE, RESIL_PMI_FAILED,
+	 {"error obtaining unique transport key"},
+	 "the launcher did not hand PSM the job's key"},
+	{POSSIBLE, RESIL_WRONG_PKEY,
+	 {"pkey|p key$|partition key",
+	  "not found|invalid|mismatch|no valid|unable to find|partial membership|"
+	  "error in setting|unable to get|failed to set|not in"},
+	 "the partition's key is not usable on this port"},
+
+	/* Slingshot. */
+	{LIKELY, RESIL_NO_VNI,
+	 {"vni not found|no vni|failed to find vni|invalid vni|"
+	  "slingshot vnis not|default cxi service|cxip gen auth key failed|"
+	  "no valid cxi service|failed to get auth key"},
+	 "the ranks have no VNI, or not the same one",
+	 .context = CXI "|ofi$|libfabric"},
+	{POSSIBLE, RESIL_NO_VNI,
+	 {"cxil alloc lni|cxil get svc|failed to allocate lni|alloc lni|"
+	  "cxip gen auth key|failed to allocate auth key|invalid service id",
+	  FAILED "|<warn|invalid"},
+	 "the CXI service is missing, closed to this user, or used up",
+	 .also = "device-exhausted"},
+	{LIKELY, RESIL_RECEIVER_OVERRUN,
+	 {"le resources not recovered|"
+	  "fi cxi rx match mode hybrid software is required|"
+	  "cassini event queue overflow"},
+	 "the adapter ran out of entries for matching or for events"},
+	{POSSIBLE, RESIL_RECEIVER_OVERRUN,
+	 {"flow control eq full|flow control disabled|flow control", "cxi",
+	  "<warn"},
+	 "cxi's receiver fell behind"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"ptlte not found"},
+	 "the target's endpoint is gone, mostly because its rank has "
+	 "failed"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"undeliverable"},
+	 "Slingshot could not deliver: the peer or its node has failed, "
+	 "or a link has",
+	 .also = "connect-no-answer receiver-overrun",
+	 .context = OFI "|" CXI},
+	{POSSIBLE, RESIL_REMOTE_ACCESS,
+	 {"entry not found|no translation"},
+	 "the target has no registration for the operation",
+	 .also = "peer-lost",
+	 .context = CXI "|handle cq error"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"cxil map", FAILED},
+	 "Slingshot's driver did not map the memory",
+	 .also = "gpu-memory bad-buffer"},
+
+	/* EFA. */
+	{POSSIBLE, RESIL_CONNECT_BLOCKED,
+	 {"unreachable remote|never received a response|"
+	  "not reachable by the efa|security group"},
+	 "EFA's packets never arrived, as when the security group does "
+	 "not allow them",
+	 .also = "peer-lost",
+	 .context = EFA "|" OFI},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"unresponsive receiver|unresponsive remote"},
+	 "EFA's peer does not answer: its process is gone, or the "
+	 "security group stops the traffic",
+	 .also = "connect-blocked"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"bad queue pair qp number|invalid destination qp|"
+	  "bad destination qp|connection was reset by remote"},
+	 "the peer's queue pair is gone"},
+	{LIKELY, RESIL_FORK_UNSAFE,
+	 {"your job will now abort|efa fork safe", "fork$"},
+	 "efa ends a process that forks",
+	 .context = EFA},
+	{HINT, RESIL_FORK_UNSAFE,
+	 {"operation involving a call to the fork|"
+	  "fork support requested but init failed"},
+	 "a warning that is mostly without effect"},
+
+	/* gni. */
+	{LIKELY, RESIL_KDREG_UNUSABLE,
+	 {"kdreg", "open failed", "EBUSY"},
 	 "a process can open /dev/kdreg once, and MPI has done so"},
-	{LIKELY, RESIL_KDREG_UNUSABLE, {"kdreg device open failed"},
+	{LIKELY, RESIL_KDREG_UNUSABLE,
+	 {"kdreg device open failed"},
 	 "/dev/kdreg is missing or unreadable"},
-	{POSSIBLE, RESIL_KDREG_UNUSABLE, {"fi_domain", "resource busy"},
-	 "over gni, this means that MPI holds /dev/kdreg"},
-	{POSSIBLE, RESIL_UDREG_FULL, {"fi_enable", "no space left"},
-	 "over gni, this means that MPI has taken all of udreg's entries"},
-	{POSSIBLE, RESIL_CACHE_NONE, {"failed to start", "memory monitor"}, no_monitor},
-	{POSSIBLE, RESIL_CACHE_NONE, {"syscall/userfaultfd"}, no_monitor},
-	{POSSIBLE, RESIL_CACHE_NONE, {"libfabric:", "monitor not available"}, no_monitor},
+	{POSSIBLE, RESIL_UDREG_FULL,
+	 {"udreg cache create|udreg register|mpich gni ndreg entries", FAILED
+	  "|<warn|set$"},
+	 "udreg did not give gni a cache"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"gni rc error resource"},
+	 "the Aries adapter has no descriptors or table entries left",
+	 .also = "udreg-full"},
+	{POSSIBLE, RESIL_NO_VNI,
+	 {"gni rc permission error|gni cdm attach|"
+	  "gnixu get rdma credentials", FAILED "|<warn"},
+	 "over gni, the counterpart is the job's protection domain or DRC "
+	 "credential"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"gni rc transaction error|srsp nack|source ssid"},
+	 "a transfer over Aries failed, mostly because the peer's rank or "
+	 "node has",
+	 .also = "remote-access"},
 
-	/* libfabric, and MPI over it. */
-	{LIKELY, RESIL_FILES_EXHAUSTED, {"too many open files"},
-	 "the process ran out of descriptors"},
-	{LIKELY, RESIL_CONNECT_REJECTED, {"eager_limit mismatch"},
+	/* libfabric. */
+	{HINT, RESIL_CACHE_NONE,
+	 {"memory monitor|syscall userfaultfd|uffd start|"
+	  "monitor not available", "fail|<warn|EPERM|ENOSYS"},
+	 "a memory monitor did not start, so registrations may be "
+	 "uncached and slow"},
+	{LIKELY, RESIL_CONNECT_REJECTED,
+	 {"eager limit mismatch|eager size mismatch"},
 	 "rxm rejects a peer whose buffers have another size"},
-	{POSSIBLE, RESIL_QUEUE_FITTED, {"fi_enable", "invalid argument"}, large_cq},
-	{POSSIBLE, RESIL_QUEUE_FITTED, {"ep_enable", "invalid argument"}, large_cq},
-	{POSSIBLE, RESIL_QUEUE_FITTED, {"unable to create verbs cq"}, large_cq},
-	{POSSIBLE, RESIL_QUEUE_FITTED, {"error: invalid argument"}, large_cq, "library call (fi_enable"},
-	{POSSIBLE, RESIL_PORT_NO_ADDRESS, {"fi_domain", NO_DATA},
-	 "libfabric may have picked a port without an IP address, or run out of descriptors"},
-	{POSSIBLE, RESIL_PORT_NO_ADDRESS, {"error: " NO_DATA},
-	 "libfabric may have picked a port without an IP address", "library call (fi_domain"},
-	{POSSIBLE, RESIL_BACKEND_UNUSABLE, {"fi_domain", "not implemented"},
-	 "the provider is listed but does not open; over cxi, the job may have got no VNI"},
-	{LIKELY, RESIL_BACKEND_UNUSABLE, {"fi_getinfo: -61"}, no_offer},
-	{LIKELY, RESIL_BACKEND_UNUSABLE, {"getinfo", "ret=-61"}, no_offer},
-	{LIKELY, RESIL_BACKEND_UNUSABLE, {"getinfo", "failed", NO_DATA}, no_offer},
-	{POSSIBLE, RESIL_BACKEND_UNUSABLE, {"error: " NO_DATA}, no_offer, OPEN_MPI_CALL},
-	{POSSIBLE, RESIL_CONNECT_REFUSED, {"ofi ", "failed", "connection refused"}, no_listener},
-	{POSSIBLE, RESIL_CONNECT_REFUSED, {"fi_", "connection refused"}, no_listener},
-	{POSSIBLE, RESIL_CONNECT_REFUSED, {"libfabric:", "connection refused"}, no_listener},
-	{POSSIBLE, RESIL_CONNECT_REFUSED, {"cq_readerr", "connection refused"}, no_listener},
-	{POSSIBLE, RESIL_CONNECT_NO_ANSWER, {"ofi ", "failed", "timed out"}, no_answer},
-	{POSSIBLE, RESIL_CONNECT_NO_ANSWER, {"fi_", "timed out"}, no_answer},
-	{POSSIBLE, RESIL_CONNECT_NO_ANSWER, {"ret=-110"}, no_answer},
-	{POSSIBLE, RESIL_CONNECT_NO_ANSWER, {"transport retry counter exceeded"}, no_answer},
-	{POSSIBLE, RESIL_CONNECT_NO_ANSWER, {"infiniband retry count"}, no_answer},
+	{POSSIBLE, RESIL_HINTS_UNMET,
+	 {"unsupported capabilities|unsupported endpoint type|needed mode not set|"
+	  "invalid memory registration mode|mr mode mismatch|invalid threading model"},
+	 "a provider cannot give what the program asks for", .context = OFI},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"cm data version mismatch|cm data ctrl version mismatch|"
+	  "cm data op version mismatch|invalid cm message|"
+	  "protocol version mismatch"},
+	 "the peer speaks another version of the protocol",
+	 .also = "transport-mismatch"},
+	{POSSIBLE, RESIL_PORT_NO_ADDRESS,
+	 {"no valid ipoib interfaces"},
+	 "verbs found no port with an IP address"},
+	{POSSIBLE, RESIL_PROVIDER_MISSING,
+	 {"re compile libfabric with support|recompile libfabric|"
+	  "requested ofi provider|no such provider|unknown provider|"
+	  "no suitable plugin found|no na plugin"},
+	 "the provider is not built in, or offers nothing on this host",
+	 .also = "backend-unusable"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"no provider found for", "domain"},
+	 "the provider has no domain of that name; an adapter's name is "
+	 "not its interface's",
+	 .also = "backend-unusable"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"no ip addr found|no ifa name match|could not find interface|"
+	  "no interface found|unable to find interface"},
+	 "the interface that was named is not there, or has no address",
+	 .also = "port-no-address"},
+	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
+	 {"no valid libfabric provider|could not find any optimal provider|"
+	  "couldn't find any optimal provider|no eligible providers|"
+	  "unable to find a provider|no ofi provider|no provider found|"
+	  "no providers found|could not find a provider|"
+	  "transport did not find any valid fabric|"
+	  "failed to initialize ofi|aws ofi nccl initialization failed"},
+	 "libfabric offered no provider that suits",
+	 .also = "provider-missing no-device hints-unmet"},
+	{POSSIBLE, RESIL_HINTS_UNMET,
+	 {"does not have enough free bits in its tag|"
+	  "scalable endpoint feature is enabled by the user"},
+	 "the provider lacks what MPI asks for"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"get address vector map failed|different number of nics|"
+	  "not able to find endpoint information|av insert failed|"
+	  "number of addresses inserted 0|"
+	  "unable to insert remote address"},
+	 "a peer's address is of no use to this rank's provider",
+	 .also = "connect-unreachable wrong-interface"},
+	{POSSIBLE, RESIL_MESSAGE_TOO_LONG,
+	 {"bigger than supported by|exceeds max msg size|"
+	  "invalid message size"},
+	 "the message is larger than the device takes; Soft-RoCE's "
+	 "largest is 8 MiB"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"message truncated received", "bytes instead of"},
+	 "NCCL's ranks disagree on a message's size: their settings, versions "
+	 "or calls differ",
+	 .also = "library-mismatch message-too-long"},
+	{POSSIBLE, RESIL_MESSAGE_TOO_LONG,
+	 {"mpi err truncate|message truncated"},
+	 "the receive's buffer is shorter than the message"},
 
-	{AFTERMATH, NO_CAUSE, {"message size", "bigger than supported"},
-	 "the message is larger than the device takes; Soft-RoCE's largest is 8 MiB"},
-	{AFTERMATH, NO_CAUSE, {"due to time limit"},
-	 "if the job hung: plain libfabric waits for ever on a dead peer, on rails that do not meet, and under a memlock limit below about 33 MiB"},
-	{AFTERMATH, NO_CAUSE, {"bad termination"}, peer_died},
-	{AFTERMATH, NO_CAUSE, {"unexpected end-of-file"}, peer_died},
-	{AFTERMATH, NO_CAUSE, {"mpi process died"}, peer_died},
-	{AFTERMATH, NO_CAUSE, {"connect() failed", "connection refused"},
-	 "this is about the launcher's own sockets, and not the fabric"},
-	{AFTERMATH, NO_CAUSE, {"segmentation fault"},
-	 "some libraries crash after an error that they do not check"},
+	/* A completion's status, by text, name and number. */
+	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
+	 {"transport retry count|retry exceeded error|wc retry exc err|"
+	  "infiniband retry count|work request retry exceeded|"
+	  "vendor err 129|vendor err 0x81|vendor error 129|"
+	  "vendor code 0x81|synd 0x15|syndrome 0x15|"
+	  "completion with error 12|wc status 12|completion status 12|"
+	  "retry counter exceeded"},
+	 "the adapter sent a packet again and again, and got no "
+	 "acknowledgement",
+	 .also = "peer-lost port-no-gid link-lossy"},
+	{POSSIBLE, RESIL_RECEIVER_OVERRUN,
+	 {"rnr retry|receiver not ready|destination resource not ready|"
+	  "completion with error 13|wc status 13|cq overrun|cq overflow|"
+	  "ibv event cq err|completion queue overrun"},
+	 "the receiver had no buffer posted, or no room for a completion",
+	 .also = "peer-stalled"},
+	{POSSIBLE, RESIL_REMOTE_ACCESS,
+	 {"remote access error|rem access err|remote access on|"
+	  "completion with error 10|wc status 10|vendor err 136|"
+	  "vendor err 0x88|synd 0x13|access violation work queue|"
+	  "qp access err|remote memory registration is invalid"},
+	 "the peer's adapter refused the key, the range or the kind of "
+	 "access",
+	 .also = "peer-lost"},
+	{POSSIBLE, RESIL_REMOTE_ACCESS,
+	 {"remote invalid request|rem inv req err|invalid request error|"
+	  "invalid request local work|completion with error 9|wc status 9|"
+	  "vendor err 138|synd 0x12"},
+	 "the peer's adapter refused the request: its length, its kind, "
+	 "or an MTU that differs",
+	 .also = "message-too-long mtu-mismatch"},
+	{POSSIBLE, RESIL_GPU_MEMORY,
+	 {"local protection|loc prot err|completion with error 4|"
+	  "vendor err 81|vendor err 0x51|remote operation error|rem op err|"
+	  "completion with error 11|vendor err 137"},
+	 "an adapter could not reach the buffer; with GPUs, PCIe ACS or "
+	 "the IOMMU is the usual reason",
+	 .also = "bad-buffer",
+	 .context = "nccl|rccl|cuda|rocm|gpu"},
+	{POSSIBLE, RESIL_BAD_BUFFER,
+	 {"local protection|loc prot err|completion with error 4|"
+	  "wc status 4|local memory registration is invalid|invalid lkey|"
+	  "local access error|local qp operation|loc qp op err|"
+	  "completion with error 2"},
+	 "the local adapter refused a work request or its buffer"},
+	{POSSIBLE, RESIL_REMOTE_ACCESS,
+	 {"remote operation error|remote op on|rem op err|"
+	  "completion with error 11|wc status 11"},
+	 "the peer's adapter could not finish the operation, as when the "
+	 "receive's buffer is bad",
+	 .also = "bad-buffer"},
+	{POSSIBLE, RESIL_MESSAGE_TOO_LONG,
+	 {"local length error|local length on|loc len err|"
+	  "completion with error 1|wc status 1"},
+	 "the message did not fit the buffer or the port's limit",
+	 .also = "mtu-mismatch"},
+	{AFTERMATH, NO_CAUSE,
+	 {"work request flushed|wr flush err|wr flushed|"
+	  "completion with error 5|vendor err 249|vendor err 0xf9|"
+	  "vendor err 244|vendor err 245|wc status 5"},
+	 "the queue pair had already failed or been closed, and gave its "
+	 "requests back"},
+	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
+	 {"status 12|error 12|code 12", COMPLETION},
+	 "status 12 is a send that got no acknowledgement, however often "
+	 "it was repeated",
+	 .also = "peer-lost port-no-gid link-lossy"},
+	{POSSIBLE, RESIL_RECEIVER_OVERRUN,
+	 {"status 13", COMPLETION},
+	 "status 13 is a receiver that had no buffer posted"},
+	{POSSIBLE, RESIL_REMOTE_ACCESS,
+	 {"status 9|status 10|status 11", COMPLETION},
+	 "statuses 9 to 11 are a peer's adapter that refused the operation",
+	 .also = "bad-buffer"},
+	{POSSIBLE, RESIL_BAD_BUFFER,
+	 {"status 2|status 4", COMPLETION},
+	 "statuses 2 and 4 are a local adapter that refused a request or "
+	 "its buffer",
+	 .also = "gpu-memory"},
+	{POSSIBLE, RESIL_MESSAGE_TOO_LONG,
+	 {"status 1", COMPLETION},
+	 "status 1 is a message that did not fit the buffer or the port's "
+	 "limit"},
+	{AFTERMATH, NO_CAUSE,
+	 {"status 5", COMPLETION},
+	 "the queue pair had already failed or been closed, and gave its "
+	 "requests back"},
+
+	/* rdma_cm's events. */
+	{POSSIBLE, RESIL_CONNECT_REJECTED,
+	 {"cm event rejected", "status 28|error 28|-28"},
+	 "reason 28 is the peer's program, which rejected the request"},
+	{POSSIBLE, RESIL_CONNECT_REFUSED,
+	 {"cm event rejected|invalid service id|"
+	  "dat connection event non peer rejected|non peer rejected|"
+	  "unexpected dapl connection event 0x4003|"
+	  "unexpected dapl event 0x4003"},
+	 "the request was rejected, mostly because nothing listens on the "
+	 "port",
+	 .also = "connect-rejected"},
+	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
+	 {"cm event unreachable|cm event connect error|"
+	  "unexpected dapl connection event 0x4008|"
+	  "unexpected dapl event 0x4008|cm req retries exhausted|"
+	  "rtu retries exhausted|endpoint timeout|ud endpoint timeout"},
+	 "the peer did not answer",
+	 .also = "peer-lost connect-blocked wrong-interface"},
+	{LIKELY, RESIL_ARP_UNSAFE,
+	 {"rdma connect error", "attempts", "EINVAL"},
+	 "rdma_cm refused to connect; with two ports on one subnet the "
+	 "address can resolve to the wrong one, and more attempts do not "
+	 "help"},
+	{POSSIBLE, RESIL_ARP_UNSAFE,
+	 {"rdma connect error", "attempts"},
+	 "MVAPICH gave up connecting through rdma_cm"},
+
+	/* Open MPI. */
+	{POSSIBLE, RESIL_PORT_IS_DOWN,
+	 {"no active ports detected"},
+	 "Open MPI found an adapter, but no port that is up",
+	 .also = "port-no-sm"},
+	{HINT, RESIL_OPENIB_UNUSED,
+	 {"error initializing an openfabrics device|"
+	  "infiniband ports on a device are not used by default|"
+	  "no preset parameters were found|ib port not selected"},
+	 "openib does not know this adapter, or is turned off for it"},
+	{HINT, RESIL_OPENIB_UNUSED,
+	 {"no openfabrics connection schemes|no cpcs for port"},
+	 "openib cannot connect over this port; RoCE needs rdmacm and an "
+	 "IP address",
+	 .also = "port-no-address memlock-low"},
+	{HINT, RESIL_NO_DEVICE,
+	 {"unable to find any relevant network interfaces"},
+	 "Open MPI finds no adapter and uses another transport, which is "
+	 "right on a host without one"},
+	{POSSIBLE, RESIL_QUEUE_FITTED,
+	 {"while trying to create an internal queue", "EINVAL"},
+	 "the adapter refused a queue",
+	 .also = "driver-mismatch"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"failed to create a queue pair"},
+	 "the adapter has no queue pair left, or its memory could not be "
+	 "pinned",
+	 .also = "memlock-low"},
+	{LIKELY, RESIL_PORT_NO_GID,
+	 {"gid index that was too large"},
+	 "the port has no GID at that index"},
+	{LIKELY, RESIL_TRANSPORT_MISMATCH,
+	 {"but peer", "selected pml"},
+	 "the ranks chose different transports"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"unable to reach each other for mpi|"
+	  "at least one mpi process is unreachable|"
+	  "two different openfabrics transport types|"
+	  "receive queue configuration for the openfabrics|"
+	  "failed to receive ucx worker address"},
+	 "two ranks found no transport that joins them",
+	 .also = "wrong-interface provider-missing"},
+	{POSSIBLE, RESIL_PROVIDER_MISSING,
+	 {"requested component was not found|"
+	  "no components were able to be opened|pml ucx cannot be selected|"
+	  "pml cm cannot be selected|no available pml components|"
+	  "no available btl components"},
+	 "a component that was asked for is not built, does not load, or "
+	 "finds no device",
+	 .also = "library-missing no-device"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"received unexpected process identifier|"
+	  "does not correspond to any known|"
+	  "cannot find a corresponding process entry|identified itself as|"
+	  "failed to handshake with a connecting peer"},
+	 "a connection reached another process than was meant, as when "
+	 "nodes have bridges with the same address",
+	 .also = "address-clash"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"invalid value was given for btl tcp if|"
+	  "invalid value was given for oob tcp if|"
+	  "none of the tcp networks specified|"
+	  "nonexistent openfabrics devices|"
+	  "no network interfaces were found|"
+	  "unable to find reachable pairing|"
+	  "no sockets were able to be opened"},
+	 "no interface here fits what was named, or leads to the peer"},
+	{POSSIBLE, RESIL_CONNECT_BLOCKED,
+	 {"unable to complete a tcp connection|"
+	  "attempt was made to make a tcp connection between|"
+	  "unable to establish a communication connection|"
+	  "check for firewalls"},
+	 "a daemon or a rank could not connect to another node",
+	 .also = "wrong-interface launch-failed"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"peer process has unexpectedly disconnected"},
+	 "a peer closed its connection without a goodbye"},
+	{LIKELY, RESIL_LAUNCH_NO_SLOTS,
+	 {"not enough slots available|"
+	  "all nodes which are allocated for this job are already filled|"
+	  "more processors requested than permitted|"
+	  "binding more processes than cpus|"
+	  "requested node configuration is not available"},
+	 "the launcher has no room for the ranks"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"cma support was requested|restrictive ptrace settings|"
+	  "yama configuration does not allow|ptrace scope", FAILED
+	  "|not available|not allow|restrictive"},
+	 "the kernel does not let ranks read each other's memory"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"read -1 expected", "errno 1|errno 38"},
+	 "process_vm_readv was refused"},
+	{POSSIBLE, RESIL_BAD_BUFFER,
+	 {"read -1 expected", "EFAULT"},
+	 "a buffer of a copy between two ranks is not mapped, or is a "
+	 "GPU's",
+	 .also = "gpu-memory"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"read -1 expected", "errno 3"},
+	 "the rank whose memory was to be read is gone"},
+
+	/* UCX. */
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"network device", "not available"},
+	 "UCX_NET_DEVICES names a device that this node lacks, or whose "
+	 "port is down",
+	 .also = "port-down no-device"},
+	{POSSIBLE, RESIL_PROVIDER_MISSING,
+	 {"transport",
+	  "is not available please use|are not available please use"},
+	 "UCX_TLS names a transport that this build or node lacks",
+	 .also = "no-device"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"no active messages transport|no auxiliary transport|"
+	  "no remote registered memory access transport|"
+	  "destination is unreachable|no usable transports"},
+	 "none of this rank's UCX transports reaches the peer; UCX_TLS "
+	 "and UCX_NET_DEVICES narrow them",
+	 .also = "no-device wrong-interface"},
+	{POSSIBLE, RESIL_GPU_MEMORY,
+	 {"cuda transports|cu ipc open mem handle|cuda ipc open mem handle|"
+	  "gdr pin buffer|gdr map|nvidia peermem|nv peer mem|"
+	  "gpu direct rdma|gpudirect|gtl library is not linked|"
+	  "peer access is not supported|hmem not supported", FAILED
+	  "|not linked|not loaded|not supported|not have"},
+	 "the way to the GPU's memory is not set up"},
+
+	/* NCCL and PyTorch. */
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"no socket interface found|no usable listening interface|"
+	  "no interface found in the same subnet|"
+	  "unable to find address for|net socket no interface"},
+	 "no interface here fits the one that was named"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"are of different link types|incompatible devices|"
+	  "different link layer|link layer mismatch|no transport found for"},
+	 "the two ends have different kinds of port",
+	 .also = "wrong-interface"},
+	{POSSIBLE, RESIL_PROVIDER_MISSING,
+	 {"error network", "not found"},
+	 "NCCL_NET names a plug-in that did not load, or found no device",
+	 .also = "no-device library-missing"},
+	{POSSIBLE, RESIL_LAUNCH_NO_SLOTS,
+	 {"duplicate gpu detected"},
+	 "two ranks were given the same GPU"},
+	{POSSIBLE, RESIL_PORT_NO_GID,
+	 {"invalid gid|gid table entry|query gid|no valid gid|"
+	  "gid not found|failed to find gid|no usable gid|gid index|"
+	  "could not find gid", FAILED
+	  "|invalid|empty|not found|no valid|no usable"},
+	 "the port has no usable GID"},
+
+	/* Intel MPI, DAPL and MVAPICH. */
+	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
+	 {"fabric is not available and fallback|"
+	  "can't open any dapl provider|cannot open dapl provider|"
+	  "dat provider not found|open hca", FAILED
+	  "|not available|not found"},
+	 "the fabric that was asked for did not open; DAPL needs a line "
+	 "in dat.conf for a port that is up",
+	 .also = "no-device port-no-address memlock-low"},
+	{POSSIBLE, RESIL_CONNECT_UNREACHABLE,
+	 {"dat cr accept", "dat internal error"},
+	 "DAPL could not accept, as when its queue pair has no route to "
+	 "the peer"},
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {"dat insufficient resources"},
+	 "DAPL got no queue or registration",
+	 .also = "device-exhausted"},
+
+	/* Launchers, PMI and the scheduler. */
+	{POSSIBLE, RESIL_TMPDIR_UNUSABLE,
+	 {"mkdir was unable to create|session dir c$|orte session dir failed|"
+	  "oob usock component|pmix server listener|file name that is too long|"
+	  "unable to create a usock rendezvous"},
+	 "the launcher could not set up its folder or its socket there"},
+	{LIKELY, RESIL_STALE_STATE,
+	 {"error configuring interconnect"},
+	 "Slurm could not set up the fabric for a task; the task's number "
+	 "points at the node",
+	 .also = "no-vni"},
+	{LIKELY, RESIL_PMI_FAILED,
+	 {"direct launched using|not built with slurm|"
+	  "no pmix server was reachable|"
+	  "couldn't find the specified plugin name for mpi|"
+	  "cannot find mpi plugin|invalid mpi type|"
+	  "cannot create context for mpi|can not load pmix library|"
+	  "pmi server not found|runtime environment uses unsupported pmi|"
+	  "unsupported pmi version"},
+	 "MPI and the launcher have no kind of PMI in common"},
+	{LIKELY, RESIL_LAUNCH_FAILED,
+	 {"host key verification failed|permission denied publickey|"
+	  "orted command not found|prted command not found|orted not found|"
+	  "prted not found|pmi proxy no such file|pmi proxy not found|"
+	  "bstrap proxy no such file|could not find an executable|"
+	  "unable to find the specified executable|"
+	  "could not access or execute an executable|execvp error|"
+	  "attempt to run as root"},
+	 "the launcher could not log in to a node, or could not start a "
+	 "program there",
+	 .context = "mpi|orte|prte|hydra|hyd$|proxy"},
+	{HINT, RESIL_NAME_UNRESOLVED,
+	 {"sudo unable to resolve|hostname of the client socket cannot|"
+	  "network addresses of|unable to resolve hostname to a local"},
+	 "a name has no address, and the program goes on without one"},
+	{HINT, RESIL_FAMILY_MISMATCH,
+	 {"c10d|socket cpp", "address family not supported"},
+	 "PyTorch tries IPv6 first, and goes on with IPv4"},
+	{LIKELY, RESIL_NAME_UNRESOLVED,
+	 {"could not resolve hostname|gethostbyname failed|"
+	  "unable to get host address|get host by name failed"},
+	 "the name has no address here"},
+	{POSSIBLE, RESIL_LAUNCH_FAILED,
+	 {"ssh connect to host|slurmstepd error execve"},
+	 "the launcher could not reach a node, or start the program there"},
+	{LIKELY, RESIL_NODE_FAILED,
+	 {"due to node failure|node failure on"},
+	 "Slurm lost a node of the job"},
+	{0},
 };
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
 /* clang-format on */
-
-const size_t signature_count = RESIL_COUNT(signatures);

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: BSD-2-Clause */
+/* Messages that give no error, or that mostly follow from another failure. */
+#include "rules.h"
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-suspicious-missing-comma): terms span lines. */
+const struct rule symptom_rules[] = {
+	/* A call that failed, without an error that says more. */
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {REGISTER, FAILED},
+	 "memory was not registered, which is most often the limit",
+	 .also = "bad-buffer gpu-memory device-exhausted",
+	 .context = FABRIC "|mr$"},
+	{POSSIBLE, RESIL_QUEUE_FITTED,
+	 {"unable to create verbs cq"},
+	 "rxm may have asked for a larger completion queue than the "
+	 "device has",
+	 .also = "memlock-low"},
+	{POSSIBLE, RESIL_MEMLOCK_LOW,
+	 {CREATE_CQ "|" CREATE_QP, FAILED},
+	 "a queue was not created: its memory could not be pinned, or it "
+	 "is too large or one too many",
+	 .also = "device-exhausted queue-fitted unsupported"},
+	{POSSIBLE, RESIL_PORT_NO_GID,
+	 {MODIFY_QP "|" CREATE_AH, FAILED},
+	 "the path to the peer was refused, on RoCE mostly for its GID",
+	 .also = "connect-unreachable transport-mismatch"},
+	{POSSIBLE, RESIL_CONNECT_UNREACHABLE,
+	 {RESOLVE, FAILED},
+	 "rdma_cm did not find the peer's address on an adapter's network",
+	 .also = "port-no-address wrong-interface"},
+	{POSSIBLE, RESIL_NO_RDMA_CM,
+	 {CM_CHANNEL, FAILED},
+	 "rdma_cm did not open",
+	 .also = "no-device"},
+	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
+	 {GETINFO, FAILED},
+	 "libfabric offered nothing",
+	 .also = "provider-missing hints-unmet"},
+	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
+	 {OPEN_DOMAIN "|" OPEN_ENDPOINT, FAILED},
+	 "the provider is listed, but does not open",
+	 .also = "wrong-provider",
+	 .context = OFI},
+	{POSSIBLE, RESIL_NODE_MISSING,
+	 {OPEN_DEVICE, FAILED},
+	 "the adapter is listed and does not open",
+	 .also = "device-node-denied driver-mismatch",
+	 .context = VERBS},
+	{POSSIBLE, RESIL_SHM_FAILED,
+	 {SHM, FAILED},
+	 "a rank could not set up shared memory",
+	 .also = "shm-small",
+	 .context = FABRIC "|psm"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"pml add procs failed|bml add procs|ucp ep create", FAILED},
+	 "MPI found no way to a peer", .also = "wrong-interface shm-failed"},
+	{POSSIBLE, RESIL_CONNECT_FAILED,
+	 {CONNECT, FAILED},
+	 "a connect failed",
+	 .also = "wrong-interface connect-blocked",
+	 .context = FABRIC},
+
+	/* Memory. */
+	{POSSIBLE, RESIL_OUT_OF_MEMORY,
+	 {"out of memory|std bad alloc|"
+	  "insufficient virtual memory|allocation would exceed memory|"
+	  "error allocating$"},
+	 "an allocation failed"},
+	{HINT, RESIL_OUT_OF_MEMORY,
+	 {"signal 9|signal killed|exit code 137|exitcode -9|exit code 9$|"
+	  "killed by signal 9"},
+	 "signal 9 is how the kernel ends a process for lack of memory, "
+	 "and how a launcher ends the rest of a failed job"},
+	{POSSIBLE, RESIL_SHM_SMALL,
+	 {"bus error|signal 7|sigbus"},
+	 "a process touched a mapped file that has no room, which under "
+	 "MPI is mostly in /dev/shm",
+	 .also = "program-crashed"},
+
+	{HINT, RESIL_MEMLOCK_LOW,
+	 {"kbytes l 64|kbytes l 8192|kbytes l 16384|kbytes l 65536"},
+	 "that limit is a default, and too low for most jobs over RDMA"},
+
+	/* Launchers. */
+	{POSSIBLE, RESIL_PMI_FAILED,
+	 {"pmi init|pmi2 init|pmix init|pmi2 job getid|pmi kvs|pmi2 kvs|"
+	  "pmi get|mpir pmi init|pmi connect|pmi fd$|pmi port$|pmix client|"
+	  "ext2x client|ext3x client|pmix2x client|pmix3x client|"
+	  "unable to write to pmi|pmiu write", FAILED
+	  "|returned|not initialized|unreachable"},
+	 "a rank could not talk to its launcher"},
+	{HINT, RESIL_PMI_FAILED,
+	 {"pmix error|mpi pmix|mpi pmi2|pmixp$", FAILED},
+	 "PMI reports an error, as it also does once a rank or node is "
+	 "gone"},
+	{POSSIBLE, RESIL_LAUNCH_FAILED,
+	 {"daemon has unexpectedly failed after launch"},
+	 "a daemon started and did not call back: it lacks a library, or "
+	 "the network stops it",
+	 .also = "connect-blocked wrong-interface mtu-mismatch"},
+	{POSSIBLE, RESIL_LAUNCH_FAILED,
+	 {"unable to reliably start one or more daemons|"
+	  "daemon died unexpectedly|unable to run bstrap proxy|"
+	  "error setting up the bootstrap proxies|"
+	  "error setting up the boostrap proxies|"
+	  "unable to launch hydra proxy|timeout waiting for task launch|"
+	  "task launch for|unable to create step|"
+	  "does not know how to route a message|unable to start a daemon|"
+	  "could not start daemon|launch failed$"},
+	 "the launcher did not get its processes started on every node",
+	 .also = "connect-blocked library-missing"},
+	{POSSIBLE, RESIL_NODE_FAILED,
+	 {"lost communication with a remote daemon|"
+	  "lost communication with its daemon"},
+	 "a daemon ended, or its node or the network to it failed",
+	 .also = "out-of-memory connect-blocked"},
+
+	/* A rank that is gone or stuck. */
+	{POSSIBLE, RESIL_PROGRAM_CRASHED,
+	 {"segmentation fault|sigsegv|signal 11|illegal instruction|"
+	  "signal 4 illegal|floating point exception|"
+	  "double free or corruption|stack smashing detected"},
+	 "the process crashed; some libraries do after an error that they "
+	 "do not check"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"connection closed by remote peer|connection closed by peer|"
+	  "connection reset by remote peer|remote process exited|"
+	  "socket closed by peer|na hostunreach|der unreach|"
+	  "endpoint is not connected|peer has closed the connection"},
+	 "the peer closed the connection or died"},
+	{POSSIBLE, RESIL_PEER_STALLED,
+	 {"watchdog caught collective operation timeout|"
+	  "timed out waiting for|timed out after|socket timeout|"
+	  "der timedout|hg timeout|rpc timed out"},
+	 "a wait for other ranks ran out",
+	 .also = "connect-no-answer wrong-interface",
+	 .context = FABRIC "|torch|crt$|daos"},
+	{POSSIBLE, RESIL_PEER_LOST,
+	 {"communication error with rank|mpi err proc failed"},
+	 "MPI lost a peer, or never reached it",
+	 .also = "connect-blocked wrong-interface"},
+	{HINT, RESIL_REMOTE_ACCESS,
+	 {"ibv event qp fatal|got fatal event|dump error cqe|dump cqe"},
+	 "the adapter ended a queue pair for a bad operation",
+	 .also = "bad-buffer"},
+	{HINT, RESIL_MEMLOCK_LOW,
+	 {"known error not in list"},
+	 "Open MPI says this when libfabric fails a send, as it does the "
+	 "first one under a low limit"},
+	{HINT, RESIL_PEER_LOST,
+	 {"ofi poll failed|fi cq readerr|got completion with error|"
+	  "ofi cq error|completed with error"},
+	 "a transfer failed, mostly because the peer or a link went away",
+	 .also = "connect-no-answer"},
+	{AFTERMATH, NO_CAUSE,
+	 {"due to time limit|walltime exceeded|term runlimit"},
+	 "if the job hung: plain libfabric waits for ever on a dead peer, "
+	 "on rails that do not meet, and under a memlock limit below "
+	 "about 33 MiB"},
+	{AFTERMATH, NO_CAUSE,
+	 {"bad termination|unexpected end of file on|mpi process died|"
+	  "assert closed failed|returned a non zero exit code|"
+	  "exited with non zero status|mpi abort was invoked|"
+	  "force terminated job"},
+	 "the launcher lost a process, which follows from an earlier error"},
+	{AFTERMATH, NO_CAUSE,
+	 {"unhandled system error|nccl system error|nccl internal error|"
+	  "nccl remote error"},
+	 "NCCL passes on an error; NCCL_DEBUG=WARN shows the call that "
+	 "failed"},
+	{0},
+};
+/* NOLINTEND(bugprone-suspicious-missing-comma) */
+/* clang-format on */
