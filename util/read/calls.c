@@ -10,10 +10,9 @@
 const struct rule call_rules[] = {
 	/* Errors that mean the same from any call. */
 	{LIKELY, RESIL_FILES_EXHAUSTED,
-	 {"too many open files|out of file descriptors|"
+	 {"too many open files|"
 	  "limit on number of files|limit on the number of files|"
-	  "limit on number of pipes|limit on number of network connections|"
-	  "file descriptor limit"},
+	  "limit on number of pipes|limit on number of network connections"},
 	 "the process ran out of descriptors"},
 	{LIKELY, RESIL_FILES_EXHAUSTED,
 	 {"EMFILE", OFI "|" VERBS "|accept|socket"},

@@ -83,7 +83,7 @@ static inline unsigned symbol_at(struct resil_span text, size_t at)
 static void *grow(void *items, size_t count, size_t *room, size_t size)
 {
 	assert(count < UINT16_MAX);
-	if (count == *room) {
+	if (!items || count == *room) {
 		*room = count ? 2 * count : 1024;
 		items = must_have(realloc(items, *room * size));
 	}

@@ -19,7 +19,9 @@
 	    "store|oob$"
 #define CXI "cxi|slingshot"
 #define EFA "efa$|aws libfabric"
-#define GPU "cuda|gpu|rocm|rocr|hip$|dmabuf|gdr|hmem|peermem|peer mem|type 2"
+#define GPU                                                                    \
+	"cuda|gpu mem|gpu buffer|rocm|rocr|hip$|dmabuf|gdr|hmem|peermem|peer " \
+	"mem|type 2"
 
 /* Kinds of call. */
 #define REGISTER                                                             \

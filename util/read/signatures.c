@@ -823,7 +823,7 @@ const struct rule signature_rules[] = {
 	 "two ranks were given the same GPU"},
 	{POSSIBLE, RESIL_PORT_NO_GID,
 	 {"invalid gid|gid table entry|query gid|no valid gid|"
-	  "gid not found|failed to find gid|no usable gid|gid index|"
+	  "gid not found|failed to find gid|no usable gid|"
 	  "could not find gid", FAILED
 	  "|invalid|empty|not found|no valid|no usable"},
 	 "the port has no usable GID"},
@@ -862,8 +862,7 @@ const struct rule signature_rules[] = {
 	  "no pmix server was reachable|"
 	  "couldn't find the specified plugin name for mpi|"
 	  "cannot find mpi plugin|invalid mpi type|"
-	  "cannot create context for mpi|can not load pmix library|"
-	  "pmi server not found|runtime environment uses unsupported pmi|"
+	  "cannot create context for mpi|can not load pmix library|runtime environment uses unsupported pmi|"
 	  "unsupported pmi version"},
 	 "MPI and the launcher have no kind of PMI in common"},
 	{LIKELY, RESIL_LAUNCH_FAILED,

@@ -55,13 +55,16 @@ const struct rule symptom_rules[] = {
 	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
 	 {"pml add procs failed|bml add procs|ucp ep create", FAILED},
 	 "MPI found no way to a peer", .also = "wrong-interface shm-failed"},
-	{POSSIBLE, RESIL_CONNECT_FAILED,
+	{HINT, RESIL_CONNECT_FAILED,
 	 {CONNECT, FAILED},
 	 "a connect failed",
 	 .also = "wrong-interface connect-blocked",
 	 .context = FABRIC},
 
-	/* Memory. */
+	/* Shortages. */
+	{POSSIBLE, RESIL_FILES_EXHAUSTED,
+	 {"out of file descriptors|file descriptor limit"},
+	 "the library suspects that descriptors ran out"},
 	{POSSIBLE, RESIL_OUT_OF_MEMORY,
 	 {"out of memory|std bad alloc|"
 	  "insufficient virtual memory|allocation would exceed memory|"
@@ -90,6 +93,9 @@ const struct rule symptom_rules[] = {
 	  "unable to write to pmi|pmiu write", FAILED
 	  "|returned|not initialized|unreachable"},
 	 "a rank could not talk to its launcher"},
+	{POSSIBLE, RESIL_PMI_FAILED,
+	 {"pmi server not found|kvs barrier duplicate request|write line error"},
+	 "the rank does not speak its launcher's kind of PMI, or has no launcher"},
 	{HINT, RESIL_PMI_FAILED,
 	 {"pmix error|mpi pmix|mpi pmi2|pmixp$", FAILED},
 	 "PMI reports an error, as it also does once a rank or node is "
