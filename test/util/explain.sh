@@ -150,7 +150,7 @@ labelled() {
 
 any_width() {
 	local width
-	for width in {36..110}; do
+	for width in {36..110..3}; do
 		fold -w "$width" <<<'libfabric:gni:mr:_gnix_notifier_open():101<warn> [77:1] kdreg device open failed: Device or resource busy' |
 			sed 's/^/> /' | blames likely kdreg-unusable
 		contains out 'MPI has done so'

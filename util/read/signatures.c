@@ -2,8 +2,9 @@
 /* Known sentences, which say more than a call and its error do. */
 #include "rules.h"
 
-#define COMPLETION \
-	"completion|cqe|wc$|vendor err|poll cq|polling cq|send desc error|dto|"  \
+#define COMPLETION                                                    \
+	"completion|cqe|wc$|vendor err|poll cq|polling cq|send desc " \
+	"error|dto|"                                                  \
 	"wr id$"
 
 const char banner_term[] =
