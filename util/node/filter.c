@@ -33,8 +33,7 @@ static bool any_matches(const struct ifaddrs *list, const char *wanted,
 	return list;
 }
 
-/* libfabric goes by an alias's label, such as eth0:1; the inventory drops it.
- */
+/* libfabric goes by an alias's label, such as eth0:1. */
 static const char *label_of(const struct ifaddrs *list,
 			    const struct resil_address *address)
 {

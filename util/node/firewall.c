@@ -11,8 +11,7 @@
 
 #define TOOL_TIME (2 * RESIL_SEC)
 
-/* Its output as a file, or -1.  Not from PATH: root's health check runs this.
- */
+/* Its output as a file, or -1.  Not from PATH, since root runs this. */
 static int run_tool(const char *name, const char *option, const char *argument)
 {
 	static const char *const folders[] = {"/usr/sbin", "/sbin", "/usr/bin"};

@@ -127,8 +127,7 @@ bool check_program(const char *name);
 
 /* filter.c */
 
-/* Drops the rails that libfabric's own variables rule out; how many are left.
- */
+/* Drops the rails that libfabric's variables rule out; returns the count. */
 size_t node_filter_rails(struct resil_rail *rails, size_t count);
 /* Adds those variables, if they are set. */
 void node_mention_filters(struct resil_text *text, bool hcas);

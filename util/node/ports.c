@@ -143,8 +143,7 @@ static struct resil_path folder_of(const struct resil_port *port)
 		       resil_path_in("/sys/class/net", "%s", port->name);
 }
 
-/* An idle adapter may slow its link to save power, and an HCA's is told once.
- */
+/* An idle adapter may slow its link.  An HCA's is checked only once. */
 static bool link_matters(const struct resil_inventory *inventory,
 			 const struct resil_port *port, bool verbs)
 {

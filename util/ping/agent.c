@@ -76,8 +76,7 @@ static void add_event(json_t *reply, const json_t *event)
 	json_t *warnings = json_object_get(reply, "warnings");
 	const char *level = text_at(event, "level");
 
-	/* resil would have waited on.  Its warning is about the peer, not us.
-	 */
+	/* resil would have waited on; the warning is about the peer. */
 	if (failure && finding_is(event, RESIL_CONNECT_DROPPED)) {
 		if (finding_is(failure, RESIL_PING_STALLED))
 			(void) json_object_set_new(reply, "failure",

@@ -10,8 +10,7 @@
  * event is counted exactly up to these bounds, and the sum is then "partial".
  */
 #define MOST_JOBS 65536
-/* A complaint is one process's, about one address.  Half is room for repeats.
- */
+/* Of one process about one address.  Half is room for repeats. */
 #define MOST_COMPLAINTS ((size_t) 1 << 19)
 /* For each machine, and beyond that for all together. */
 #define MOST_OWN_ADDRESSES   16
