@@ -180,9 +180,14 @@ static bool works_in_reverse(const struct job *job, const struct test *failed)
 
 static void record_path(struct job *job, const struct test *test)
 {
+	json_t *account = blame_account(test, "");
+	/* Such data has arrived, so the direction tells nothing. */
+	bool is_spoilt = finding_is(account, RESIL_PING_CORRUPT);
+
+	json_decref(account);
 	job_record_path(
 		job, STATUS_FAILURE,
-		works_in_reverse(job, test) ?
+		works_in_reverse(job, test) && !is_spoilt ?
 			as_one_way(blame_account(
 				test,
 				"it works only in the other direction; ")) :
