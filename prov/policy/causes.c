@@ -227,7 +227,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				   "allowed one is used. Ranks on different "
 				   "backends cannot talk to each other without "
 				   "FI_RESIL_FAILOVER=yes.",
-			.fix = "mend the cause that the message gives",
+			.fix = "mend the backend that was passed over; "
+			       "\"fi_resil doctor\" says what it lacks",
 		},
 	[RESIL_MEMLOCK_LOW] =
 		{
@@ -236,8 +237,10 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.node_wide = true,
 			.meaning = "The limit on locked memory is too low to "
 				   "start.",
-			.fix = "raise it where it is set; the message says "
-			       "where that seems to be",
+			.fix = "raise it where it is set: memlock in "
+			       "limits.conf, LimitMEMLOCK of slurmd's or "
+			       "sshd's unit, Slurm's PropagateResourceLimits, "
+			       "or a container's --ulimit memlock=-1",
 		},
 	[RESIL_MEMLOCK_FIT] =
 		{
@@ -762,8 +765,8 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				   "be used for it, an endpoint is of a kind "
 				   "that has no failover, or the program has "
 				   "no room for its address.",
-			.fix = "mend the cause that the message gives, or "
-			       "expect less protection",
+			.fix = "mend the port or change what the program asks "
+			       "for, or expect less protection",
 		},
 	[RESIL_FAILOVER_MISMATCH] =
 		{
@@ -805,9 +808,10 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 			.meaning = "Jobs that are gone, or are not this one, "
 				   "still hold RDMA resources or shared-memory "
 				   "files on this node.",
-			.fix = "end the processes that the message names and "
-			       "remove the files; if the scheduler still fails "
-			       "jobs here, start its daemon with a clean state",
+			.fix = "end the processes and remove the files that "
+			       "earlier jobs have left; if the scheduler still "
+			       "fails jobs here, start its daemon with a clean "
+			       "state",
 		},
 	[RESIL_NOT_LOADED] =
 		{
@@ -1372,13 +1376,14 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 		{
 			.id = "cma-denied",
 			.level = RESIL_ERROR,
-			.meaning =
-				"A rank may not read another's memory on the "
-				"same node, as Yama and containers forbid.",
+			.meaning = "A rank may not read another's memory on "
+				   "the same node, as Yama, containers and "
+				   "separate user namespaces forbid.",
 			.fix = "set kernel.yama.ptrace_scope=0, or give the "
 			       "container SYS_PTRACE and all ranks one user "
-			       "namespace; or turn single copy off, as with "
-			       "FI_SHM_DISABLE_CMA=1 or --mca "
+			       "namespace; or do without, as with "
+			       "FI_SHM_DISABLE_CMA=1, "
+			       "UCX_POSIX_USE_PROC_LINK=n or --mca "
 			       "btl_vader_single_copy_mechanism none",
 		},
 	[RESIL_SHM_FAILED] =
@@ -1430,5 +1435,211 @@ const struct resil_cause_def resil_causes[RESIL_CAUSE_COUNT] = {
 				"closed to this user or has too long a name.",
 			.fix = "set TMPDIR to a short, local and writable "
 			       "folder that every node and container has",
+		},
+	[RESIL_CLOCK_SKEW] =
+		{
+			.id = "clock-skew",
+			.level = RESIL_ERROR,
+			.meaning = "The nodes' clocks differ by so much that a "
+				   "credential seems expired or not yet valid.",
+			.fix = "set the clocks of the controller and all "
+			       "nodes, and keep them in step with chrony or "
+			       "NTP",
+		},
+	[RESIL_AUTH_FAILED] =
+		{
+			.id = "auth-failed",
+			.level = RESIL_ERROR,
+			.meaning = "MUNGE does not vouch for the user or the "
+				   "daemon: munged is down or out of reach, or "
+				   "the nodes' keys or user ids differ.",
+			.fix = "give all nodes the same munge.key and user "
+			       "ids, restart munged on each, and pass its "
+			       "socket into any container",
+		},
+	[RESIL_SCHEDULER_MISMATCH] =
+		{
+			.id = "scheduler-mismatch",
+			.level = RESIL_ERROR,
+			.meaning =
+				"Slurm's commands and daemons differ in "
+				"version or configuration between the nodes.",
+			.fix = "install one version of Slurm and one "
+			       "slurm.conf on all nodes and in containers, and "
+			       "restart the daemons",
+		},
+	[RESIL_SCHEDULER_DOWN] =
+		{
+			.id = "scheduler-down",
+			.level = RESIL_ERROR,
+			.meaning = "The scheduler's controller or a node's "
+				   "daemon does not answer: it is down, "
+				   "overloaded or behind a firewall.",
+			.fix = "start slurmctld or slurmd, correct their "
+			       "addresses in slurm.conf, and open their ports; "
+			       "if it is only busy, try again",
+		},
+	[RESIL_REQUEST_REFUSED] =
+		{
+			.id = "request-refused",
+			.level = RESIL_ERROR,
+			.meaning = "The scheduler does not grant the "
+				   "partition, account, resources or limits "
+				   "that the job asks for.",
+			.fix = "correct the request; a job step can have only "
+			       "what its job has, and inherits the job's "
+			       "SLURM_ variables",
+		},
+	[RESIL_HOST_KEY_UNKNOWN] =
+		{
+			.id = "host-key-unknown",
+			.level = RESIL_ERROR,
+			.meaning = "ssh does not know a node's host key, or "
+				   "the key has changed, so the launcher "
+				   "cannot log in.",
+			.fix = "put every node's key into known_hosts on every "
+			       "node, as with ssh-keyscan, or set "
+			       "StrictHostKeyChecking=accept-new",
+		},
+	[RESIL_LOGIN_FAILED] =
+		{
+			.id = "login-failed",
+			.level = RESIL_ERROR,
+			.meaning = "The launcher cannot log in to a node: ssh "
+				   "is missing, is not answered, or wants a "
+				   "password.",
+			.fix = "install ssh, run sshd on every node and "
+			       "authorise the user's key there; within an "
+			       "allocation, let the scheduler start the "
+			       "daemons",
+		},
+	[RESIL_DAEMON_MISSING] =
+		{
+			.id = "daemon-missing",
+			.level = RESIL_ERROR,
+			.meaning = "A node does not find MPI's daemon: MPI is "
+				   "not installed there, or is not in the PATH "
+				   "of a non-interactive shell.",
+			.fix = "install MPI at the same path on every node, "
+			       "and call mpirun by its full path or with "
+			       "--prefix",
+		},
+	[RESIL_PROGRAM_MISSING] =
+		{
+			.id = "program-missing",
+			.level = RESIL_ERROR,
+			.meaning = "The program is not there on a node, or "
+				   "cannot be executed.",
+			.fix = "give its full path, on a file system that "
+			       "every node has, and check its mode and its "
+			       "interpreter",
+		},
+	[RESIL_ROOT_REFUSED] =
+		{
+			.id = "root-refused",
+			.level = RESIL_ERROR,
+			.meaning = "Open MPI does not start jobs as root.",
+			.fix = "run as another user, or give mpirun "
+			       "--allow-run-as-root",
+		},
+	[RESIL_OPTION_INVALID] =
+		{
+			.id = "option-invalid",
+			.level = RESIL_ERROR,
+			.meaning = "The launcher or a library does not accept "
+				   "an option, a setting or the host file.",
+			.fix = "correct it; see that mpirun is of the MPI that "
+			       "the options are meant for",
+		},
+	[RESIL_BINDING_FAILED] =
+		{
+			.id = "binding-failed",
+			.level = RESIL_ERROR,
+			.meaning = "A rank cannot be bound to the CPUs that "
+				   "were chosen for it, mostly because the job "
+				   "or container does not have them.",
+			.fix = "let only one party bind, or none: --bind-to "
+			       "none, srun --cpu-bind=none, "
+			       "MV2_ENABLE_AFFINITY=0 or I_MPI_PIN=0",
+		},
+	[RESIL_THREADS_EXHAUSTED] =
+		{
+			.id = "threads-exhausted",
+			.level = RESIL_ERROR,
+			.meaning = "The limit on processes and threads was "
+				   "reached.",
+			.fix = "raise \"ulimit -u\" or the control group's "
+			       "pids.max, or start fewer threads, as with "
+			       "OMP_NUM_THREADS",
+		},
+	[RESIL_CPU_UNSUPPORTED] =
+		{
+			.id = "cpu-unsupported",
+			.level = RESIL_ERROR,
+			.meaning = "The program or a library uses an "
+				   "instruction that this CPU lacks.",
+			.fix = "build it for the oldest CPU of the job, "
+			       "without -march=native",
+		},
+	[RESIL_EXEC_STACK] =
+		{
+			.id = "exec-stack",
+			.level = RESIL_ERROR,
+			.meaning = "The program is marked as needing an "
+				   "executable stack. That makes its mappings "
+				   "executable, which hfi1 refuses.",
+			.fix = "link with -z noexecstack, or run \"execstack "
+			       "-c PROGRAM\"",
+		},
+	[RESIL_CALL_MISUSED] =
+		{
+			.id = "call-misused",
+			.level = RESIL_ERROR,
+			.meaning = "The program calls MPI or NCCL with a wrong "
+				   "argument, or at a wrong time.",
+			.fix = "correct the call; if the program is known to "
+			       "be sound, build all its parts with the MPI "
+			       "that it runs with",
+		},
+	[RESIL_GPU_UNUSABLE] =
+		{
+			.id = "gpu-unusable",
+			.level = RESIL_ERROR,
+			.meaning =
+				"A GPU is missing, has failed, or has a driver "
+				"that does not fit the CUDA or ROCm libraries.",
+			.fix = "install a driver as new as the libraries need, "
+			       "give the job or container its GPUs, and reset "
+			       "a GPU that has failed",
+		},
+	[RESIL_GPU_MISASSIGNED] =
+		{
+			.id = "gpu-misassigned",
+			.level = RESIL_ERROR,
+			.meaning = "Two ranks use one GPU, or a rank asks for "
+				   "one that it does not have.",
+			.fix = "start no more ranks on a node than it has "
+			       "GPUs, and let each choose by its local rank",
+		},
+	[RESIL_GPU_PEER_FAILED] =
+		{
+			.id = "gpu-peer-failed",
+			.level = RESIL_ERROR,
+			.meaning = "The GPUs of a node cannot reach each "
+				   "other's memory, by NVLink, PCIe or IPC.",
+			.fix = "reset the GPUs and restart the fabric manager, "
+			       "and let each rank see all the node's GPUs; or "
+			       "set NCCL_NVLS_ENABLE=0 or NCCL_P2P_DISABLE=1",
+		},
+	[RESIL_GPU_SUPPORT_MISSING] =
+		{
+			.id = "gpu-support-missing",
+			.level = RESIL_ERROR,
+			.meaning =
+				"MPI is asked to handle a GPU's memory, but "
+				"was built or linked without support for that.",
+			.fix = "link Cray's GTL library, or use an MPI and UCX "
+			       "built for the GPU; or do not ask, as with "
+			       "MPICH_GPU_SUPPORT_ENABLED=0",
 		},
 };

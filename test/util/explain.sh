@@ -243,6 +243,9 @@ own_messages() {
 	END
 	holds '[.causes[].cause] == ["port-down", "from-the-future", "connect-refused", "memlock-fit"]
 		and .causes[0].fix == "bring ib0 up" and .causes[0].certainty == "certain"' out
+	printf '%s\n' 'resil: error [port-down] n1:7: down' '[n1:7] *** MPI_ERR_OTHER: known error not in list' |
+		blames certain port-down
+	lacks out memlock-low
 }
 
 real_provider() {

@@ -101,10 +101,6 @@ const struct advice plain_advice[RESIL_CAUSE_COUNT] = {
 	[RESIL_MEMLOCK_LOW] =
 		{
 			.meaning = "The limit on locked memory is too low.",
-			.fix = "raise it where it is set: memlock in "
-			       "limits.conf, LimitMEMLOCK of slurmd's or "
-			       "sshd's unit, Slurm's PropagateResourceLimits, "
-			       "or a container's --ulimit memlock=-1",
 		},
 	[RESIL_FILES_EXHAUSTED] =
 		{
@@ -173,13 +169,6 @@ const struct advice plain_advice[RESIL_CAUSE_COUNT] = {
 		{
 			.meaning = "gni cannot open /dev/kdreg.",
 			.fix = "build libfabric with --with-kdreg=no",
-		},
-	[RESIL_STALE_STATE] =
-		{
-			.fix = "end the processes and remove the files that "
-			       "earlier jobs have left; if the scheduler still "
-			       "fails jobs here, start its daemon with a clean "
-			       "state",
 		},
 	[RESIL_SCIF_CARD_DOWN] =
 		{

@@ -3,7 +3,7 @@
 #include "rules.h"
 
 /* Docker's and libvirt's bridges, and Debian's address for the host's name. */
-#define LOCAL_ONLY "172.17.0|172.18.0.1|192.168.122.1|127.0.1.1|fe80"
+#define LOCAL_ONLY "172.17.0|172.18.0.1|192.168.122.1|127.0.1.1|169.254|fe80"
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): terms span lines. */
@@ -11,14 +11,32 @@ const struct rule call_rules[] = {
 	/* Errors that mean the same from any call. */
 	{LIKELY, RESIL_FILES_EXHAUSTED,
 	 {"too many open files|"
+	  "maximal number of files that could be opened|"
 	  "limit on number of files|limit on the number of files|"
 	  "limit on number of pipes|limit on number of network connections"},
 	 "the process ran out of descriptors"},
+	{POSSIBLE, RESIL_THREADS_EXHAUSTED,
+	 {"pthread create|thread creation failed|fork retry|fork failed|"
+	  "cannot fork|create thread|create new thread",
+	  "EAGAIN"},
+	 "no thread or process could be started",
+	 .also = "out-of-memory"},
+	{POSSIBLE, RESIL_THREADS_EXHAUSTED,
+	 {"can't start new thread|limit on number of children|"
+	  "rlimit nproc"},
+	 "no thread or process could be started",
+	 .also = "out-of-memory"},
 	{LIKELY, RESIL_FILES_EXHAUSTED,
 	 {"EMFILE", OFI "|" VERBS "|accept|socket"},
 	 "that error is a process that has run out of descriptors"},
 
 	/* Shared memory, and copies between ranks. */
+	{POSSIBLE, RESIL_SHM_FAILED,
+	 {"shmget",
+	  "EPERM"},
+	 "the kernel refused a segment, as it does one of huge pages to "
+	 "a user outside vm.hugetlb_shm_group",
+	 .also = "memlock-low"},
 	{POSSIBLE, RESIL_STALE_STATE,
 	 {"shmget|semget", "ENOSPC"},
 	 "the node's System V segments or semaphores are used up; see \"ipcs\"",
@@ -39,10 +57,17 @@ const struct rule call_rules[] = {
 	 {SHM, "ENOMEM"},
 	 "there was no memory for a shared segment",
 	 .also = "shm-small"},
+	{LIKELY, RESIL_CMA_DENIED,
+	 {"process vm readv|process vm writev|cma error|cma copy|"
+	  "pidfd getfd",
+	  "EPERM"},
+	 "the kernel refused a copy between two ranks"},
 	{POSSIBLE, RESIL_CMA_DENIED,
 	 {"process vm readv|process vm writev|cma error|cma copy|"
-	  "pidfd getfd", "EPERM|ENOSYS"},
-	 "the kernel refused a copy between two ranks"},
+	  "pidfd getfd",
+	  "ENOSYS"},
+	 "the kernel has no call for copies between ranks, or a filter "
+	 "hides it"},
 	{POSSIBLE, RESIL_BAD_BUFFER,
 	 {"process vm readv|process vm writev|cma error|cma copy", "EFAULT"},
 	 "a buffer of a copy between two ranks is not mapped, or is a "
@@ -65,7 +90,7 @@ const struct rule call_rules[] = {
 	{POSSIBLE, RESIL_NO_RDMA_CM,
 	 {CM_CHANNEL, "ENODEV|ENOENT"},
 	 "rdma_cm is not loaded, or has no adapter",
-	 .also = "no-device device-node-missing"},
+	 .also = "no-device device-node-missing no-user-driver"},
 	{POSSIBLE, RESIL_NODE_UNREADABLE,
 	 {OPEN_DEVICE "|" CM_CHANNEL, "EACCES|EPERM"},
 	 "the device is closed to this user or this job"},
@@ -270,12 +295,48 @@ const struct rule call_rules[] = {
 	 .context = "nccl|rccl"},
 
 	/* libfabric's objects. */
+	/* The reasons for an empty answer differ by provider. */
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {GETINFO,
+	  "ENODATA"},
+	 "libfabric passed over its other providers for one that then "
+	 "offered nothing",
+	 .also = "backend-unusable provider-missing",
+	 .context = "has been skipped to use"},
+	{POSSIBLE, RESIL_NODE_MISSING,
+	 {GETINFO,
+	  "ENODATA"},
+	 "libfabric offers nothing; with EFA, mostly because the "
+	 "container or the instance has not got the device",
+	 .also = "no-device provider-missing backend-unusable",
+	 .context = "net ofi|p efa$|provider efa$"},
+	{POSSIBLE, RESIL_NO_VNI,
+	 {GETINFO,
+	  "ENODATA"},
+	 "libfabric offers nothing; with cxi, mostly for want of a "
+	 "service or of the device",
+	 .also = "provider-missing device-node-missing backend-unusable",
+	 .context = "p cxi$|provider cxi$|ofi cxi$"},
+	{POSSIBLE, RESIL_PORT_NO_ADDRESS,
+	 {GETINFO,
+	  "ENODATA"},
+	 "libfabric offers nothing; with verbs, mostly because the port "
+	 "has no IP address, or not the one that was given",
+	 .also = "provider-missing hints-unmet no-device backend-unusable",
+	 .context = "p verbs$|provider verbs$|ofi verbs$|common shared c$"},
+	{POSSIBLE, RESIL_PROVIDER_MISSING,
+	 {GETINFO,
+	  "ENODATA"},
+	 "libfabric has not got the provider that Mercury asks for, or "
+	 "not on that interface",
+	 .also = "wrong-interface port-no-address backend-unusable",
+	 .context = "na ofi$"},
 	{LIKELY, RESIL_BACKEND_UNUSABLE,
 	 {GETINFO, "ENODATA"},
 	 "libfabric has nothing to offer, and does not say why: a port "
 	 "that is down or has no address, a device node, a misspelt "
 	 "interface, or the hints",
-	 .also = "provider-missing hints-unmet no-device"},
+	 .also = "wrong-provider provider-missing no-device hints-unmet"},
 	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
 	 {GETINFO, "ENOSYS"},
 	 "the program asks for a newer interface than this libfabric has"},
@@ -294,13 +355,19 @@ const struct rule call_rules[] = {
 	 "out of descriptors",
 	 .also = "backend-unusable wrong-provider"},
 	{POSSIBLE, RESIL_UDREG_FULL,
+	 {OPEN_ENDPOINT,
+	  "ENOSPC"},
+	 "over gni, this means that MPI has taken all of udreg's entries",
+	 .also = "device-exhausted",
+	 .context = "gni$|gnix|aprun"},
+	{POSSIBLE, RESIL_UDREG_FULL,
 	 {"fi enable|ep enable", "ENOSPC"},
 	 "over gni, this means that MPI has taken all of udreg's entries",
 	 .also = "device-exhausted shm-small"},
 	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
 	 {OPEN_DOMAIN "|" OPEN_ENDPOINT, "ENOSPC|EBUSY|EAGAIN"},
 	 "the adapter has no context or queue left",
-	 .also = "shm-small"},
+	 .also = "udreg-full shm-small"},
 	{POSSIBLE, RESIL_QUEUE_FITTED,
 	 {"fi enable|ep enable", "EINVAL"},
 	 "rxm may have asked for a larger completion queue than the "

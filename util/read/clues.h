@@ -18,6 +18,9 @@ enum weight {
 	ALTERNATIVE,
 	/* Sound jobs warn so too.  Shown as possible if nothing better is. */
 	HINT,
+	/* A failure that gives no reason, and what most reports of it end in.
+	 */
+	GUESS,
 	POSSIBLE,
 	/* Public reports show that it nearly always means the cause. */
 	LIKELY,
@@ -45,7 +48,8 @@ struct rule {
  * Tried in this order, and a line counts for the first rule that it fits.  Each
  * table ends with a rule without terms.
  */
-extern const struct rule signature_rules[], call_rules[], symptom_rules[];
+extern const struct rule signature_rules[], launcher_rules[], gpu_rules[],
+	call_rules[], symptom_rules[];
 /* The term for messages that give their error some lines further on. */
 extern const char banner_term[];
 

@@ -155,6 +155,48 @@ static const char *const confirmations[RESIL_CAUSE_COUNT] = {
 		"\"ls -ld\" on that folder or /tmp",
 	[RESIL_NODE_FAILED] = "\"sinfo -R\" gives the scheduler's reason, and "
 			      "\"uptime\" on the node shows a reboot",
+	[RESIL_CLOCK_SKEW] = "compare \"date +%s\" between the controller and "
+			     "the nodes, and see \"chronyc tracking\"",
+	[RESIL_AUTH_FAILED] = "run \"munge -n | unmunge\", and then \"munge -n "
+			      "| ssh NODE unmunge\"",
+	[RESIL_SCHEDULER_MISMATCH] =
+		"compare \"srun --version\", \"slurmd -V\" and slurm.conf "
+		"between the controller and the nodes",
+	[RESIL_SCHEDULER_DOWN] = "run \"scontrol ping\" and \"sinfo -R\", and "
+				 "read the daemon's log",
+	[RESIL_REQUEST_REFUSED] = "hold the request against \"sinfo -o '%P %c "
+				  "%m %G %l'\" and \"sacctmgr show assoc\"",
+	[RESIL_HOST_KEY_UNKNOWN] =
+		"run \"ssh -o BatchMode=yes NODE true\" from the launcher's "
+		"host, and between the nodes",
+	[RESIL_LOGIN_FAILED] = "run \"ssh -o BatchMode=yes NODE true\" from "
+			       "the launcher's host, and between the nodes",
+	[RESIL_DAEMON_MISSING] =
+		"run \"ssh NODE which orted prted hydra_pmi_proxy\"",
+	[RESIL_PROGRAM_MISSING] =
+		"start \"ls -lL PROGRAM\" with the same launcher and nodes",
+	[RESIL_ROOT_REFUSED] = "run \"id -u\" where mpirun is started",
+	[RESIL_OPTION_INVALID] = "see \"mpirun --version\", and the job's "
+				 "OMPI_, I_MPI_, UCX_ and NCCL_ variables",
+	[RESIL_BINDING_FAILED] = "start \"grep Cpus_allowed_list "
+				 "/proc/self/status\" with the same launcher",
+	[RESIL_THREADS_EXHAUSTED] = "hold \"ps -eLf | wc -l\" against \"ulimit "
+				    "-u\", from within a job",
+	[RESIL_CPU_UNSUPPORTED] =
+		"compare the flags in /proc/cpuinfo with those of the build "
+		"host; gdb shows the instruction",
+	[RESIL_EXEC_STACK] = "\"readelf -lW PROGRAM\" shows RWE for GNU_STACK",
+	[RESIL_CALL_MISUSED] = "take a backtrace at the error; \"ldd PROGRAM\" "
+			       "must show one MPI only",
+	[RESIL_GPU_UNUSABLE] = "run \"nvidia-smi\" or \"rocm-smi\" where the "
+			       "ranks run, and look for Xid in \"dmesg\"",
+	[RESIL_GPU_MISASSIGNED] =
+		"print CUDA_VISIBLE_DEVICES and the local rank in each rank",
+	[RESIL_GPU_PEER_FAILED] = "see \"nvidia-smi topo -p2p r\" and "
+				  "\"systemctl status nvidia-fabricmanager\"",
+	[RESIL_GPU_SUPPORT_MISSING] =
+		"see \"ldd PROGRAM | grep gtl\", \"ompi_info | grep -i cuda\" "
+		"or \"ucx_info -d\"",
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
 
@@ -194,10 +236,8 @@ json_t *cause_json(enum resil_cause cause, bool without_resil)
 	if (without_resil) {
 		words.meaning = either(plain->meaning, words.meaning);
 		words.confirm = either(plain->confirm, words.confirm);
-	}
-	/* Such a fix is shown when there is no message of resil's to see. */
-	if (without_resil || (words.fix && strstr(words.fix, "the message")))
 		words.fix = either(plain->fix, words.fix);
+	}
 	return json_pack("{ss ss ss ss? ss?}", "cause", def->id, "level",
 			 def->level == RESIL_WARN ?
 				 "warning" :

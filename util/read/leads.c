@@ -68,6 +68,25 @@ static const enum resil_cause accounts_for[][2] = {
 	{RESIL_LIBRARY_MISMATCH, RESIL_PROVIDER_MISSING},
 	{RESIL_LIBRARY_MISMATCH, RESIL_PMI_FAILED},
 	{RESIL_WRONG_INTERFACE, RESIL_TRANSPORT_MISMATCH},
+	{RESIL_CLOCK_SKEW, RESIL_AUTH_FAILED},
+	{RESIL_CLOCK_SKEW, RESIL_SCHEDULER_MISMATCH},
+	{RESIL_CLOCK_SKEW, RESIL_SCHEDULER_DOWN},
+	{RESIL_AUTH_FAILED, RESIL_SCHEDULER_MISMATCH},
+	{RESIL_AUTH_FAILED, RESIL_SCHEDULER_DOWN},
+	{RESIL_AUTH_FAILED, RESIL_TMPDIR_UNUSABLE},
+	{RESIL_SCHEDULER_MISMATCH, RESIL_SCHEDULER_DOWN},
+	{RESIL_NAME_UNRESOLVED, RESIL_SCHEDULER_DOWN},
+	{RESIL_NAME_UNRESOLVED, RESIL_HOST_KEY_UNKNOWN},
+	{RESIL_NAME_UNRESOLVED, RESIL_LOGIN_FAILED},
+	{RESIL_NAME_UNRESOLVED, RESIL_CONNECT_BLOCKED},
+	{RESIL_HOST_KEY_UNKNOWN, RESIL_LOGIN_FAILED},
+	{RESIL_FILES_EXHAUSTED, RESIL_CONNECT_NO_ANSWER},
+	{RESIL_FILES_EXHAUSTED, RESIL_TRANSPORT_MISMATCH},
+	{RESIL_CMA_DENIED, RESIL_SHM_FAILED},
+	{RESIL_CMA_DENIED, RESIL_TRANSPORT_MISMATCH},
+	{RESIL_GPU_UNUSABLE, RESIL_GPU_MEMORY},
+	{RESIL_GPU_SUPPORT_MISSING, RESIL_GPU_MEMORY},
+	{RESIL_EXEC_STACK, RESIL_DEVICE_EXHAUSTED},
 };
 
 /* Free it. */
@@ -268,7 +287,7 @@ static bool is_wanted(const struct lead *lead, const struct list *shown)
 	const struct lead *other;
 	size_t i;
 
-	if ((lead->weight != HINT && lead->weight != ALTERNATIVE) ||
+	if (lead->weight < ALTERNATIVE || lead->weight > GUESS ||
 	    stands_in(lead, shown))
 		return true;
 	for (i = 0; i < shown->count; i++) {
@@ -277,7 +296,7 @@ static bool is_wanted(const struct lead *lead, const struct list *shown)
 		    (other->weight == POSSIBLE && !depth_of(other)))
 			return false;
 	}
-	return lead->weight == HINT;
+	return lead->weight != ALTERNATIVE;
 }
 
 static json_t *against(const struct leads *leads, const struct lead *lead)
@@ -309,8 +328,13 @@ static json_t *lead_json(const struct leads *leads, const struct lead *lead)
 	return result;
 }
 
-/* "No provider" is true and says little, so any guess at the reason goes first.
- */
+static bool is_generic(const struct lead *lead)
+{
+	return lead->cause == RESIL_BACKEND_UNUSABLE ||
+	       lead->cause == RESIL_LAUNCH_FAILED;
+}
+
+/* A generic cause is true and says little, so any reason for it goes first. */
 static void lower_guesses(struct leads *leads)
 {
 	bool has_reason = false;
@@ -321,8 +345,7 @@ static void lower_guesses(struct leads *leads)
 			      !depth_of(lead);
 	TABLE_FOREACH(&leads->by_key, lead) {
 		if (against(leads, lead) ||
-		    (has_reason && !lead->is_own &&
-		     lead->cause == RESIL_BACKEND_UNUSABLE))
+		    (has_reason && !lead->is_own && is_generic(lead)))
 			lead->weight = RESIL_MIN(lead->weight, POSSIBLE);
 	}
 }

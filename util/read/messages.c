@@ -11,7 +11,7 @@
 #define LONGEST_MESSAGE 24
 /* A longer line is cut, and read as if it had been wrapped there. */
 #define LONGEST_PIECE	 512
-#define MOST_HITS	 48
+#define MOST_HITS	 80
 #define MOST_RULES	 512
 #define MOST_TERM_NUMBER 1024
 /* Nobody wraps at fewer columns than the first, or quotes at more than the
@@ -111,6 +111,8 @@ struct messages *messages_open(struct leads *leads)
 
 	if (!compiled.count) {
 		compile(signature_rules);
+		compile(launcher_rules);
+		compile(gpu_rules);
 		compile(call_rules);
 		compile(symptom_rules);
 		compiled.banner = number_of(banner_term);

@@ -17,8 +17,10 @@
 	OFI "|" VERBS "|ucx|uct$|ucp$|nccl|rccl|gloo|psm2|psm3|btl$|mtl$|" \
 	    "mpid|mpi$|pmpi$|mercury|na$|hg$|gasnet|nvshmem|c10d|tcp "     \
 	    "store|oob$"
-#define CXI "cxi|slingshot"
-#define EFA "efa$|aws libfabric"
+#define SLURM	 "srun|sbatch|salloc|slurm|sinfo|squeue|scontrol|sacct"
+#define LAUNCHER "mpi|orte|prte|hyd|proxy|plm$|horovod|deepspeed|pdsh"
+#define CXI	 "cxi|slingshot"
+#define EFA	 "efa$|aws libfabric"
 #define GPU                                                                    \
 	"cuda|gpu mem|gpu buffer|rocm|rocr|hip$|dmabuf|gdr|hmem|peermem|peer " \
 	"mem|type 2"

@@ -11,7 +11,7 @@ const char banner_term[] =
 	"failed an ofi libfabric library call|failed to tcp connect|"
 	"a system call failed during|system call failed on a tcp socket|"
 	"rdma cm returned an event error|while trying to create an internal "
-	"queue";
+	"queue|requested component was not found";
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-suspicious-missing-comma): terms span lines. */
@@ -107,7 +107,9 @@ const struct rule signature_rules[] = {
 	 "an optional library did not load; this matters only if the job "
 	 "needs it"},
 	{LIKELY, RESIL_LIBRARY_MISSING,
-	 {"error while loading shared libraries|dyld library not loaded"},
+	 {"error while loading shared libraries|library not loaded usr|"
+	  "library not loaded opt|library not loaded rpath|"
+	  "dyld library not loaded"},
 	 "the program cannot start without the library"},
 	{POSSIBLE, RESIL_LIBRARY_MISSING,
 	 {"import error|os error", "cannot open shared object"},
@@ -119,12 +121,16 @@ const struct rule signature_rules[] = {
 	 {"symbol lookup error|relocation error|not defined in file"},
 	 "the library that was found lacks a symbol"},
 	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"wrong elf class|invalid elf header|in static tls block|"
+	  "suspicious mpi execution environment"},
+	 "the library that was found does not suit this program"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
 	 {"undefined symbol|symbol not found"},
 	 "a library lacks a symbol, or the one that has it is not linked"},
 	{POSSIBLE, RESIL_LIBRARY_MISSING,
 	 {"cannot open shared object|dat library load failure|so not found|"
 	  "so 0 not found|so 1 not found|cannot load libfabric|"
-	  "failed to load libfabric"},
+	  "failed to load libfabric|cannot load mpi library"},
 	 "a library was not found"},
 	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
 	 {"mismatch in versions|different version of open mpi|"
@@ -225,7 +231,8 @@ const struct rule signature_rules[] = {
 	  "failed to allocate mtt"},
 	 "the adapter has reached a limit of its own"},
 	{LIKELY, RESIL_DEVICE_EXHAUSTED,
-	 {"reg mr opcode|create qp opcode|create cq opcode|create ah opcode",
+	 {"reg mr opcode|create qp opcode|alloc pd opcode|"
+	  "create cq opcode|create ah opcode",
 	  "comp status 1", "ENOMEM"},
 	 "EFA's firmware has reached a limit of its own"},
 	{POSSIBLE, RESIL_PORT_NO_GID,
@@ -251,6 +258,27 @@ const struct rule signature_rules[] = {
 	  "device removal|has been removed|wait fw init|high temperature"},
 	 "the adapter or its bus misbehaves, or is being reset",
 	 .context = VERBS "|hfi1|irdma|bnxt"},
+	{POSSIBLE, RESIL_ADAPTER_FATAL,
+	 {"mlx5 core|mlx4 core|hfi1|irdma|bnxt re",
+	  "probe of|probe with driver|load one failed|init one failed|"
+	  "firmware over|failed to load firmware",
+	  "fail|aborting"},
+	 "the driver could not bring the adapter up",
+	 .also = "driver-mismatch"},
+	{POSSIBLE, RESIL_ADAPTER_FATAL,
+	 {"insufficient power on the pcie|tx timeout|transmit timeout|"
+	  "transmit queue 0 timed out"},
+	 "the adapter lacks power, or has stopped sending",
+	 .also = "link-lossy",
+	 .context = "mlx|hfi1|ipoib|ib0"},
+	{POSSIBLE, RESIL_PORT_NO_SM,
+	 {"multicast join failed"},
+	 "the subnet manager did not admit the port to IPoIB's group",
+	 .also = "wrong-pkey mtu-mismatch"},
+	{POSSIBLE, RESIL_CONNECT_UNREACHABLE,
+	 {"neighbour table overflow|neighbor table overflow"},
+	 "the kernel has no room for more peers' addresses; raise "
+	 "net.ipv4.neigh.default.gc_thresh3"},
 	{POSSIBLE, RESIL_GPU_MEMORY,
 	 {"amd vi event logged|dmar dma read|dmar dma write|io page fault"},
 	 "the IOMMU stopped a device's access to memory",
@@ -307,6 +335,21 @@ const struct rule signature_rules[] = {
 	 {"port number", "state is down|state is init"},
 	 "that port is not up; see that it is the one that is meant",
 	 .also = "port-no-sm wrong-interface"},
+	{POSSIBLE, RESIL_NODE_UNREADABLE,
+	 {"can't open umad port|can't open smi umad port"},
+	 "the port's umad node is root's alone, is missing, or the port "
+	 "is not InfiniBand",
+	 .also = "device-node-missing port-down"},
+	{POSSIBLE, RESIL_NODE_MISSING,
+	 {"is ib umad module loaded|is ib uverbs module loaded"},
+	 "a kernel module that makes the adapter's nodes is not loaded",
+	 .also = "no-device"},
+	{POSSIBLE, RESIL_DRIVER_MISMATCH,
+	 {"module mlx|module ib$|module rdma|insert mlx|insert ib$|"
+	  "insert rdma",
+	  "does not exist|not found|could not"},
+	 "the running kernel has no such module, or one that does not "
+	 "fit it"},
 	{POSSIBLE, RESIL_NO_DRIVER,
 	 {"no userspace device specific driver|"
 	  "couldn't open config directory"},
@@ -314,7 +357,7 @@ const struct rule signature_rules[] = {
 	 "job needs that one"},
 	{POSSIBLE, RESIL_NO_DEVICE,
 	 {"no ib devices found|no ib device found|no rdma devices|"
-	  "no rdma device found|did not detect any rdma|"
+	  "no rdma device found|did not detect any rdma|no ib port found|"
 	  "no infiniband devices|no hcas found|no ib hca|no verbs devices|"
 	  "no devices found|unable to find the infiniband|"
 	  "couldn't find any ib|no rnic|no available rnic|no efa device|no hfi units|"
@@ -333,9 +376,38 @@ const struct rule signature_rules[] = {
 	 .also = "no-device"},
 
 	/* PSM, PSM2, PSM3 and opx. */
+	{POSSIBLE, RESIL_EXEC_STACK,
+	 {"mmap of status page|mmap of events|mmap of rcvhdrq tail",
+	  "EPERM"},
+	 "hfi1 refuses a read-only page that would be executable",
+	 .also = "driver-mismatch"},
+	{POSSIBLE, RESIL_DRIVER_MISMATCH,
+	 {"assign context|assign ctxt|context info command|"
+	  "user info command",
+	  "EINVAL|inappropriate ioctl"},
+	 "the driver did not take PSM's request: it is in a bad state, "
+	 "or of another release",
+	 .also = "device-exhausted"},
+	{POSSIBLE, RESIL_DRIVER_MISMATCH,
+	 {"driver initialization failure"},
+	 "the adapter's driver did not set up a context",
+	 .also = "device-exhausted memlock-low"},
+	{POSSIBLE, RESIL_PORT_NO_SM,
+	 {"make sure sm is running|couldn't get lid|unable to get lid|"
+	  "can't get hfi lid"},
+	 "the port has no LID",
+	 .also = "port-down"},
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {"psm3|psm2",
+	  "no usable|unable to find any|no units|not running|is not up"},
+	 "PSM finds no interface that it can drive",
+	 .also = "port-down no-device"},
 	{LIKELY, RESIL_DEVICE_EXHAUSTED,
 	 {"assign context|assign ctxt", "EBUSY"},
 	 "all of the adapter's contexts are in use"},
+	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
+	 {"tx rx contexts exceeds limit"},
+	 "psm2 gives a process one context, unless PSM2_MULTI_EP=1"},
 	{POSSIBLE, RESIL_DEVICE_EXHAUSTED,
 	 {"no free infinipath contexts|no contexts available|"
 	  "all contexts are busy|failed to allocate context|"
@@ -416,6 +488,11 @@ const struct rule signature_rules[] = {
 	 {"flow control eq full|flow control disabled|flow control", "cxi",
 	  "<warn"},
 	 "cxi's receiver fell behind"},
+	{POSSIBLE, RESIL_RECEIVER_OVERRUN,
+	 {"completion queue exhaustion|failure to append le|"
+	  "software endpoint mode required"},
+	 "the adapter seems to have run out of entries for matching or "
+	 "for completions"},
 	{POSSIBLE, RESIL_PEER_LOST,
 	 {"ptlte not found"},
 	 "the target's endpoint is gone, mostly because its rank has "
@@ -424,7 +501,7 @@ const struct rule signature_rules[] = {
 	 {"undeliverable"},
 	 "Slingshot could not deliver: the peer or its node has failed, "
 	 "or a link has",
-	 .also = "connect-no-answer receiver-overrun",
+	 .also = "receiver-overrun connect-no-answer",
 	 .context = OFI "|" CXI},
 	{POSSIBLE, RESIL_REMOTE_ACCESS,
 	 {"entry not found|no translation"},
@@ -437,6 +514,16 @@ const struct rule signature_rules[] = {
 	 .also = "gpu-memory bad-buffer"},
 
 	/* EFA. */
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"remote feature mismatch|handshake failed"},
+	 "EFA's peer is of another kind or version, or does not make "
+	 "progress",
+	 .also = "peer-stalled",
+	 .context = EFA},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"requires at least libfabric|disabling shared memory failed|"
+	  "not compiled with dma buf"},
+	 "NCCL's plug-in needs another libfabric than it has found"},
 	{POSSIBLE, RESIL_CONNECT_BLOCKED,
 	 {"unreachable remote|never received a response|"
 	  "not reachable by the efa|security group"},
@@ -526,6 +613,14 @@ const struct rule signature_rules[] = {
 	  "no interface found|unable to find interface"},
 	 "the interface that was named is not there, or has no address",
 	 .also = "port-no-address"},
+	{POSSIBLE, RESIL_NODE_MISSING,
+	 {"no eligible providers|find any optimal provider|"
+	  "only efa provider is supported|"
+	  "unable to find a protocol that worked",
+	  "net ofi"},
+	 "NCCL's plug-in finds no EFA, mostly because the container or "
+	 "the instance has not got the device",
+	 .also = "no-device provider-missing backend-unusable"},
 	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
 	 {"no valid libfabric provider|could not find any optimal provider|"
 	  "couldn't find any optimal provider|no eligible providers|"
@@ -552,15 +647,28 @@ const struct rule signature_rules[] = {
 	 "the message is larger than the device takes; Soft-RoCE's "
 	 "largest is 8 MiB"},
 	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
-	 {"message truncated received", "bytes instead of"},
-	 "NCCL's ranks disagree on a message's size: their settings, versions "
-	 "or calls differ",
-	 .also = "library-mismatch message-too-long"},
+	 {"message truncated received|message truncated receiving",
+	  "bytes instead of"},
+	 "NCCL's ranks disagree on a message's size: their settings, "
+	 "versions or calls differ",
+	 .also = "library-mismatch call-misused message-too-long"},
 	{POSSIBLE, RESIL_MESSAGE_TOO_LONG,
 	 {"mpi err truncate|message truncated"},
 	 "the receive's buffer is shorter than the message"},
 
 	/* A completion's status, by text, name and number. */
+	{POSSIBLE, RESIL_PORT_NO_GID,
+	 {"vendor err 129|wc retry exc err|status 12|error 12",
+	  "local gid fe80|local gids fe80"},
+	 "a send from a link-local GID got no acknowledgement; such a "
+	 "GID is not routed",
+	 .also = "connect-no-answer wrong-interface"},
+	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
+	 {"vendor err 129|wc retry exc err|completion with error 12",
+	  "nccl|net ib$"},
+	 "the adapter got no acknowledgement; on RoCE that is mostly a "
+	 "wrong GID index, or adapters whose rails do not meet",
+	 .also = "port-no-gid wrong-interface link-lossy peer-lost"},
 	{POSSIBLE, RESIL_CONNECT_NO_ANSWER,
 	 {"transport retry count|retry exceeded error|wc retry exc err|"
 	  "infiniband retry count|work request retry exceeded|"
@@ -678,6 +786,22 @@ const struct rule signature_rules[] = {
 	 "MVAPICH gave up connecting through rdma_cm"},
 
 	/* Open MPI. */
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {"hcol library init failed|hcoll init failed|"
+	  "sharp coll init failed"},
+	 "the library for offloaded collectives finds no adapter that "
+	 "suits it; --mca coll ^hcoll does without",
+	 .also = "wrong-interface"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"btl tcp|oob tcp",
+	  "bind failed",
+	  "EINVAL|EADDRNOTAVAIL"},
+	 "Open MPI chose an interface whose address cannot be used"},
+	{HINT, RESIL_OPTION_INVALID,
+	 {"fabric is unknown or has been removed|"
+	  "environment variable is not supported"},
+	 "Intel MPI ignores a setting of an older release",
+	 .context = "mpi startup"},
 	{POSSIBLE, RESIL_PORT_IS_DOWN,
 	 {"no active ports detected"},
 	 "Open MPI found an adapter, but no port that is up",
@@ -719,6 +843,12 @@ const struct rule signature_rules[] = {
 	  "failed to receive ucx worker address"},
 	 "two ranks found no transport that joins them",
 	 .also = "wrong-interface provider-missing"},
+	{POSSIBLE, RESIL_PMI_FAILED,
+	 {"requested component was not found",
+	  "framework psec|framework gds|framework pmix|framework ess"},
+	 "the launcher's PMIx has a component that the rank's lacks; "
+	 "PMIX_MCA_psec=native does without munge",
+	 .also = "library-mismatch"},
 	{POSSIBLE, RESIL_PROVIDER_MISSING,
 	 {"requested component was not found|"
 	  "no components were able to be opened|pml ucx cannot be selected|"
@@ -754,21 +884,46 @@ const struct rule signature_rules[] = {
 	{POSSIBLE, RESIL_PEER_LOST,
 	 {"peer process has unexpectedly disconnected"},
 	 "a peer closed its connection without a goodbye"},
-	{LIKELY, RESIL_LAUNCH_NO_SLOTS,
-	 {"not enough slots available|"
-	  "all nodes which are allocated for this job are already filled|"
-	  "more processors requested than permitted|"
-	  "binding more processes than cpus|"
-	  "requested node configuration is not available"},
-	 "the launcher has no room for the ranks"},
 	{POSSIBLE, RESIL_CMA_DENIED,
 	 {"cma support was requested|restrictive ptrace settings|"
 	  "yama configuration does not allow|ptrace scope", FAILED
 	  "|not available|not allow|restrictive"},
 	 "the kernel does not let ranks read each other's memory"},
 	{POSSIBLE, RESIL_CMA_DENIED,
-	 {"read -1 expected", "errno 1|errno 38"},
-	 "process_vm_readv was refused"},
+	 {"read -1 expected|wrote -1 expected",
+	  "EPERM"},
+	 "the kernel refused a copy between two ranks; the job may go "
+	 "on without"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"read -1 expected|wrote -1 expected",
+	  "errno 38"},
+	 "the kernel has no call for copies between ranks, or a filter "
+	 "hides it"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"ptrace attach of",
+	  "was attempted by"},
+	 "Yama kept one process from another's memory"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"because of ptrace protection|cma is not available|"
+	  "cma read failed|cma write failed|mv2 smp use cma"},
+	 "a copy between two ranks is not allowed"},
+	{POSSIBLE, RESIL_CMA_DENIED,
+	 {"open file name proc",
+	  "EACCES|EPERM"},
+	 "UCX may not open its peer's descriptor in /proc, as between "
+	 "two containers' user namespaces",
+	 .also = "shm-failed"},
+	{POSSIBLE, RESIL_SHM_FAILED,
+	 {"open file name proc",
+	  "ENOENT"},
+	 "the peer's descriptor is not in /proc: the peer has ended, or "
+	 "is in another container",
+	 .also = "peer-lost cma-denied"},
+	{POSSIBLE, RESIL_SHM_FAILED,
+	 {"xpmem|dev knem|shmseg|shm attach",
+	  "failed|could not|cannot|unable"},
+	 "a means of sharing memory between the ranks of a node failed",
+	 .also = "cma-denied"},
 	{POSSIBLE, RESIL_BAD_BUFFER,
 	 {"read -1 expected", "EFAULT"},
 	 "a buffer of a copy between two ranks is not mapped, or is a "
@@ -784,6 +939,13 @@ const struct rule signature_rules[] = {
 	 "UCX_NET_DEVICES names a device that this node lacks, or whose "
 	 "port is down",
 	 .also = "port-down no-device"},
+	{POSSIBLE, RESIL_GPU_SUPPORT_MISSING,
+	 {"transport cuda|transports cuda|transport rocm|transports rocm|"
+	  "transport gdr copy",
+	  "not available"},
+	 "UCX_TLS names a transport for GPUs that this build or node "
+	 "lacks",
+	 .also = "gpu-unusable"},
 	{POSSIBLE, RESIL_PROVIDER_MISSING,
 	 {"transport",
 	  "is not available please use|are not available please use"},
@@ -796,15 +958,78 @@ const struct rule signature_rules[] = {
 	 "none of this rank's UCX transports reaches the peer; UCX_TLS "
 	 "and UCX_NET_DEVICES narrow them",
 	 .also = "no-device wrong-interface"},
+	{LIKELY, RESIL_GPU_SUPPORT_MISSING,
+	 {"gtl library is not linked"},
+	 "MPICH_GPU_SUPPORT_ENABLED is set for a program without GTL"},
+	{POSSIBLE, RESIL_GPU_SUPPORT_MISSING,
+	 {"not cuda aware|not compiled with cuda|not built with cuda|"
+	  "without cuda support|compiled without cuda|"
+	  "built without gpu support"},
+	 "a library lacks support for GPUs",
+	 .context = "mpi|ucx|libfabric"},
+	{POSSIBLE, RESIL_OPTION_INVALID,
+	 {"ucx error invalid value for|invalid nccl comm id|"
+	  "unrecognized element token"},
+	 "a setting has a value that the library does not take"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"ucx error ucp version|unexpected address version|"
+	  "failed to unpack address|incompatible client server connection"},
+	 "the two ends seem to have different versions of UCX",
+	 .also = "transport-mismatch"},
 	{POSSIBLE, RESIL_GPU_MEMORY,
-	 {"cuda transports|cu ipc open mem handle|cuda ipc open mem handle|"
+	 {"cuda transports|"
 	  "gdr pin buffer|gdr map|nvidia peermem|nv peer mem|"
-	  "gpu direct rdma|gpudirect|gtl library is not linked|"
-	  "peer access is not supported|hmem not supported", FAILED
-	  "|not linked|not loaded|not supported|not have"},
+	  "gpu direct rdma|gpudirect|"
+	  "hmem not supported", FAILED
+	  "|not loaded|not supported|not have"},
 	 "the way to the GPU's memory is not set up"},
 
 	/* NCCL and PyTorch. */
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"no ip interface found|verify nccl oob net ifname|"
+	  "net no interface found|gloo socket ifname|"
+	  "could not find a valid interface|no usable network interface",
+	  "warn|" FAILED},
+	 "no interface here fits the one that was named"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"socket finalize accept wrong type"},
+	 "a connection is of another kind than NCCL expects, as between "
+	 "two of its versions",
+	 .also = "wrong-interface"},
+	{POSSIBLE, RESIL_OPTION_INVALID,
+	 {"could not open xml topology|could not open xml graph|"
+	  "xml topology has wrong|nccl warn xml parse"},
+	 "the file that NCCL_TOPO_FILE or NCCL_GRAPH_FILE names is "
+	 "missing or wrong"},
+	{POSSIBLE, RESIL_GPU_UNUSABLE,
+	 {"could not find real path of sys"},
+	 "NCCL does not find a device in /sys, as in some virtual "
+	 "machines and containers"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"wrong magic"},
+	 "something else than a rank of this job connected to NCCL's "
+	 "port",
+	 .also = "library-mismatch"},
+	{POSSIBLE, RESIL_CALL_MISUSED,
+	 {"has already checked in|mismatch in rank count|"
+	  "mismatch in info from procs|invalid rank requested|"
+	  "collective mismatch|mismatch between collectives"},
+	 "the ranks disagree on their numbers, or on the call"},
+	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
+	 {"mixed local net device counts|could not find nic for rank|"
+	  "could not find a path for pattern"},
+	 "the nodes' adapters, or NCCL's view of them, do not fit "
+	 "together",
+	 .also = "wrong-interface"},
+	{POSSIBLE, RESIL_PORT_NO_GID,
+	 {"gid table changed"},
+	 "the port's addresses changed under the job",
+	 .also = "port-down"},
+	{POSSIBLE, RESIL_NODE_MISSING,
+	 {"net ib unable to open device"},
+	 "the adapter is listed and does not open, as in a container "
+	 "without its node",
+	 .also = "device-node-denied"},
 	{POSSIBLE, RESIL_WRONG_INTERFACE,
 	 {"no socket interface found|no usable listening interface|"
 	  "no interface found in the same subnet|"
@@ -819,9 +1044,6 @@ const struct rule signature_rules[] = {
 	 {"error network", "not found"},
 	 "NCCL_NET names a plug-in that did not load, or found no device",
 	 .also = "no-device library-missing"},
-	{POSSIBLE, RESIL_LAUNCH_NO_SLOTS,
-	 {"duplicate gpu detected"},
-	 "two ranks were given the same GPU"},
 	{POSSIBLE, RESIL_PORT_NO_GID,
 	 {"invalid gid|gid table entry|query gid|no valid gid|"
 	  "gid not found|failed to find gid|no usable gid|"
@@ -830,14 +1052,52 @@ const struct rule signature_rules[] = {
 	 "the port has no usable GID"},
 
 	/* Intel MPI, DAPL and MVAPICH. */
+	{POSSIBLE, RESIL_WRONG_PROVIDER,
+	 {"open hca",
+	  "not found"},
+	 "DAPL is told to use a device that this node lacks; see "
+	 "I_MPI_FABRICS, I_MPI_DEVICE and dat.conf",
+	 .also = "no-device"},
+	{POSSIBLE, RESIL_PORT_NO_ADDRESS,
+	 {"open hca",
+	  "getaddr netdev|is ib0 configured|rdma bind"},
+	 "DAPL's interface has no address, or is not there",
+	 .also = "wrong-interface"},
+	{POSSIBLE, RESIL_NO_DEVICE,
+	 {"no ib device|failed to open hca|unknown hca type|no active hca",
+	  "mv2$|mvapich|rdma open hca|rdma iba|mpi rank"},
+	 "MVAPICH finds no adapter that it knows",
+	 .also = "port-down wrong-provider"},
 	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
 	 {"fabric is not available and fallback|"
 	  "can't open any dapl provider|cannot open dapl provider|"
-	  "dat provider not found|open hca", FAILED
-	  "|not available|not found"},
+	  "dat provider not found|open hca",
+	  FAILED "|not available|not found"},
 	 "the fabric that was asked for did not open; DAPL needs a line "
 	 "in dat.conf for a port that is up",
-	 .also = "no-device port-no-address memlock-low"},
+	 .also = "wrong-provider no-device memlock-low port-no-address"},
+
+	/* DAOS. */
+	{POSSIBLE, RESIL_CONNECT_REFUSED,
+	 {"der agent comm|daos agent sock",
+	  FAILED},
+	 "the node's daos_agent does not run, or has its socket "
+	 "elsewhere"},
+	{POSSIBLE, RESIL_CLOCK_SKEW,
+	 {"der hlc sync|clock offset|hlc sync"},
+	 "a peer's clock is too far from this node's",
+	 .context = "daos|crt$|der$"},
+	{POSSIBLE, RESIL_WRONG_INTERFACE,
+	 {"no suitable fabric interface|no fabric interfaces|"
+	  "fabric interface",
+	  "not found|no suitable|does not support|invalid"},
+	 "DAOS finds no interface for its provider",
+	 .also = "wrong-provider"},
+	{POSSIBLE, RESIL_OUT_OF_MEMORY,
+	 {"der nomem|no free hugepages|insufficient hugepages|"
+	  "not enough hugepages"},
+	 "DAOS or DPDK got no memory, or no huge pages",
+	 .also = "memlock-low"},
 	{POSSIBLE, RESIL_CONNECT_UNREACHABLE,
 	 {"dat cr accept", "dat internal error"},
 	 "DAPL could not accept, as when its queue pair has no route to "
@@ -846,54 +1106,6 @@ const struct rule signature_rules[] = {
 	 {"dat insufficient resources"},
 	 "DAPL got no queue or registration",
 	 .also = "device-exhausted"},
-
-	/* Launchers, PMI and the scheduler. */
-	{POSSIBLE, RESIL_TMPDIR_UNUSABLE,
-	 {"mkdir was unable to create|session dir c$|orte session dir failed|"
-	  "oob usock component|pmix server listener|file name that is too long|"
-	  "unable to create a usock rendezvous"},
-	 "the launcher could not set up its folder or its socket there"},
-	{LIKELY, RESIL_STALE_STATE,
-	 {"error configuring interconnect"},
-	 "Slurm could not set up the fabric for a task; the task's number "
-	 "points at the node",
-	 .also = "no-vni"},
-	{LIKELY, RESIL_PMI_FAILED,
-	 {"direct launched using|not built with slurm|"
-	  "no pmix server was reachable|"
-	  "couldn't find the specified plugin name for mpi|"
-	  "cannot find mpi plugin|invalid mpi type|"
-	  "cannot create context for mpi|can not load pmix library|runtime environment uses unsupported pmi|"
-	  "unsupported pmi version"},
-	 "MPI and the launcher have no kind of PMI in common"},
-	{LIKELY, RESIL_LAUNCH_FAILED,
-	 {"host key verification failed|permission denied publickey|"
-	  "orted command not found|prted command not found|orted not found|"
-	  "prted not found|pmi proxy no such file|pmi proxy not found|"
-	  "bstrap proxy no such file|could not find an executable|"
-	  "unable to find the specified executable|"
-	  "could not access or execute an executable|execvp error|"
-	  "attempt to run as root"},
-	 "the launcher could not log in to a node, or could not start a "
-	 "program there",
-	 .context = "mpi|orte|prte|hydra|hyd$|proxy"},
-	{HINT, RESIL_NAME_UNRESOLVED,
-	 {"sudo unable to resolve|hostname of the client socket cannot|"
-	  "network addresses of|unable to resolve hostname to a local"},
-	 "a name has no address, and the program goes on without one"},
-	{HINT, RESIL_FAMILY_MISMATCH,
-	 {"c10d|socket cpp", "address family not supported"},
-	 "PyTorch tries IPv6 first, and goes on with IPv4"},
-	{LIKELY, RESIL_NAME_UNRESOLVED,
-	 {"could not resolve hostname|gethostbyname failed|"
-	  "unable to get host address|get host by name failed"},
-	 "the name has no address here"},
-	{POSSIBLE, RESIL_LAUNCH_FAILED,
-	 {"ssh connect to host|slurmstepd error execve"},
-	 "the launcher could not reach a node, or start the program there"},
-	{LIKELY, RESIL_NODE_FAILED,
-	 {"due to node failure|node failure on"},
-	 "Slurm lost a node of the job"},
 	{0},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */

@@ -32,7 +32,7 @@ const struct rule symptom_rules[] = {
 	{POSSIBLE, RESIL_NO_RDMA_CM,
 	 {CM_CHANNEL, FAILED},
 	 "rdma_cm did not open",
-	 .also = "no-device"},
+	 .also = "no-user-driver no-device"},
 	{POSSIBLE, RESIL_BACKEND_UNUSABLE,
 	 {GETINFO, FAILED},
 	 "libfabric offered nothing",
@@ -55,6 +55,15 @@ const struct rule symptom_rules[] = {
 	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
 	 {"pml add procs failed|bml add procs|ucp ep create", FAILED},
 	 "MPI found no way to a peer", .also = "wrong-interface shm-failed"},
+	{GUESS, RESIL_CONNECT_REFUSED,
+	 {"unable to init the socket connection"},
+	 "perftest's client did not reach its server",
+	 .also = "connect-blocked"},
+	{GUESS, RESIL_WRONG_INTERFACE,
+	 {"connect full mesh"},
+	 "Gloo's ranks did not reach each other; GLOO_SOCKET_IFNAME "
+	 "chooses the interface",
+	 .also = "connect-blocked name-unresolved"},
 	{HINT, RESIL_CONNECT_FAILED,
 	 {CONNECT, FAILED},
 	 "a connect failed",
@@ -105,17 +114,38 @@ const struct rule symptom_rules[] = {
 	 "a daemon started and did not call back: it lacks a library, or "
 	 "the network stops it",
 	 .also = "connect-blocked wrong-interface mtu-mismatch"},
+	{POSSIBLE, RESIL_LOGIN_FAILED,
+	 {"unable to run bstrap proxy|unable to run proxy",
+	  "exit code 65280"},
+	 "that status is ssh's own, when it gets no session",
+	 .also = "host-key-unknown name-unresolved"},
+	{POSSIBLE, RESIL_DAEMON_MISSING,
+	 {"daemon died unexpectedly|unable to run bstrap proxy",
+	  "status 127|exit code 32512"},
+	 "that status is the shell's or the loader's, for a file that "
+	 "is not found",
+	 .also = "library-missing"},
 	{POSSIBLE, RESIL_LAUNCH_FAILED,
-	 {"unable to reliably start one or more daemons|"
-	  "daemon died unexpectedly|unable to run bstrap proxy|"
+	 {"unable to run bstrap proxy|unable to run proxy|"
 	  "error setting up the bootstrap proxies|"
 	  "error setting up the boostrap proxies|"
-	  "unable to launch hydra proxy|timeout waiting for task launch|"
-	  "task launch for|unable to create step|"
-	  "does not know how to route a message|unable to start a daemon|"
-	  "could not start daemon|launch failed$"},
+	  "unable to launch hydra proxy|"
+	  "unable to initialize the bootstrap server"},
+	 "Hydra did not get its proxy started on every node; "
+	 "I_MPI_HYDRA_BOOTSTRAP chooses how it tries",
+	 .also = "login-failed connect-blocked name-unresolved daemon-missing"},
+	{POSSIBLE, RESIL_LAUNCH_FAILED,
+	 {"timeout waiting for task launch|task launch for|"
+	  "unable to create step|application launch failed"},
+	 "Slurm did not get the tasks started on every node",
+	 .also = "connect-blocked scheduler-mismatch auth-failed clock-skew",
+	 .context = SLURM},
+	{POSSIBLE, RESIL_LAUNCH_FAILED,
+	 {"unable to reliably start one or more daemons|"
+	  "daemon died unexpectedly|does not know how to route a message|"
+	  "unable to start a daemon|could not start daemon|launch failed$"},
 	 "the launcher did not get its processes started on every node",
-	 .also = "connect-blocked library-missing"},
+	 .also = "daemon-missing login-failed connect-blocked library-missing"},
 	{POSSIBLE, RESIL_NODE_FAILED,
 	 {"lost communication with a remote daemon|"
 	  "lost communication with its daemon"},
@@ -123,9 +153,30 @@ const struct rule symptom_rules[] = {
 	 .also = "out-of-memory connect-blocked"},
 
 	/* A rank that is gone or stuck. */
+	{POSSIBLE, RESIL_CPU_UNSUPPORTED,
+	 {"illegal instruction|sigill|signal 4 illegal|"
+	  "verify that both the operating system and the processor"},
+	 "the CPU met an instruction that it does not have",
+	 .also = "program-crashed"},
+	{POSSIBLE, RESIL_LIBRARY_MISMATCH,
+	 {"invalid communicator|mpi err comm$",
+	  "comm rank|comm size|comm set errhandler|comm dup"},
+	 "a first call with a bad communicator mostly comes of one "
+	 "MPI's header and another's library",
+	 .also = "call-misused"},
+	{POSSIBLE, RESIL_CALL_MISUSED,
+	 {"invalid communicator|invalid rank|invalid datatype|"
+	  "invalid tag|invalid count|invalid root|negative count|"
+	  "buffers must not be aliased|before mpi init was invoked|"
+	  "after mpi finalize was invoked|before initializing mpi|"
+	  "after finalizing mpi|without calling finalize|"
+	  "too many communicators"},
+	 "MPI refused the program's call",
+	 .also = "library-mismatch",
+	 .context = "mpi$|pmpi$|mpirun|mpich"},
 	{POSSIBLE, RESIL_PROGRAM_CRASHED,
-	 {"segmentation fault|sigsegv|signal 11|illegal instruction|"
-	  "signal 4 illegal|floating point exception|"
+	 {"segmentation fault|sigsegv|signal 11|"
+	  "floating point exception|"
 	  "double free or corruption|stack smashing detected"},
 	 "the process crashed; some libraries do after an error that they "
 	 "do not check"},
@@ -146,6 +197,17 @@ const struct rule symptom_rules[] = {
 	 {"communication error with rank|mpi err proc failed"},
 	 "MPI lost a peer, or never reached it",
 	 .also = "connect-blocked wrong-interface"},
+	{GUESS, RESIL_CONNECT_NO_ANSWER,
+	 {"completion with error at client|"
+	  "completion with error at server"},
+	 "a transfer of perftest's failed",
+	 .also = "port-no-gid mtu-mismatch"},
+	{GUESS, RESIL_WRONG_PROVIDER,
+	 {"av open|open av$|open cq$|cntr open|counter create",
+	  OFI,
+	  FAILED},
+	 "the provider did not open an object that the program needs",
+	 .also = "device-exhausted"},
 	{HINT, RESIL_REMOTE_ACCESS,
 	 {"ibv event qp fatal|got fatal event|dump error cqe|dump cqe"},
 	 "the adapter ended a queue pair for a bad operation",
@@ -154,6 +216,13 @@ const struct rule symptom_rules[] = {
 	 {"known error not in list"},
 	 "Open MPI says this when libfabric fails a send, as it does the "
 	 "first one under a low limit"},
+	{GUESS, RESIL_CONNECT_BLOCKED,
+	 {"net ofi request|rxr cq write tx error|rxr cq handle tx error|"
+	  "efa rdm txe handle error",
+	  "completed with error|prov err"},
+	 "a transfer failed; if it is the first between two nodes over "
+	 "EFA, the security group mostly does not allow it",
+	 .also = "peer-lost"},
 	{HINT, RESIL_PEER_LOST,
 	 {"ofi poll failed|fi cq readerr|got completion with error|"
 	  "ofi cq error|completed with error"},
@@ -170,11 +239,39 @@ const struct rule symptom_rules[] = {
 	  "exited with non zero status|mpi abort was invoked|"
 	  "force terminated job"},
 	 "the launcher lost a process, which follows from an earlier error"},
+	/* NCCL's results name no call; NCCL_DEBUG=WARN does. */
+	{GUESS, RESIL_SHM_SMALL,
+	 {"unhandled system error|nccl system error"},
+	 "a system call of NCCL's failed; NCCL_DEBUG=WARN shows which",
+	 .also = "wrong-interface memlock-low connect-blocked"},
+	{GUESS, RESIL_WRONG_INTERFACE,
+	 {"nccl internal error|"
+	  "internal error please report this issue to the nccl|"
+	  "internal check failed"},
+	 "at the start, NCCL mostly gives this if it finds no "
+	 "interface; NCCL_DEBUG=WARN shows the reason",
+	 .also = "transport-mismatch library-mismatch",
+	 .context = "nccl"},
+	{GUESS, RESIL_GPU_UNUSABLE,
+	 {"unhandled cuda error|nccl warn cuda failure|"
+	  "nccl warn hip failure"},
+	 "a call to the GPU's driver failed",
+	 .also = "gpu-peer-failed out-of-memory"},
+	{GUESS, RESIL_GPU_MISASSIGNED,
+	 {"nccl invalid usage|invalid usage run with nccl"},
+	 "NCCL mostly gives this for two ranks on one GPU; "
+	 "NCCL_DEBUG=WARN shows the reason",
+	 .also = "call-misused"},
 	{AFTERMATH, NO_CAUSE,
-	 {"unhandled system error|nccl system error|nccl internal error|"
-	  "nccl remote error"},
+	 {"nccl remote error"},
 	 "NCCL passes on an error; NCCL_DEBUG=WARN shows the call that "
 	 "failed"},
+	{GUESS, RESIL_WRONG_INTERFACE,
+	 {"could not initialize na class|could not initialize na plugin|"
+	  "could not initialize hg class|crt hg init failed"},
+	 "Mercury did not open its transport, mostly for the interface "
+	 "or the provider that was named",
+	 .also = "provider-missing port-taken"},
 	{0},
 };
 /* NOLINTEND(bugprone-suspicious-missing-comma) */
