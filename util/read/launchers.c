@@ -312,7 +312,8 @@ const struct rule launcher_rules[] = {
 	 "PyTorch tries IPv6 first, and goes on with IPv4"},
 	{LIKELY, RESIL_NAME_UNRESOLVED,
 	 {"could not resolve hostname|gethostbyname failed|"
-	  "unable to get host address|get host by name failed"},
+	  "unable to get host address|unable to get host entry|"
+	  "get host by name failed"},
 	 "the name has no address here"},
 	{LIKELY, RESIL_NODE_FAILED,
 	 {"due to node failure|node failure on"},

@@ -514,6 +514,11 @@ const struct rule signature_rules[] = {
 	 .also = "gpu-memory bad-buffer"},
 
 	/* EFA. */
+	{POSSIBLE, RESIL_CONNECT_BLOCKED,
+	 {"unresponsive receiver", "handshake"},
+	 "EFA's peer has never answered, as when the security group does "
+	 "not allow all traffic within itself",
+	 .also = "peer-lost"},
 	{POSSIBLE, RESIL_TRANSPORT_MISMATCH,
 	 {"remote feature mismatch|handshake failed"},
 	 "EFA's peer is of another kind or version, or does not make "
@@ -538,6 +543,7 @@ const struct rule signature_rules[] = {
 	 .also = "connect-blocked"},
 	{POSSIBLE, RESIL_PEER_LOST,
 	 {"bad queue pair qp number|invalid destination qp|"
+	  "invalid receiver queue pair|"
 	  "bad destination qp|connection was reset by remote"},
 	 "the peer's queue pair is gone"},
 	{LIKELY, RESIL_FORK_UNSAFE,
