@@ -215,24 +215,31 @@ static void sleep_then_look(struct side *side)
 	(void) hear(side->other);
 }
 
+static void inject_to_sleeper(struct side *side)
+{
+	uint64_t flags = FI_TRANSMIT | FI_DELIVERY_COMPLETE;
+	struct node *node = &side->node;
+
+	pair_start(&(struct pair){{FI_EP_RDM, .counts_each_kind = true},
+				  .far = sleep_then_look},
+		   side);
+	send_pattern(node, side->peer, 1, 0);
+	pair_meet(side);
+	nap(0.2);
+	OK(fi_control(&node->ep->fid, FI_SETOPSFLAG, &flags));
+	OK(SETTLED(node, fi_inject_write(node->ep, "x", 1, side->peer,
+					 side->rma_address, side->rma_key)));
+}
+
 /*
  * MPICH's fence relies on it, and plain rxm lets a later get overtake the put.
  */
 TEST(counter_counts_an_injected_write_at_its_delivery, .on = "tcp")
 {
-	uint64_t flags = FI_TRANSMIT | FI_DELIVERY_COMPLETE;
 	struct side side;
 	struct node *node = &side.node;
 
-	pair_start(&(struct pair){{FI_EP_RDM, .counts_each_kind = true},
-				  .far = sleep_then_look},
-		   &side);
-	send_pattern(node, side.peer, 1, 0);
-	pair_meet(&side);
-	nap(0.2);
-	OK(fi_control(&node->ep->fid, FI_SETOPSFLAG, &flags));
-	OK(SETTLED(node, fi_inject_write(node->ep, "x", 1, side.peer,
-					 side.rma_address, side.rma_key)));
+	inject_to_sleeper(&side);
 	MUST_BE(fi_cntr_wait(node->write_cntr, 1, 300), -FI_ETIMEDOUT);
 	tell(side.other, 0);
 	OK(fi_cntr_wait(node->write_cntr, 1, 20000));
@@ -242,21 +249,12 @@ TEST(counter_counts_an_injected_write_at_its_delivery, .on = "tcp")
 /* MPICH never reads its counter's errors. */
 TEST(injected_write_that_is_lost_gets_an_entry, .on = "tcp")
 {
-	uint64_t flags = FI_TRANSMIT | FI_DELIVERY_COMPLETE;
 	struct fi_cq_err_entry entry;
 	struct side side;
 	struct node *node = &side.node;
 
 	capture_messages();
-	pair_start(&(struct pair){{FI_EP_RDM, .counts_each_kind = true},
-				  .far = sleep_then_look},
-		   &side);
-	send_pattern(node, side.peer, 1, 0);
-	pair_meet(&side);
-	nap(0.2);
-	OK(fi_control(&node->ep->fid, FI_SETOPSFLAG, &flags));
-	OK(SETTLED(node, fi_inject_write(node->ep, "x", 1, side.peer,
-					 side.rma_address, side.rma_key)));
+	inject_to_sleeper(&side);
 	peer_kill(side.other);
 	entry = await_completion(node);
 	MUST(entry.err && entry.flags & FI_WRITE && !entry.op_context);

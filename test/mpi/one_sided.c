@@ -13,6 +13,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "pid.h"
+
 #define BLOCK 40000
 
 struct exposed {
@@ -83,17 +85,6 @@ static int64_t atomically(MPI_Win window, int target, MPI_Aint base)
 	return ticket;
 }
 
-static void leave_pid(void)
-{
-	char name[32];
-	FILE *file;
-
-	(void) snprintf(name, sizeof(name), "pid.%d", rank);
-	file = fopen(name, "w");
-	if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file))
-		exit(1);
-}
-
 /* "own_base" is where this rank's memory is in the window. */
 static void exercise(MPI_Win window, struct exposed *own, MPI_Aint own_base,
 		     int64_t rounds)
@@ -114,7 +105,7 @@ static void exercise(MPI_Win window, struct exposed *own, MPI_Aint own_base,
 		under_lock(window, target, bases[target]);
 		tickets += atomically(window, target, bases[target]);
 		if (i == ranks - 1)
-			leave_pid();
+			leave_pid(rank);
 	}
 	MPI_Allreduce(&tickets, &all, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
 	expect("the tickets' sum", all, ranks * visits * (visits - 1) / 2);

@@ -15,6 +15,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "pid.h"
+
 static int rank, size;
 
 /* The next two make waiting ranks nap, so that many fit on a few cores. */
@@ -64,17 +66,6 @@ static int any_of(int flag)
 
 	MPI_Allreduce(&flag, &any, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
 	return any;
-}
-
-static void leave_pid(void)
-{
-	char name[32];
-	FILE *file;
-
-	(void) snprintf(name, sizeof(name), "pid.%d", rank);
-	file = fopen(name, "w");
-	if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file))
-		exit(1);
 }
 
 static void cancel_late(void)
@@ -129,7 +120,7 @@ int main(int argc, char **argv)
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	MPI_Barrier(MPI_COMM_WORLD);
-	leave_pid();
+	leave_pid(rank);
 	if (strcmp(argv[1], "cancel") != 0)
 		play(argv[1]);
 	else if (rank != 1)

@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "pid.h"
+
 #define LAZY_MESSAGES 400
 #define MOST_REQUESTS 4096
 
@@ -71,17 +73,6 @@ static int may_go(void)
 	return any;
 }
 
-static void leave_pid(void)
-{
-	char name[32];
-	FILE *file;
-
-	(void) snprintf(name, sizeof(name), "pid.%d", rank);
-	file = fopen(name, "w");
-	if (!file || fprintf(file, "%d\n", getpid()) < 0 || fclose(file))
-		exit(1);
-}
-
 int main(int argc, char **argv)
 {
 	/* Around the 40 ms by which tcp delays an ACK, and far beyond. */
@@ -100,7 +91,7 @@ int main(int argc, char **argv)
 	if (!buffer)
 		return 1;
 	exchange(buffer, 1, 1, 1);
-	leave_pid();
+	leave_pid(rank);
 	for (unsigned long round = 0; round < rounds && !may_go(); round++) {
 		if (is_lazy && rank == 1)
 			usleep(pauses[round % 4]);
