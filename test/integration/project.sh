@@ -35,7 +35,7 @@ manual_has_every_setting_and_cause() {
 	contains out 'connect-no-answer \(error\)'
 	MANWIDTH=200 man --warnings -l "$top/man/fi_resil.1" >out 2>warnings
 	[ ! -s warnings ]
-	for command in $("$BUILD/fi_resil" --help | awk '/^  / { print $1 }'); do
+	for command in $("$BUILD/fi_resil" --help | awk '/^  [a-z]/ { print $1 }'); do
 		contains out "^${command^^}$"
 	done
 }
