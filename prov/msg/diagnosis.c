@@ -186,7 +186,8 @@ static bool finds_closed_handshake(const struct evidence *evidence,
 	return true;
 }
 
-static void suggest_others(const struct evidence *evidence, enum resil_cause cause, struct resil_text *fix)
+static void suggest_others(const struct evidence *evidence,
+			   enum resil_cause cause, struct resil_text *fix)
 {
 	const struct resil_inventory *inventory = &evidence->inventory;
 	const struct resil_port *port;
