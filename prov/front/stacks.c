@@ -210,14 +210,32 @@ static int list_stack(const struct query *query,
 	return ret;
 }
 
+/* Whether one in the list is the backend's whole name, without ofi_rxm. */
+static bool has_short_name(const char *names, const char *backend)
+{
+	struct resil_span rest = resil_span_of(names ? names : ""), part;
+	struct resil_stack_name name;
+
+	while (resil_span_next(&rest, ',', &part)) {
+		name = resil_stack_name_parse(part);
+		if (name.front && !name.rxm &&
+		    resil_span_is(name.backend, backend))
+			return true;
+	}
+	return false;
+}
+
 /* Open MPI 4 crashes in one-sided calls if its BTL takes the entry. */
-static enum names names_for(struct resil_stack_name hinted)
+static enum names names_for(struct resil_stack_name hinted, const char *backend)
 {
 	if (hinted.rxm)
 		return RXM_NAME;
 	if (hinted.front && hinted.backend.len)
 		return SHORT_NAME;
-	return resil_is_old_open_mpi() ? RXM_NAME : SHORT_NAME | RXM_NAME;
+	if (resil_is_old_open_mpi() &&
+	    !has_short_name(getenv("FI_PROVIDER"), backend))
+		return RXM_NAME;
+	return SHORT_NAME | RXM_NAME;
 }
 
 int resil_list_stacks(const struct query *query, const char *backend,
@@ -244,7 +262,8 @@ int resil_list_stacks(const struct query *query, const char *backend,
 	stack.kind =
 		resil_rxm_reason(hints) ? RESIL_STACK_RXM : RESIL_STACK_RDM;
 	if (!ret && builds_rdm && (type == FI_EP_UNSPEC || type == FI_EP_RDM))
-		ret = list_stack(query, &stack, names_for(hinted), &tail);
+		ret = list_stack(query, &stack, names_for(hinted, backend),
+				 &tail);
 
 	if (ret) {
 		resil_freeinfo(*list);

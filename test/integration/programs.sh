@@ -127,6 +127,8 @@ only_on "tcp verbs" check "a hint that names a plain provider is explained" plai
 check "fi_pingpong, msg" pingpong_passes msg
 check "fi_pingpong, rdm" pingpong_passes rdm
 check "Open MPI gives right answers" mpi_is_right openmpi 2
+FI_PROVIDER="resil;$TEST_BACKEND;ofi_resil" only_on tcp check "Open MPI takes the whole name without ofi_rxm" \
+	mpi_is_right openmpi 2
 check_with "$mpich" "MPICH gives right answers" mpi_is_right mpich 2
 only_on verbs check_with "$RESIL_CACHE/openmpi5" "Open MPI 5's one-sided calls are right" \
 	one_sided_calls_are_right openmpi5
