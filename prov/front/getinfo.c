@@ -231,13 +231,9 @@ int resil_front_getinfo(uint32_t version, const char *node, const char *service,
 	resil_use_note(RESIL_USE_ASKED);
 	resil_use_check_lists();
 
-	ret = resil_inventory_read(&inventory);
-	if (ret) {
-		resil_report(RESIL_BACKEND_UNUSABLE,
-			     "cannot list the host's ports: %s",
-			     fi_strerror(-ret));
+	ret = resil_ports_read(&inventory);
+	if (ret)
 		return ret;
-	}
 	ret = list_first_usable(&query, &backends, &inventory, info);
 	resil_inventory_free(&inventory);
 	return ret;

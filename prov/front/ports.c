@@ -456,6 +456,17 @@ int resil_list_ports(const struct query *query, const struct ports *ports,
 	return ret ? ret : arrange(ports, query, list, why_not);
 }
 
+int resil_ports_read(struct resil_inventory *inventory)
+{
+	int ret = resil_inventory_read(inventory);
+
+	if (ret)
+		resil_report(RESIL_BACKEND_UNUSABLE,
+			     "cannot list the host's ports: %s",
+			     fi_strerror(-ret));
+	return ret;
+}
+
 static bool pin_admits(const struct ports *ports, const struct query *query,
 		       struct resil_finding *why_not)
 {
@@ -491,13 +502,9 @@ int resil_ports_admit(const char *backend, const struct fi_info *info)
 	if (!resil_settings()->hca.count || !info->domain_attr ||
 	    !info->domain_attr->name || !info->ep_attr)
 		return 0;
-	ret = resil_inventory_read(&inventory);
-	if (ret) {
-		resil_report(RESIL_BACKEND_UNUSABLE,
-			     "cannot list the host's ports: %s",
-			     fi_strerror(-ret));
+	ret = resil_ports_read(&inventory);
+	if (ret)
 		return ret;
-	}
 	resil_ports_init(&ports, &query, backend, &inventory);
 	if (!pin_admits(&ports, &query, &why_not)) {
 		resil_report_finding(&why_not);

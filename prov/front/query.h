@@ -70,6 +70,9 @@ int resil_list_from_pinned(const struct query *query, const struct ports *ports,
 void resil_describe_failed_open(const char *backend, const struct fi_info *info,
 				int ret, struct resil_finding *finding);
 
+/* ports.c: reads the inventory, and reports a failure. */
+int resil_ports_read(struct resil_inventory *inventory);
+
 /* unmet.c: if the process ends without getting further, says which hint was at
  * fault. */
 void resil_unmet_remember(const struct query *query, const char *backend);

@@ -52,17 +52,15 @@ static json_t *read_ruleset(void)
 /* The middle of the range in which a rank listens. */
 static unsigned usual_port(void)
 {
-	struct resil_attribute range =
-		resil_attribute("/proc/sys/net/ipv4", "ip_local_port_range");
 	const char *low = getenv("FI_TCP_PORT_LOW_RANGE"),
 		   *high = getenv("FI_TCP_PORT_HIGH_RANGE");
+	unsigned range[2];
 
-	if (!low || !high) {
-		low = range.text;
-		high = low + strcspn(low, " \t");
-	}
-	return (unsigned) ((strtoul(low, NULL, 10) + strtoul(high, NULL, 10)) /
-			   2);
+	if (low && high)
+		return (unsigned) ((strtoul(low, NULL, 10) +
+				    strtoul(high, NULL, 10)) /
+				   2);
+	return resil_local_port_range(range) ? (range[0] + range[1]) / 2 : 0;
 }
 
 /* False for loopback, where no other node calls. */
