@@ -43,6 +43,8 @@ void resil_msg_fabric_give_to_rxm(struct fid_fabric *fabric);
 
 /* Whether the backend's RDM endpoints get several rails. */
 bool resil_fails_over(const char *backend);
+/* Whether they must have them: FI_RESIL_FAILOVER=yes. */
+bool resil_needs_failover(const char *backend);
 /* The provider name by which rxm is made to ask this layer. */
 void resil_msg_rxm_name(const char *backend, enum resil_owner owner,
 			struct resil_text *name);

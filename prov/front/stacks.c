@@ -234,8 +234,7 @@ static bool has_short_name(const char *names, const char *backend)
 static bool needs_rxm_name(const struct query *query, const char *backend)
 {
 	return resil_is_old_open_mpi() ||
-	       (is_mpichs_survey(query) && resil_fails_over(backend) &&
-		resil_settings()->failover == RESIL_FAILOVER_YES);
+	       (is_mpichs_survey(query) && resil_needs_failover(backend));
 }
 
 static enum names names_for(const struct query *query,

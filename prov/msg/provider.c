@@ -46,6 +46,12 @@ bool resil_fails_over(const char *backend)
 	       (transport->uses_hcas || transport->uses_interfaces);
 }
 
+bool resil_needs_failover(const char *backend)
+{
+	return resil_fails_over(backend) &&
+	       resil_settings()->failover == RESIL_FAILOVER_YES;
+}
+
 /* A rank without an HCA may join the job, and must see what the others see. */
 static void make_uniform(const struct fi_info *hints, struct fi_info *info)
 {
@@ -67,8 +73,7 @@ static int ask_backend(const char *backend, enum resil_owner owner,
 	struct fi_info *own;
 	int ret;
 
-	if (owner != RESIL_OWNER_RDM || !resil_fails_over(backend) ||
-	    resil_settings()->failover != RESIL_FAILOVER_YES ||
+	if (owner != RESIL_OWNER_RDM || !resil_needs_failover(backend) ||
 	    !hints->domain_attr)
 		return resil_backend_getinfo(backend, version, node, service,
 					     flags, hints, info);

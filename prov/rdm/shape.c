@@ -179,9 +179,7 @@ void rdm_shape_domain(struct rdm_domain *domain, const char *backend,
 	struct rdm_shape *shape = &domain->shape;
 
 	shape->fails_over = resil_fails_over(backend);
-	shape->needs_failover =
-		shape->fails_over &&
-		resil_settings()->failover == RESIL_FAILOVER_YES;
+	shape->needs_failover = resil_needs_failover(backend);
 	shape->is_rma_target = is_rma_target(info->caps);
 	shape->has_messages = info->caps & (FI_MSG | FI_TAGGED);
 	shape->ignores_resets = info->caps & FI_ATOMIC && resil_is_open_mpi();
