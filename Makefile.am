@@ -82,6 +82,7 @@ libpolicy_la_SOURCES = \
 	prov/policy/steering.c \
 	prov/policy/text.c \
 	prov/policy/values.c \
+	prov/report/delivery.c \
 	prov/report/events.c \
 	prov/report/history.c \
 	prov/report/limits.c \

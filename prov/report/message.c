@@ -1,55 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause */
 /* Messages on standard error: one write each, and each cause once. */
-#include <errno.h>
 #include <limits.h>
 #include <stdatomic.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include "report.h"
 
 /* Peers that are lost within this time of each other need only one message. */
 #define SAME_FAULT_TIME (5 * RESIL_SEC)
-
-/*
- * The first process of a job on this node to bind a name speaks for all.  An
- * abstract socket dies with its owner, so it leaves nothing behind and cannot
- * silence a later run.  When in doubt, speak.
- */
-static bool first_on_node(const struct resil_event *event,
-			  const struct resil_job *job)
-{
-	struct sockaddr_un name = {.sun_family = AF_UNIX};
-	struct resil_text path =
-		resil_text_on(name.sun_path + 1, sizeof(name.sun_path) - 1);
-	uint64_t hash = RESIL_HASH_START;
-	bool taken;
-	int fd;
-
-	if (!job->id && !job->rank)
-		return true;
-
-	hash = resil_hash_text(hash, job->id ? job->id : "");
-	hash = resil_hash_text(hash, job->step ? job->step : "");
-	if (!resil_causes[event->cause].for_any_peer)
-		hash = resil_hash_text(hash,
-				       event->peer ? event->peer : event->text);
-	/* A launcher that gives no job id is the parent of all its ranks. */
-	resil_text_add(&path, "resil/%u/%d/%llx/%s", getuid(),
-		       job->id ? 0 : getppid(), (unsigned long long) hash,
-		       resil_causes[event->cause].id);
-
-	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-	if (fd < 0)
-		return true;
-	if (!bind(fd, (struct sockaddr *) &name, sizeof(name)))
-		return true;
-
-	taken = errno == EADDRINUSE;
-	close(fd);
-	return !taken;
-}
 
 static bool is_new_text(const struct resil_event *event,
 			const struct resil_job *job)
@@ -92,7 +50,8 @@ static bool is_news(const struct resil_event *event,
 }
 
 static bool should_print(const struct resil_event *event,
-			 const struct resil_job *job)
+			 const struct resil_job *job,
+			 struct resil_delivery *delivery)
 {
 	const struct resil_cause_def *def = &resil_causes[event->cause];
 
@@ -101,7 +60,7 @@ static bool should_print(const struct resil_event *event,
 	if (def->level == RESIL_INFO)
 		return true;
 	return is_news(event, job) &&
-	       (!def->node_wide || first_on_node(event, job));
+	       (!def->node_wide || resil_delivery_claim(delivery, event, job));
 }
 
 static void add_origin(struct resil_text *text, const struct resil_job *job)
@@ -116,15 +75,16 @@ static void add_origin(struct resil_text *text, const struct resil_job *job)
 		resil_text_add(text, " (rank %.16s)", job->rank);
 }
 
-void resil_message_print(const struct resil_event *event,
-			 const struct resil_job *job)
+struct resil_delivery resil_message_print(const struct resil_event *event,
+					  const struct resil_job *job)
 {
 	const struct resil_cause_def *def = &resil_causes[event->cause];
+	struct resil_delivery delivery = {.claim = -1};
 	RESIL_TEXT(origin, 300);
 	RESIL_TEXT(line, PIPE_BUF);
 
-	if (!should_print(event, job))
-		return;
+	if (!should_print(event, job, &delivery))
+		return delivery;
 
 	add_origin(&origin, job);
 	resil_text_add(&line, "resil: %s [%s] ",
@@ -139,5 +99,7 @@ void resil_message_print(const struct resil_event *event,
 		resil_text_printable(&line, event->fix);
 	}
 	line.buf[line.len++] = '\n';
-	(void) resil_write_quietly(STDERR_FILENO, line.buf, line.len);
+	delivery.is_written =
+		!resil_write_quietly(STDERR_FILENO, line.buf, line.len);
+	return delivery;
 }

@@ -19,10 +19,12 @@ static void warn_unwritable(const struct resil_job *job, const char *path,
 		.text = text.buf,
 		.fix = resil_causes[RESIL_EVENTS_UNWRITABLE].fix,
 	};
+	struct resil_delivery delivery;
 
 	resil_text_add(&text, "cannot write the events file %s: %s", path,
 		       strerror(err));
-	resil_message_print(&event, job);
+	delivery = resil_message_print(&event, job);
+	resil_delivery_finish(&delivery, &event);
 }
 
 static void name_peer(const struct resil_event *event,
@@ -45,6 +47,7 @@ int resil_report_event(const struct resil_event *event)
 	const struct resil_cause_def *def = &resil_causes[event->cause];
 	struct resil_event full = *event;
 	int prov_errno = 0, saved_errno = errno, ret;
+	struct resil_delivery delivery;
 	struct resil_job job;
 	RESIL_TEXT(path, 2048);
 	RESIL_TEXT(text, RESIL_MESSAGE_SIZE + 128);
@@ -67,10 +70,11 @@ int resil_report_event(const struct resil_event *event)
 	}
 
 	resil_job_identify(&job);
-	resil_message_print(&full, &job);
+	delivery = resil_message_print(&full, &job);
 	ret = resil_events_record(&full, &peer, &job, &path);
 	if (ret)
 		warn_unwritable(&job, path.buf, -ret);
+	resil_delivery_finish(&delivery, &full);
 
 	errno = saved_errno;
 	return prov_errno;

@@ -10,10 +10,6 @@ placed=()
 [ -z "${SCIF_TEST_DIR:-}" ] || placed=(sh -c
 	'SCIF_TEST_NODE=$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} % 2)) exec "$0"')
 
-# On an abort, MPICH's mpiexec drops the output that it has not passed on yet.
-# shellcheck disable=SC2016
-errors_to_out=(sh -c 'exec "$@" 2>>out' -)
-
 lists_only_resil() {
 	fi_info >out 2>&1
 	contains out "^provider: resil;$TEST_BACKEND;ofi_resil$"
@@ -76,7 +72,7 @@ one_sided_calls_are_right() {
 dead_peer_ends_the_job() {
 	local began ended attempts
 	export FI_RESIL_CONNECT_TIMEOUT=4 FI_RESIL_EVENTS=$scratch/events
-	MPI_LIMIT=60 fails mpi "$1" -n 2 "${errors_to_out[@]}" "$BUILD/test/mpi/dead_peer-$1" >>out 2>&1
+	MPI_LIMIT=60 fails mpi "$1" -n 2 "$BUILD/test/mpi/dead_peer-$1" >out 2>&1
 	contains out 'resil: error \[connect-refused\] .*rank 0\): cannot connect to'
 
 	began=$(sed -n 's/^sending at \([0-9]*\) ms/\1/p' out)
@@ -88,8 +84,7 @@ dead_peer_ends_the_job() {
 
 lost_card_ends_the_job() {
 	local state=$SCIF_TEST_DIR/sys/class/mic/mic0/state job
-	MPI_LIMIT=60 fails mpi "$1" -n 2 "${errors_to_out[@]}" "${placed[@]}" \
-		"$BUILD/test/mpi/dead_peer-$1" >>out 2>&1 &
+	MPI_LIMIT=60 fails mpi "$1" -n 2 "${placed[@]}" "$BUILD/test/mpi/dead_peer-$1" >out 2>&1 &
 	job=$!
 	until grep -q '^rank 1 is up' out || ! kill -0 $job; do
 		sleep 0.1

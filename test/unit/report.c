@@ -77,6 +77,66 @@ TEST(shared_cause_comes_once_a_node_and_job)
 	MUST_BE(occurrences(messages(), ": shared"), 3);
 }
 
+/* Returns the end that a launcher reads. */
+static int pipe_standard_error(void)
+{
+	int ends[2];
+
+	OK(pipe(ends));
+	MUST_BE(dup2(ends[1], STDERR_FILENO), STDERR_FILENO);
+	return ends[0];
+}
+
+static void fail_as_rank(struct peer parent, int unused)
+{
+	uint64_t began;
+
+	setenv("SLURM_JOB_ID", format("%d", getppid()), 1);
+	(void) hear(parent);
+	began = resil_now();
+	resil_report(RESIL_BACKEND_UNUSABLE, "shared");
+	tell(parent, began);
+	tell(parent, resil_now());
+	(void) hear(parent);
+}
+
+/* Whichever returns first would abort the job. */
+TEST(no_rank_goes_on_before_its_error_is_read)
+{
+	int launcher = pipe_standard_error(), i;
+	struct peer ranks[3];
+	uint64_t read_at, began, ended;
+	char text[1000] = "";
+
+	for (i = 0; i < COUNT(ranks); i++)
+		ranks[i] = peer_start(fail_as_rank, 0);
+	for (i = 0; i < COUNT(ranks); i++)
+		tell(ranks[i], 0);
+	nap(0.1);
+	read_at = resil_now();
+	MUST(read(launcher, text, sizeof(text) - 1) > 0);
+	MUST_BE(occurrences(text, ": shared"), 1);
+	for (i = 0; i < COUNT(ranks); i++) {
+		began = hear(ranks[i]);
+		ended = hear(ranks[i]);
+		MUST(ended >= RESIL_MIN(read_at, began + 500 * RESIL_MSEC));
+	}
+}
+
+TEST(pipe_that_nobody_reads_is_waited_for_once)
+{
+	uint64_t began;
+	int i;
+
+	(void) pipe_standard_error();
+	resil_report(RESIL_CONNECT_FAILED, "first");
+	began = resil_now();
+	for (i = 0; i < RESIL_CAUSE_COUNT / 2; i++)
+		resil_report(i, "later");
+	/* Each of some 40 errors would take half a second. */
+	MUST(resil_now() - began < 5 * RESIL_SEC);
+}
+
 TEST(log_off_still_tells_programs)
 {
 	struct fi_resil_counters counters;
