@@ -12,6 +12,9 @@
 
 #include "sysfs.h"
 
+/* The kernel counts in ticks, so an answer can seem older than its request. */
+#define TICK_ERROR (100 * RESIL_MSEC)
+
 union route_message {
 	struct {
 		struct nlmsghdr header;
@@ -124,7 +127,7 @@ enum resil_neighbour resil_neighbour_state(const char *interface,
 	memcpy(&ages, found, sizeof(ages));
 	return ages.ndm_confirmed * RESIL_SEC /
 				       (uint64_t) sysconf(_SC_CLK_TCK) <=
-			       within ?
+			       within + TICK_ERROR ?
 		       RESIL_NEIGHBOUR_ANSWERS :
 		       RESIL_NEIGHBOUR_UNKNOWN;
 }

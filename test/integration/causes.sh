@@ -27,7 +27,9 @@ firewall_is_not_a_dead_host() {
 	start_cluster 2
 	refuse_calls n1 "$1"
 	refuse_calls n2 "$1"
-	job_fails 2
+	# A node that was asked first sends its own ARP request only after 5 s.
+	FI_RESIL_CONNECT_TIMEOUT=7 job_fails 2
+	lacks out 'its host does not answer;'
 	says connect-no-answer '.*except to ARP, which points to a firewall' 'nft list ruleset'
 }
 
